@@ -1,0 +1,24 @@
+"""Clustering under must-link and cannot-link constraints, with answers that can be proved."""
+
+from linkmeans._lazy import lazy_names
+
+_HOMES = {
+    "ConstrainedKMeans": "estimators.kmeans",
+    "ConstrainedGaussianMixture": "estimators.mixture",
+    "ConstrainedFuzzyCMeans": "estimators.fuzzy",
+    "ExemplarClustering": "estimators.exemplar",
+    "MPCKMeans": "estimators.mpckmeans",
+    "MMC": "estimators.metrics",
+    "RCA": "estimators.metrics",
+    "Constraints": "data.constraints",
+    "Problem": "data.problem",
+    "Result": "data.result",
+    "InfeasibleConstraintsError": "data.errors",
+    "NoClusteringFoundError": "data.errors",
+    "models": "models",
+    "reporting": "reporting",
+    "validation": "validation",
+}
+
+__all__ = list(_HOMES)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -1,0 +1,1 @@
+"""Searches, cuts, bounds, mixtures and metrics: functions from a problem to plain results."""

@@ -1,0 +1,1 @@
+"""The problem, its constraints and closures, result records, file readers and data sets."""

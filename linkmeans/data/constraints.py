@@ -1,0 +1,188 @@
+"""What the user knows about the rows: hard links, groups, partial labels and soft links."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs
+from linkmeans.data.errors import InfeasibleConstraintsError, Pair
+from linkmeans.data.limits import MAX_CANNOT_LINKS, check_size
+from linkmeans.data.links import label_links, parse_links, parse_soft_links, stars
+
+
+class Constraints:
+    """Validated links between ``n_rows`` rows.
+
+    It is indexed like the data, and ``constraints[rows]`` renumbers its links, so it stays right
+    when cross-validation subsets the rows.
+
+    Attributes
+    ----------
+    must_link : (a, 2) rows. A group is held as a star on its first row.
+    cannot_groups : a list of (count, size) arrays. The rows of a line are mutually cannot-linked.
+    soft_pairs : (s, 2) rows, with ``soft_weights`` (s,) and ``soft_together`` (s,), which is
+        true for a soft must-link and false for a soft cannot-link.
+    closure_of : (n_rows,) each row's must-link closure, numbered in order of appearance.
+    first_rows : (n_closures,) each closure's first row.
+    """
+
+    def __init__(
+        self,
+        n_rows: int,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+        soft_must_link: Any = None,
+        soft_cannot_link: Any = None,
+    ) -> None:
+        self.n_rows = n_rows
+        same_label, one_per_label = label_links(partial_labels, n_rows)
+        self.must_link = stars([*parse_links(must_link, n_rows, "must_link"), same_label])
+        self.cannot_groups = parse_links(cannot_link, n_rows, "cannot_link")
+        if len(one_per_label) > 1:
+            self.cannot_groups.append(one_per_label[None])
+
+        together = parse_soft_links(soft_must_link, n_rows, "soft_must_link")
+        apart = parse_soft_links(soft_cannot_link, n_rows, "soft_cannot_link")
+        self.soft_pairs: Ints = np.concatenate([together[0], apart[0]])
+        self.soft_weights: Floats = np.concatenate([together[1], apart[1]])
+        self.soft_together: Bools = np.arange(len(self.soft_pairs)) < len(together[0])
+
+        self.first_rows, self.closure_of = _closures(self.must_link, n_rows)
+        self._refuse_contradiction()
+
+    @classmethod
+    def gather(cls, n_rows: int, constraints: "Constraints | None", **links: Any) -> "Constraints":
+        """The ready-made ``constraints``, or else those that the keyword ``links`` describe."""
+        if constraints is None:
+            return cls(n_rows, **links)
+        if not isinstance(constraints, cls):
+            raise ValueError("constraints must be a linkmeans.Constraints object.")
+        if given := [name for name, value in links.items() if value is not None]:
+            raise ValueError(f"Pass {given[0]} inside constraints, not beside it.")
+        if len(constraints) != n_rows:
+            raise ValueError(f"constraints is for {len(constraints)} rows, but X has {n_rows}.")
+        return constraints
+
+    @property
+    def n_closures(self) -> int:
+        return len(self.first_rows)
+
+    @cached_property
+    def cannot_link(self) -> Ints:
+        """(b, 2) cannot-linked rows. Labels give one pair for two classes, not for two rows."""
+        count = sum(group.size * (group.shape[1] - 1) // 2 for group in self.cannot_groups)
+        check_size("The number of cannot-links", count, MAX_CANNOT_LINKS, "Use fewer groups.")
+        pairs = [
+            group[:, np.transpose(np.triu_indices(group.shape[1], 1))].reshape(-1, 2)
+            for group in self.cannot_groups
+        ]
+        return np.concatenate([np.empty((0, 2), np.int64), *pairs])
+
+    @cached_property
+    def closure_links(self) -> Ints:
+        """(e, 2) the distinct pairs p < q of cannot-linked closures."""
+        return distinct_pairs(self.closure_of[self.cannot_link], self.n_closures)[0]
+
+    def broken(self, labels: Ints) -> tuple[Ints, Ints]:
+        """The must-links and the cannot-links that ``labels`` break."""
+        return (
+            self.must_link[~_together(labels, self.must_link)],
+            self.cannot_link[_together(labels, self.cannot_link)],
+        )
+
+    def broken_soft(self, labels: Ints) -> Bools:
+        """Which of the soft links ``labels`` break."""
+        return _together(labels, self.soft_pairs) != self.soft_together
+
+    def witness(self, closure_links: Iterable[Pair]) -> tuple[list[Pair], list[Pair]]:
+        """The must-links and cannot-links between rows that give rise to ``closure_links``."""
+        links, places = distinct_pairs(self.closure_of[self.cannot_link], self.n_closures)
+        source = np.empty_like(links)
+        source[places] = self.cannot_link
+        wanted = np.sort(np.array(list(closure_links)), axis=1)
+        key = np.array([self.n_closures, 1])
+        cannot = source[np.searchsorted(links @ key, wanted @ key)]
+        return self._chains(cannot.ravel()), cannot.tolist()
+
+    def _chains(self, rows: Ints) -> list[Pair]:
+        """Shortest must-link chains that join those of ``rows`` that share a closure."""
+        relevant = np.isin(self.closure_of[self.must_link[:, 0]], self.closure_of[rows])
+        graph = nx.Graph(self.must_link[relevant].tolist())
+        anchors: dict[int, int] = {}
+        chains: dict[frozenset[int], Pair] = {}
+        for row in rows.tolist():
+            anchor = anchors.setdefault(self.closure_of[row], row)
+            if anchor != row:
+                path = nx.shortest_path(graph, anchor, row)
+                chains |= {frozenset(link): link for link in pairwise(path)}
+        return list(chains.values())
+
+    def _refuse_contradiction(self) -> None:
+        for group in self.cannot_groups:
+            closures = np.sort(self.closure_of[group], axis=1)
+            for line, place in np.argwhere(closures[:, 1:] == closures[:, :-1])[:1]:
+                rows = group[line][self.closure_of[group[line]] == closures[line, place]][:2]
+                reason = (
+                    "a row is cannot-linked to itself"
+                    if rows[0] == rows[1]
+                    else "a chain of must-links joins two rows that are cannot-linked"
+                )
+                raise InfeasibleConstraintsError(reason, self._chains(rows), [rows])
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (self.n_rows,)
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __getitem__(self, key: Any) -> "Constraints":
+        """The constraints on a subset of the rows, with those implied through absent rows."""
+        rows = np.atleast_1d(np.arange(self.n_rows)[key])
+        positions = np.arange(len(rows))
+        stand_in = np.full(self.n_closures, -1)
+        stand_in[self.closure_of[rows]] = positions
+        renumbered = stand_in[self.closure_of]
+        renumbered[rows] = positions
+
+        must = np.column_stack([stand_in[self.closure_of[rows]], positions])
+        cannot = renumbered[self.cannot_link]
+        soft = np.column_stack([renumbered[self.soft_pairs], self.soft_weights])
+        present = (soft >= 0).all(axis=1)
+        return Constraints(
+            len(rows),
+            must_link=must,
+            cannot_link=cannot[(cannot >= 0).all(axis=1)],
+            soft_must_link=soft[present & self.soft_together],
+            soft_cannot_link=soft[present & ~self.soft_together],
+        )
+
+    def __repr__(self) -> str:
+        return f"<Constraints on {self.n_rows} rows in {self.n_closures} closures>"
+
+
+def _together(labels: Ints, pairs: Ints) -> Bools:
+    return labels[pairs[:, 0]] == labels[pairs[:, 1]]
+
+
+def _closures(must_link: Ints, n_rows: int) -> tuple[Ints, Ints]:
+    """Connected components of the must-links: each one's first row, and each row's component."""
+    rows = np.arange(n_rows)
+    # A row that hangs on one link just follows it, which keeps large groups out of the graph.
+    hanging = np.bincount(must_link.ravel(), minlength=n_rows)[must_link[:, 1]] == 1
+    root = rows.copy()
+    for component in nx.connected_components(nx.Graph(must_link[~hanging].tolist())):
+        members = list(component)
+        root[members] = members[0]
+    root[must_link[hanging, 1]] = root[must_link[hanging, 0]]
+
+    first = np.full(n_rows, n_rows)
+    np.minimum.at(first, root, rows)
+    is_first = first[root] == rows
+    return rows[is_first], (np.cumsum(is_first) - 1)[first[root]]

@@ -1,0 +1,62 @@
+"""The two ways in which a fit can end without a clustering."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+Pair = tuple[int, int]
+
+_LINKS_SHOWN = 40
+
+
+class InfeasibleConstraintsError(ValueError):
+    """The hard constraints are proved impossible.
+
+    ``must_link`` and ``cannot_link`` are the witness: a small part of the user's constraints, as
+    row positions, that is impossible by itself. ``enough_clusters`` is a number of clusters with
+    which all constraints can be kept, where one was found.
+    """
+
+    def __init__(
+        self,
+        reason: str,
+        must_link: Iterable[Pair] = (),
+        cannot_link: Iterable[Sequence[int]] = (),
+        enough_clusters: int | None = None,
+    ) -> None:
+        self.reason = reason
+        self.must_link = [tuple(map(int, link)) for link in must_link]
+        self.cannot_link = [tuple(map(int, link)) for link in cannot_link]
+        self.enough_clusters = enough_clusters
+        super().__init__(self.describe())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reason, self.must_link, self.cannot_link, self.enough_clusters)
+
+    @property
+    def rows(self) -> list[int]:
+        """The rows that take part in the clash."""
+        return sorted({row for link in self.must_link + self.cannot_link for row in link})
+
+    def describe(self, name: Callable[[int], str] = str) -> str:
+        """The clash and the ways out, with each row called ``name(position)``."""
+        lines = [f"The constraints cannot all be kept: {self.reason}."]
+        for kind, links in (("must-link", self.must_link), ("cannot-link", self.cannot_link)):
+            if links:
+                shown = [f"({_abridge([name(row) for row in link])})" for link in links]
+                lines.append(f"  {kind} rows: {_abridge(shown)}")
+        if self.enough_clusters is not None:
+            lines.append(f"{self.enough_clusters} clusters would be enough.")
+        lines.append(
+            "Correct or remove one of these links, or make the doubtful ones soft links by giving "
+            "them a weight, so that they may be broken at a price."
+        )
+        return "\n".join(lines)
+
+
+class NoClusteringFoundError(RuntimeError):
+    """Time ran out before any valid clustering was found. One may still exist."""
+
+
+def _abridge(items: list[str]) -> str:
+    hidden = len(items) - _LINKS_SHOWN
+    return ", ".join(items[:_LINKS_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")

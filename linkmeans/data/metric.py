@@ -1,0 +1,46 @@
+"""The metrics M_j of (1a), checked and factored so that distances become Euclidean."""
+
+from typing import Any
+
+import numpy as np
+
+from linkmeans.data.arrays import Floats
+
+_ROUNDING = 1e-6  # wide enough for a matrix that was computed in float32
+
+
+def check_metric(metric: Any, n_clusters: int, n_features: int) -> Floats | None:
+    """None for the Euclidean metric, (1, d, d) for a shared one, else (k, d, d)."""
+    if metric is None:
+        return None
+    square = (n_features, n_features)
+    try:
+        matrices = np.array(metric, dtype=np.float64, ndmin=3)
+    except (TypeError, ValueError):
+        matrices = np.empty(0)
+    if matrices.shape not in ((1, *square), (n_clusters, *square)):
+        raise ValueError(
+            f"metric must be one {n_features}×{n_features} matrix, or {n_clusters} of them."
+        )
+    if not np.isfinite(matrices).all():
+        raise ValueError("metric holds NaN or infinity.")
+    for matrix in matrices:
+        slack = _ROUNDING * np.abs(matrix).max()
+        if np.abs(matrix - matrix.T).max() > slack or np.linalg.eigvalsh(matrix)[0] < -slack:
+            raise ValueError("metric must be symmetric and positive semidefinite.")
+    matrices = (matrices + matrices.transpose(0, 2, 1)) / 2
+    return matrices[:1] if (matrices == matrices[0]).all() else matrices
+
+
+def metric_factors(metric: Floats) -> Floats:
+    """L_j with M_j = L_j·L_jᵀ, so that ‖v‖²_Mj = ‖v·L_j‖²."""
+    # Factoring at a unit diagonal keeps columns of very different units accurate.
+    scales = np.sqrt(np.abs(np.diagonal(metric, axis1=1, axis2=2)))[:, :, None]
+    divisors = np.where(scales > 0, scales, 1.0)
+    values, vectors = np.linalg.eigh(metric / divisors / divisors.transpose(0, 2, 1))
+    return scales * vectors * np.sqrt(values.clip(0))[:, None, :]
+
+
+def in_metric(vectors: Floats, factors: Floats | None) -> Floats:
+    """(g, n, d): the vectors in each metric's coordinates, with g = 1 for a shared metric."""
+    return vectors[None] if factors is None else vectors @ factors

@@ -1,0 +1,179 @@
+"""The validated problem (1): data, number of clusters, metrics and constraints."""
+
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
+from linkmeans.data.closures import Closures, reduce_to_closures
+from linkmeans.data.constraints import Constraints
+from linkmeans.data.errors import InfeasibleConstraintsError
+from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
+from linkmeans.data.metric import check_metric, in_metric, metric_factors
+
+_LARGEST_VALUE = 1e140  # squares of sums of such values still fit a float
+
+
+class Problem:
+    """Cluster the rows of ``X`` into ``n_clusters`` at least SSE, keeping the constraints.
+
+    Links are row positions, and an entry longer than two is a group. ``metric`` is one d×d
+    matrix or one per cluster. Constraints that contradict each other outright raise
+    ``InfeasibleConstraintsError`` here; whether the cannot-links can be coloured is left to the
+    algorithms.
+
+    Attributes
+    ----------
+    X : (n, d) float64.
+    sample_weight : (n,), ones by default.
+    metric : None (Euclidean), (1, d, d) if shared, or (k, d, d). ``factors`` has the same shape.
+    constraints : ``Constraints``.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        n_clusters: int,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+        soft_must_link: Any = None,
+        soft_cannot_link: Any = None,
+        constraints: Constraints | None = None,
+        sample_weight: Any = None,
+        metric: Any = None,
+    ) -> None:
+        self.X = _check_data(X)
+        self.n_rows, self.n_features = self.X.shape
+        self.n_clusters = _check_clusters(n_clusters, self.n_rows)
+        self.sample_weight = check_weights(sample_weight, self.n_rows)
+        self.metric = check_metric(metric, self.n_clusters, self.n_features)
+        self.factors = None if self.metric is None else metric_factors(self.metric)
+        cells = self.X.size * (1 if self.shared_metric else self.n_clusters)
+        check_size("Rows × columns × metrics", cells, MAX_CELLS, "Use fewer rows or columns.")
+        self.constraints = Constraints.gather(
+            self.n_rows,
+            constraints,
+            must_link=must_link,
+            cannot_link=cannot_link,
+            partial_labels=partial_labels,
+            soft_must_link=soft_must_link,
+            soft_cannot_link=soft_cannot_link,
+        )
+        for group in self.constraints.cannot_groups:
+            if group.shape[1] > self.n_clusters:
+                raise InfeasibleConstraintsError(
+                    f"{group.shape[1]} rows must all be in different clusters, through a "
+                    f"cannot-link or different labels, but n_clusters is {self.n_clusters}",
+                    cannot_link=[group[0, : self.n_clusters + 1]],
+                )
+
+    @property
+    def shared_metric(self) -> bool:
+        return self.metric is None or len(self.metric) == 1
+
+    @property
+    def has_soft_links(self) -> bool:
+        return len(self.constraints.soft_pairs) > 0
+
+    @cached_property
+    def closures(self) -> Closures:
+        """The same problem on weighted must-link closures, as in (26)."""
+        return reduce_to_closures(self)
+
+    @cached_property
+    def soft_costs(self) -> Floats:
+        """What breaking each soft link adds to the objective.
+
+        A weight of 1 costs the mean squared distance of a row from the mean of all rows, so the
+        balance of SSE and penalties does not depend on the data's unit.
+        """
+        if not self.has_soft_links:
+            return self.constraints.soft_weights
+        mean = np.average(self.X, axis=0, weights=self.sample_weight)
+        spreads = squared_norms(in_metric(self.X - mean, self.factors)).mean(axis=0)
+        unit = spreads @ self.sample_weight / np.count_nonzero(self.sample_weight)
+        return self.constraints.soft_weights * (unit or 1.0)
+
+    def check_labels(self, labels: Any) -> Ints:
+        """``labels`` as one cluster number below ``n_clusters`` for each row."""
+        labels = np.asarray(labels)
+        if labels.shape != (self.n_rows,):
+            raise ValueError(f"Expected {self.n_rows} labels, one a row; got shape {labels.shape}.")
+        if labels.dtype.kind not in "iuf" or not np.isin(labels, range(self.n_clusters)).all():
+            raise ValueError(f"Labels must be whole numbers from 0 to {self.n_clusters - 1}.")
+        return labels.astype(np.int64)
+
+    def centers(self, labels: Ints) -> Floats:
+        """(k, d) the centroids (2). A cluster of weightless rows takes their plain mean."""
+        weighed = np.bincount(labels, self.sample_weight)[labels] > 0
+        weights = np.where(weighed, self.sample_weight, 1.0)
+        return group_means(self.X, weights, labels, self.n_clusters)
+
+    def sse(self, labels: Ints) -> float:
+        """The objective (1a) of any clustering, whether or not it keeps the constraints."""
+        total = 0.0
+        by_cluster = np.argsort(labels, kind="stable")
+        ends = np.cumsum(np.bincount(labels, minlength=self.n_clusters))[:-1]
+        for cluster, rows in enumerate(np.split(by_cluster, ends)):
+            weights = self.sample_weight[rows]
+            if weights.any():
+                # Measuring from a member first keeps a large offset out of the sums.
+                residuals = self.X[rows]
+                residuals -= self.X[rows[weights.argmax()]]
+                residuals -= weights @ residuals / weights.sum()
+                if self.factors is not None:
+                    residuals = residuals @ self.factors[0 if self.shared_metric else cluster]
+                total += weights @ squared_norms(residuals)
+        return float(total)
+
+    def penalty(self, labels: Ints) -> float:
+        """The cost of the soft links that ``labels`` break."""
+        return float(self.soft_costs[self.constraints.broken_soft(labels)].sum())
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """One finite, non-negative weight a row, not all zero."""
+    weights = np.array(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(
+            f"sample_weight needs one entry for each of the {n_rows} rows, "
+            f"but has the shape {weights.shape}."
+        )
+    weights = np.full(n_rows, weights)
+    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        raise ValueError(
+            f"sample_weight is {weights[row]} in row {row}; it must be finite and not negative."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row; at least one must be positive.")
+    return weights
+
+
+def _check_data(X: Any) -> Floats:
+    try:
+        data = np.ascontiguousarray(X, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"X must be a table of numbers: {error}") from None
+    if data.ndim != 2 or not data.size:
+        raise ValueError(f"X needs at least one row and one column, but has shape {data.shape}.")
+    if not max(data.max(), -data.min()) < _LARGEST_VALUE:
+        row, column = np.argwhere(~(np.abs(data) < _LARGEST_VALUE))[0]
+        raise ValueError(
+            f"X holds {data[row, column]} in row {row}, column {column}. NaN, infinity and values "
+            f"beyond {_LARGEST_VALUE:g} cannot be clustered."
+        )
+    return data
+
+
+def _check_clusters(n_clusters: Any, n_rows: int) -> int:
+    if isinstance(n_clusters, bool) or not isinstance(n_clusters, Integral) or int(n_clusters) < 1:
+        raise ValueError(f"n_clusters must be a whole number of 1 or more, not {n_clusters!r}.")
+    k = int(n_clusters)
+    if k > n_rows:
+        raise ValueError(f"There are more clusters than rows: n_clusters={k}, n_samples={n_rows}.")
+    check_size("Rows × clusters", n_rows * k, MAX_ROWS_TIMES_CLUSTERS, "Use a sample of the rows.")
+    return k

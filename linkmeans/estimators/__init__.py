@@ -1,0 +1,1 @@
+"""scikit-learn estimators: each validates, calls an algorithm and exposes its result."""
