@@ -11,6 +11,7 @@ _HOMES = {
     "MMC": "estimators.metrics",
     "RCA": "estimators.metrics",
     "Constraints": "data.constraints",
+    "load_dataset": "data.datasets",
     "Problem": "data.problem",
     "Result": "data.result",
     "InfeasibleConstraintsError": "data.errors",

@@ -1,0 +1,23 @@
+"""Checks of the package's answers: enumeration, certificates, indices and the papers' tables."""
+
+from linkmeans._lazy import lazy_names
+
+_HOMES = {
+    "adjusted_rand": "indices",
+    "friedman_aligned_ranks": "indices",
+    "greedy_accuracy": "indices",
+    "hubert": "indices",
+    "majority_share": "indices",
+    "matched_accuracy": "indices",
+    "mirkin": "indices",
+    "purity": "indices",
+    "rand": "indices",
+    "published_table": "published",
+    "xia_counts": "published",
+    "sample_items": "samplers",
+    "sample_labels": "samplers",
+    "sample_pairs": "samplers",
+}
+
+__all__ = list(_HOMES)
+__getattr__ = lazy_names(__name__, _HOMES)
