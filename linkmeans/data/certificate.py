@@ -1,0 +1,217 @@
+"""The record of a lower bound's proof, and its file. docs/certificates.md explains each field."""
+
+import json
+import os
+import zipfile
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import IO, Any
+
+import numpy as np
+
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.limits import check_size
+
+FORMAT = "linkmeans certificate"
+VERSION = 1
+MAX_BYTES = 2_000_000_000  # unpacked
+MAX_LEAVES = 200_000
+MAX_PART_SIZE = 2_000  # distinct groups
+MAX_LEAF_CELLS = 2_000_000_000  # the squares of the parts' sizes, summed over the leaves
+
+File = str | os.PathLike[str] | IO[bytes]
+
+# Each array of the file: the kind of its numbers, and its shape with -1 for any length.
+_ARRAYS = {
+    "header": ("u", (-1,)),
+    "labels": ("i", (-1,)),
+    "column_means": ("f", (-1,)),
+    "sample_weight": ("f", (-1,)),
+    "metric": ("f", (-1,)),
+    "groups": ("i", (-1,)),
+    "copies": ("i", (-1,)),
+    "part_sizes": ("i", (-1, 3)),
+    "members": ("i", (-1,)),
+    "apart": ("i", (-1, 2)),
+    "leaf_sizes": ("i", (-1, 5)),
+    "decisions": ("i", (-1, 3)),
+    "clique": ("i", (-1,)),
+    "prices": ("f", (-1,)),
+    "stars": ("i", (-1, 5)),
+    "multipliers": ("f", (-1,)),
+}
+_OF_PART = ("members", "apart")
+_OF_LEAF = ("decisions", "clique", "prices", "stars", "multipliers")
+_CLAIMS = {"n_clusters": int, "sse": float, "lower_bound": float, "unit": float, "reading": dict}
+
+
+def _nothing(name: str) -> np.ndarray:
+    """The array ``name`` with no entries, in a type that widens no other."""
+    kind, shape = _ARRAYS[name]
+    return np.empty((0, *shape[1:]), np.int16 if kind == "i" else np.float32)
+
+
+@dataclass(frozen=True, repr=False)
+class Leaf:
+    """The proof for those clusterings of a part that follow ``decisions``.
+
+    It is a ``clique`` of k + 1 members that must all differ, or else ``prices`` with ``stars`` and
+    their ``multipliers``. With neither, it claims only the scatter inside the merged members.
+    """
+
+    decisions: np.ndarray = field(default_factory=lambda: _nothing("decisions"))  # p, q, together
+    clique: np.ndarray = field(default_factory=lambda: _nothing("clique"))
+    prices: np.ndarray = field(default_factory=lambda: _nothing("prices"))  # a lower triangle
+    stars: np.ndarray = field(default_factory=lambda: _nothing("stars"))  # centre, then rays or -1
+    multipliers: np.ndarray = field(default_factory=lambda: _nothing("multipliers"))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(self, name).nbytes for name in _OF_LEAF)
+
+
+@dataclass(frozen=True, repr=False)
+class Part:
+    """Some of the groups, bounded as a problem of their own."""
+
+    members: np.ndarray  # groups, each once for every copy of it that the part holds
+    apart: np.ndarray  # (e, 2) cannot-links, as places among the sorted distinct members
+    leaves: list[Leaf]
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    """A clustering, and a proof that none has an SSE below ``lower_bound``.
+
+    ``linkmeans.validation.verify_certificate`` rechecks it. It holds no rows of the data, but its
+    prices are derived from their distances, so share it only with those who may see the data.
+    """
+
+    n_clusters: int
+    sse: float
+    lower_bound: float
+    labels: Ints  # (n,)
+    column_means: Floats  # (d,) to recognise the data
+    sample_weight: Floats | None  # (n,)
+    metric: Floats | None  # (d, d)
+    groups: Ints  # (n,) rows of one group share a cluster in every valid clustering
+    copies: Ints  # (m,) into how many equal copies each group's weight is divided
+    unit: float  # of the prices and multipliers, as an SSE
+    parts: list[Part]
+    # How the command line turned a file into the data: columns, scaling and so on, as JSON values.
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Certificate of {self.lower_bound:.8g} <= optimum <= {self.sse:.8g}>"
+
+    def save(self, file: File) -> None:
+        """Write a numpy ``.npz`` archive, under exactly the name given."""
+        header = {"format": FORMAT, "version": VERSION}
+        header |= {name: kind(getattr(self, name)) for name, kind in _CLAIMS.items()}
+        leaves = [leaf for part in self.parts for leaf in part.leaves]
+        arrays = {
+            "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
+            **_join(self.parts, _OF_PART),
+            **_join(leaves, _OF_LEAF),
+            "part_sizes": _sizes(self.parts, (*_OF_PART, "leaves")),
+            "leaf_sizes": _sizes(leaves, _OF_LEAF),
+        }
+        for name in _ARRAYS.keys() - arrays.keys():
+            value = getattr(self, name)
+            arrays[name] = _nothing(name) if value is None else value.ravel()
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name in _ARRAYS:
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                    np.save(entry, arrays[name], allow_pickle=False)
+
+    @classmethod
+    def load(cls, file: File) -> "Certificate":
+        """Read a certificate, running nothing from it. A damaged one raises ``ValueError``."""
+        try:
+            with zipfile.ZipFile(file) as archive:
+                size = sum(entry.file_size for entry in archive.infolist())
+                check_size("Its unpacked size in bytes", size, MAX_BYTES, "")
+                claims = _read_claims(_read_array(archive, "header"))
+                arrays = {name: _read_array(archive, name) for name in _ARRAYS}
+            n_columns = len(arrays["column_means"])
+            weights, metric = arrays["sample_weight"], arrays["metric"]
+            return cls(
+                **claims,
+                **{name: arrays[name] for name in ("labels", "column_means", "groups", "copies")},
+                sample_weight=weights if len(weights) else None,
+                metric=metric.reshape(n_columns, n_columns) if len(metric) else None,
+                parts=_read_parts(arrays),
+            )
+        except (FileNotFoundError, PermissionError):
+            raise
+        # Damage surfaces in zipfile, zlib, json and numpy under many types.
+        except Exception as error:
+            raise ValueError(f"The certificate cannot be read. {error}".strip()) from None
+
+
+def _join(records: list[Any], names: tuple[str, ...]) -> dict[str, np.ndarray]:
+    return {
+        name: np.concatenate([_nothing(name), *(getattr(record, name) for record in records)])
+        for name in names
+    }
+
+
+def _sizes(records: list[Any], names: tuple[str, ...]) -> Ints:
+    sizes = [[len(getattr(record, name)) for name in names] for record in records]
+    return np.array(sizes, np.int64).reshape(-1, len(names))
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    listed = archive.getinfo(f"{name}.npy")
+    # zipfile unpacks the other methods without regard to the size that the archive declares.
+    if listed.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"Its array {name} is packed by an unknown method.")
+    with archive.open(listed) as entry:
+        array = np.lib.format.read_array(entry, allow_pickle=False)
+    kind, shape = _ARRAYS[name]
+    if array.dtype.kind != kind or array.ndim != len(shape) or array.shape[1:] != shape[1:]:
+        raise ValueError(f"Its array {name} has the wrong type or shape.")
+    return array
+
+
+def _read_claims(text: np.ndarray) -> dict[str, Any]:
+    check_size("The size of its header", text.nbytes, MAX_BYTES // 100, "")
+    header = json.loads(text.tobytes())
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise ValueError("It was not written by linkmeans.")
+    if header.get("version") != VERSION:
+        raise ValueError(
+            f"It has format version {header.get('version')!r:.20}, and this release reads version "
+            f"{VERSION}. Upgrade linkmeans."
+        )
+    for name, kind in _CLAIMS.items():
+        if not isinstance(header.get(name), kind):
+            raise ValueError(f"Its header has no valid {name}.")
+    return {name: header[name] for name in _CLAIMS}
+
+
+def _read_parts(arrays: dict[str, np.ndarray]) -> list[Part]:
+    part_sizes, leaf_sizes = arrays["part_sizes"], arrays["leaf_sizes"]
+    check_size("Its number of leaves", max(len(part_sizes), len(leaf_sizes)), MAX_LEAVES, "")
+    leaves = iter([Leaf(*fields) for fields in _split(arrays, _OF_LEAF, leaf_sizes)])
+    parts = [
+        Part(members, apart, list(islice(leaves, count)))
+        for (members, apart), count in zip(
+            _split(arrays, _OF_PART, part_sizes), part_sizes[:, -1].tolist(), strict=True
+        )
+    ]
+    sizes = np.array([len(np.unique(part.members)) for part in parts], np.int64)
+    check_size("The size of its largest part", sizes.max(initial=0), MAX_PART_SIZE, "")
+    cells = sum(len(part.leaves) * size**2 for part, size in zip(parts, sizes, strict=True))
+    check_size("The number of cells in its leaves", cells, MAX_LEAF_CELLS, "")
+    return parts
+
+
+def _split(arrays: dict[str, np.ndarray], names: tuple[str, ...], sizes: Ints) -> list[Any]:
+    """The inverse of ``_join``: each record's arrays."""
+    columns = []
+    for name, lengths in zip(names, sizes.T, strict=False):
+        if (lengths < 0).any() or sum(lengths.tolist()) != len(arrays[name]):
+            raise ValueError(f"Its array {name} has the wrong length.")
+        columns.append(np.split(arrays[name], np.cumsum(lengths))[:-1])
+    return list(zip(*columns, strict=True))
