@@ -1,0 +1,119 @@
+"""The options that commands share."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from linkmeans.data.files import check_outputs
+from linkmeans.data.tables.source import Source
+
+if TYPE_CHECKING:
+    from linkmeans.data.tables.inputs import Inputs
+
+Command = Callable[..., Any]
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
+
+_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
+_DECIMALS = {"point": ".", "comma": ","}
+
+k_option = click.option(
+    "-k",
+    "--clusters",
+    "k",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="Number of clusters. A file that starts with 'n d k' has its own.",
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Random seed [0]."
+)
+time_limit_option = click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="Stop after this long, with the best answer so far.",
+)
+solver_option = click.option(
+    "--solver", metavar="NAME", default="highs", help="highs, glpk, cbc, scip or any Pyomo name."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def _column(name: str, help: str, multiple: bool = False) -> Callable[[Command], Command]:
+    return click.option(name, metavar="COL", multiple=multiple, help=help)
+
+
+def _mark(name: str, marks: dict[str, str], help: str) -> Callable[[Command], Command]:
+    def convert(context: click.Context, option: click.Parameter, given: str | None) -> str | None:
+        if given is not None and marks.get(given, given) not in marks.values():
+            raise click.BadParameter(f"choose from {', '.join(marks)}.")
+        return given and marks.get(given, given)
+
+    return click.option(name, metavar="|".join(marks), callback=convert, help=help)
+
+
+_INPUT_OPTIONS = [
+    click.option("--constraints", type=INPUT_FILE, help="Links: a,b,kind[,weight] or 'ML 3 17'."),
+    _column("--id", "The ids that links refer to. Without it, they are positions from 0."),
+    _column("--labels", "Known classes; blank where unknown. Different labels stay apart."),
+    _column("--groups", "Rows with the same value stay together. Groups may share a cluster."),
+    _column("--weights", "How much each row counts."),
+    _column("--ignore", "Leave this column out. Repeat it, or list several with commas.", True),
+    _column("--columns", "Cluster on just these columns, given like --ignore.", True),
+    click.option("--standardize", is_flag=True, help="Scale every column to variance 1."),
+    click.option("--fill-missing", is_flag=True, help="Put the column's mean in empty cells."),
+    click.option("--sheet", metavar="NAME", help="The workbook's sheet that holds the data."),
+    click.option("--constraints-sheet", metavar="NAME", help="The sheet that holds the links."),
+    click.option(
+        "--header-row",
+        type=click.IntRange(0, 250),
+        metavar="N",
+        help="The row of column names, from 1; 0 for none. Detected by default.",
+    ),
+    _mark("--delimiter", _DELIMITERS, "What separates DATA's cells. Detected by default."),
+    _mark("--decimal", _DECIMALS, "The decimal mark. Detected by default."),
+]
+
+
+def input_options(required: bool = True) -> Callable[[Command], Command]:
+    """Add DATA and the input options, which reach the command as one ``source``.
+
+    If DATA is not ``required`` and not given, ``source`` is None.
+    """
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_source(**options: Any) -> Any:
+            given = {field.name: options.pop(field.name) for field in fields(Source)}
+            if given["data"] is None and any(given.values()):
+                raise click.UsageError("The input options need a DATA file.")
+            if given["constraints_sheet"] and given["constraints"] is None:
+                given["constraints"] = given["data"]
+            return command(source=given["data"] and Source(**given), **options)
+
+        decorated: Command = with_source
+        for option in reversed(_INPUT_OPTIONS):
+            decorated = option(decorated)
+        return click.argument("data", type=INPUT_FILE, required=required)(decorated)
+
+    return decorate
+
+
+def load(source: Source, *outputs: Path | None) -> "Inputs":
+    """Check that ``outputs`` are safe to write, read the files, and tell stderr how they were read.
+
+    From here on, a clash of constraints is reported with the user's ids.
+    """
+    check_outputs(outputs, source.paths)
+    from linkmeans.data.tables.inputs import read_inputs
+    from linkmeans.reporting.terminal import warn
+
+    inputs = click.get_current_context().meta["inputs"] = read_inputs(source)
+    warn("\n".join(inputs.account()))
+    return inputs

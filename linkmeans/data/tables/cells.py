@@ -1,0 +1,71 @@
+"""What the text of a cell means: a number in some notation, a name, or nothing."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none", "inf"}
+_SIGNS = "$€£¥₹%"
+_QUANTITY = re.compile(rf"[-+−(<>~{_SIGNS} ]*[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)?[^\d]{{0,6}}")
+_SIGN = re.compile(rf"[{_SIGNS}]")
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?((\d+|[1-9]\d{{0,2}}([{other}'’ ]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+        r"([eE][-+]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_PLAIN = {
+    ".": str.maketrans("", "", ",'’ "),
+    ",": str.maketrans(",", ".", ".'’ "),
+}
+
+
+def tidy(text: str) -> str:
+    """``text`` without the differences that nobody can see: spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def key(text: str) -> str:
+    """A column name or keyword, whatever its case, spacing and punctuation between words."""
+    return re.sub(r"[\s_.-]+", " ", unicodedata.normalize("NFKC", text).casefold()).strip()
+
+
+def is_missing(text: str) -> bool:
+    """Whether the cell is blank, or holds one of the usual ways to say that it has no value."""
+    return text.strip().casefold() in _MISSING or re.fullmatch(r"#[A-Z/0]+[!?]?", text) is not None
+
+
+def is_quantity(text: str) -> bool:
+    """Whether the cell is meant as a number, readable or not, such as ``<5`` or ``12 kg``."""
+    return _QUANTITY.fullmatch(tidy(text)) is not None
+
+
+def sign_of(text: str) -> str:
+    """The cell's currency or per cent sign, if it has one."""
+    return "".join(_SIGN.findall(text))
+
+
+def to_number(text: str, decimal: str) -> float:
+    """The cell's value, or NaN. ``45%`` is 0.45, as in the spreadsheet that saved it."""
+    bare = _bare(text)
+    if not _NUMBER[decimal].fullmatch(bare):
+        return math.nan
+    return float(bare.translate(_PLAIN[decimal])) / (100 if "%" in text else 1)
+
+
+def decimal_marks(cells: Iterable[str]) -> tuple[str | None, str | None]:
+    """The decimal mark that most cells prove, and a cell such as ``1,234`` that proves neither."""
+    lead, doubtful = 0, None
+    for cell in cells:
+        if "," in cell or "." in cell:
+            point, comma = (bool(_NUMBER[mark].fullmatch(_bare(cell))) for mark in ".,")
+            lead += point - comma
+            if point and comma:
+                doubtful = doubtful or cell
+    return None if lead == 0 else "." if lead > 0 else ",", doubtful
+
+
+def _bare(text: str) -> str:
+    return _SIGN.sub("", unicodedata.normalize("NFKC", text), count=1).replace("−", "-").strip()

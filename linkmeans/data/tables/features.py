@@ -1,0 +1,173 @@
+"""Which rows and columns of a sheet are measurements, and their values."""
+
+import re
+
+import numpy as np
+
+from linkmeans.data.arrays import Floats
+from linkmeans.data.tables.cells import is_missing, is_quantity, key, to_number
+from linkmeans.data.tables.layout import holds_numbers
+from linkmeans.data.tables.sheet import Sheet
+
+_ID = re.compile(r"(.* )?(id|uid|sku|ean|isbn|zip|zipcode|postcode)|id .*|unnamed: 0")
+_ID_IF_DISTINCT = re.compile(
+    r"(.* )?(no|nr|num|number|code|key|#)|index|idx|row|rownames?|line|serial|name|sample|item|"
+)
+_CLASSES = re.compile(r"class|labels?|cluster( \d+)?|target|group")
+_SUMMARY = re.compile(
+    r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|average|avg|mean|median)\b"
+)
+_FOOTNOTE = re.compile(r"[#*`]|(source|notes?)\b", re.IGNORECASE)
+_FEWEST_TO_JUDGE = 8  # in fewer rows, measurements count up or add up by chance
+
+
+def drop_footer(sheet: Sheet) -> None:
+    """Leave out the totals and footnotes below the data, and say so."""
+    count = len(sheet)
+    if count < 3:
+        return
+    values = [sheet.numbers(at) for at in sheet.columns if holds_numbers(sheet.sample(at))]
+    words = [sheet.text(at) for at in sheet.columns[:2] if not sheet.is_plain(at)]
+    end = count
+    for row in range(count - 1, max(count - 12, 1), -1):
+        cells = [text[row] for text in words if text[row] and not is_quantity(text[row])]
+        label = cells[0] if cells else ""
+        given = [column for column in values if not np.isnan(column[row])]
+        set_apart = sheet.file_rows[row] > sheet.file_rows[row - 1] + 1
+        if label and not given:
+            if set_apart or _FOOTNOTE.match(label):
+                end = row
+        elif _SUMMARY.match(key(label)):
+            if not any(_sums_up(column, row) for column in given):
+                continue
+            end = row
+        elif row >= _FEWEST_TO_JUDGE and len(given) > 1 and all(_is_sum(c, row) for c in given):
+            end = row
+        else:
+            break
+    if end < count:
+        first, last = sheet.file_rows[[end, -1]]
+        rows = f"Row {last} is" if first == last else f"Rows {first} to {last} are"
+        sheet.notes.append(f"{rows} left out, as totals or notes below the data.")
+        sheet.keep(np.arange(count) < end)
+    if words and not sheet.is_plain(0):
+        for row in np.flatnonzero([_is_total(cell) for cell in sheet.text(0)])[:1]:
+            sheet.notes.append(
+                f"Row {sheet.file_rows[row]} ({sheet.text(0)[row]}) is clustered like any other. "
+                "Delete it if it sums up other rows."
+            )
+
+
+def choose_features(sheet: Sheet, candidates: list[int]) -> tuple[list[int], dict[int, str]]:
+    """The ``candidates`` that hold measurements, and why each other one is left out."""
+    reasons = {at: reason for at in candidates if (reason := _not_a_feature(sheet, at))}
+    features = [at for at in candidates if at not in reasons]
+    if not features:
+        found = "; ".join(f"{sheet.names[at]}: {reason}" for at, reason in reasons.items())
+        raise ValueError(
+            f"{sheet.path} has no column of numbers to cluster ({found or 'all are set aside'}). "
+            "Name the columns with --columns, or the separator with --delimiter."
+        )
+    for at in features[:1]:
+        values = sheet.numbers(at)
+        if _distinct_whole(values) and (_counts_up(values) or (at == 0 and len(values) >= 20)):
+            sheet.notes.append(
+                f"Column {sheet.names[at]} is used, though it holds distinct whole numbers as an "
+                "id would. If it is one, name it with --id or --ignore."
+            )
+    return features, reasons
+
+
+def read_numbers(sheet: Sheet, column: int, remedy: str, *, blanks: bool = False) -> Floats:
+    """The column's values. Refuses text and, unless ``blanks`` may stay NaN, missing cells."""
+    values = sheet.numbers(column)
+    bad = np.flatnonzero(np.isnan(values))
+    if len(bad) and blanks:
+        bad = bad[[not is_missing(cell) for cell in sheet.text(column)[bad]]]
+    for row in bad[:1]:
+        cell = sheet.text(column)[row]
+        if is_missing(cell):
+            what = f"the value is missing ({cell})" if cell else "the cell is empty"
+        elif not np.isnan(to_number(cell, sheet.decimal)):
+            what = f"{cell!r} is not in the unit of the rest of the column"
+        elif not np.isnan(to_number(cell, "," if sheet.decimal == "." else ".")):
+            what = f"{cell!r} does not use the file's decimal mark, {sheet.decimal!r} (--decimal)"
+        else:
+            what = f"{cell!r} is not a number"
+        more = f", and {len(bad) - 1:,} more of its cells cannot be used" if len(bad) > 1 else ""
+        if row == 0 and not is_quantity(cell) and cell:
+            remedy += " If this row holds names or units, delete it or set --header-row."
+        raise sheet.fault(row, column, f"{what}{more}. {remedy}")
+    return values
+
+
+def dominant_column(X: Floats, weights: Floats | None) -> tuple[int, float] | None:
+    """A column whose unit gives it most of the variance, and its share."""
+    variances = column_variances(X, weights)
+    share = variances.max() / (variances.sum() or 1.0)
+    varying = np.count_nonzero(variances)
+    dominates = varying > 1 and share > (0.9 if varying == 2 else 0.75)
+    return (int(variances.argmax()), float(share)) if dominates else None
+
+
+def column_variances(X: Floats, weights: Floats | None) -> Floats:
+    """Exactly zero for a constant column."""
+    shifted = (column - column[0] for column in X.T)
+    centred = (column - np.average(column, weights=weights) for column in shifted)
+    return np.array([np.average(column**2, weights=weights) for column in centred])
+
+
+def _not_a_feature(sheet: Sheet, column: int) -> str | None:
+    values = sheet.numbers(column) if sheet.is_plain(column) else None
+    if values is None and not holds_numbers(_spread(sheet.text(column))):
+        return "text" if sheet.text(column).any() else "empty"
+    values = sheet.numbers(column) if values is None else values
+    if sheet.is_plain(column) and np.isnan(values).all():
+        return "empty"
+    name = key(re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", sheet.header[column]))
+    whole = not (values[~np.isnan(values)] % 1).any()
+    if whole and _ID.fullmatch(name):
+        return "an id"
+    if whole and _CLASSES.fullmatch(name):
+        return "labels"
+    if not _distinct_whole(values):
+        return None
+    if sheet.has_header and _ID_IF_DISTINCT.fullmatch(name):
+        return "an id"
+    if any(re.fullmatch(r"0\d+", cell) for cell in sheet.sample(column)):
+        return "an id"
+    if len(values) >= _FEWEST_TO_JUDGE and len(sheet.columns) > 1 and _counts_up(values):
+        return "a row counter"
+    return None
+
+
+def _spread(cells: np.ndarray) -> list[str]:
+    """Up to a thousand of the cells that are not blank, from top to bottom."""
+    filled = cells[cells != ""]
+    return filled[:: len(filled) // 1000 + 1].tolist()
+
+
+def _distinct_whole(values: Floats) -> bool:
+    return not (values % 1).any() and len(np.unique(values)) == len(values)
+
+
+def _counts_up(values: Floats) -> bool:
+    """Whether distinct whole numbers leave no gap, in any order, or few gaps as they rise."""
+    span = np.ptp(values) + 1
+    rising = len(values) >= 20 and bool((np.diff(values) > 0).all())
+    return len(values) > 2 and span <= len(values) * (1.5 if rising else 1)
+
+
+def _is_total(cell: str) -> bool:
+    return cell[:5].lower() in ("total", "subto")
+
+
+def _is_sum(column: Floats, row: int) -> bool:
+    return column[row] != 0 and bool(np.isclose(column[row], np.nansum(column[:row]), rtol=1e-4))
+
+
+def _sums_up(column: Floats, row: int) -> bool:
+    """Whether the cell is the sum, mean or median of those above, as a sheet would round it."""
+    above = column[:row][~np.isnan(column[:row])]
+    summaries = [above.sum(), above.mean(), np.median(above)] if len(above) else []
+    return bool(np.isclose(column[row], summaries, rtol=0.01).any())

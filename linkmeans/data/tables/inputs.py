@@ -1,0 +1,277 @@
+"""From the user's files to the arrays and constraints of a problem."""
+
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.constraints import Constraints
+from linkmeans.data.errors import InfeasibleConstraintsError
+from linkmeans.data.links import label_links
+from linkmeans.data.problem import Problem
+from linkmeans.data.tables.features import (
+    choose_features,
+    column_variances,
+    dominant_column,
+    drop_footer,
+    read_numbers,
+)
+from linkmeans.data.tables.grid import Grid, TypedGrid, read_grid
+from linkmeans.data.tables.layout import Layout, find_layout
+from linkmeans.data.tables.link_file import LinkFile, read_link_file
+from linkmeans.data.tables.names import read_classes, read_ids
+from linkmeans.data.tables.sheet import Sheet, listing
+from linkmeans.data.tables.source import Source
+
+_ORIGINS_SHOWN = 20
+
+
+@dataclass
+class Inputs:
+    """What the files hold. ``X`` is what to cluster, and ``raw`` the same before scaling."""
+
+    source: Source
+    sheet: Sheet
+    features: list[int]  # columns of the sheet
+    left_out: dict[str, str]  # the name of each column that was passed over, and why
+    raw: Floats
+    X: Floats
+    sample_weight: Floats | None = None
+    ids: pd.Index | None = None
+    partial_labels: Ints | None = None  # places in ``classes``, and -1 for a blank
+    classes: list[str] = field(default_factory=list)
+    groups: Ints | None = None
+    links: LinkFile | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.sheet.names[at] for at in self.features]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about how the files were read."""
+        return self.sheet.notes + (self.links.notes if self.links else [])
+
+    @property
+    def n_clusters(self) -> int | None:
+        """The k of a file that starts with ``n d k``."""
+        return self.sheet.layout.declared[2] if self.sheet.layout.declared else None
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        """All links, groups and labels. Raises if they contradict each other outright."""
+        n_rows, links = len(self.X), self.links
+        must_link = label_links(self.groups, n_rows)[0]
+        if links is None:
+            return Constraints(n_rows, must_link=must_link, partial_labels=self.partial_labels)
+        return Constraints(
+            n_rows,
+            must_link=np.concatenate([links.hard(True), must_link]),
+            cannot_link=links.hard(False),
+            partial_labels=self.partial_labels,
+            soft_must_link=links.soft(True),
+            soft_cannot_link=links.soft(False),
+        )
+
+    def clusters(self, k: int | None) -> int:
+        """``k`` if it is given, and else the file's own."""
+        k = self.n_clusters if k is None else k
+        if k is None:
+            raise ValueError("Say how many clusters you want, with -k.")
+        if k > len(self.X):
+            raise ValueError(f"-k is {k}, but {self.source.data} has only {len(self.X)} rows.")
+        return k
+
+    def problem(self, k: int | None = None, metric: Any = None) -> Problem:
+        return Problem(
+            self.X,
+            self.clusters(k),
+            constraints=self.constraints,
+            sample_weight=self.sample_weight,
+            metric=metric,
+        )
+
+    def name(self, row: int) -> str:
+        """What the user calls a row: its id, or its position."""
+        return str(row) if self.ids is None else self.ids[row]
+
+    def origin(self, pair: tuple[int, ...], together: bool) -> str:
+        """Where the user gave a link."""
+        rows = self.links.rows_of(pair, together) if self.links and len(pair) == 2 else []
+        if self.links and rows:
+            return f"{self.links.path.name}, row {listing(list(map(str, rows)))}"
+        grouped = self.groups is not None and self.groups[pair[0]] == self.groups[pair[1]] >= 0
+        column = self.source.groups if together and grouped else self.source.labels
+        return f"column {column}" if column else ""
+
+    def describe(self, error: InfeasibleConstraintsError) -> str:
+        """The clash with the user's own ids, and the place where each of its links was given."""
+        lines = [error.describe(self.name)]
+        for together, links in ((True, error.must_link), (False, error.cannot_link)):
+            for link in links[:_ORIGINS_SHOWN]:
+                kind, rows = "must" if together else "cannot", listing(list(map(self.name, link)))
+                lines.append(f"  {self.origin(link, together)}: {kind}-link {rows}")
+        return "\n".join(lines)
+
+    def account(self) -> list[str]:
+        """How the files were read, in a few lines."""
+        scaled = ", standardized" if self.source.standardize else ""
+        lines = [
+            f"Read {len(self.X):,} rows of {self.source.data.name}. "
+            f"Columns used{scaled}: {listing(self.columns, 20)}."
+        ]
+        if self.left_out:
+            reasons = [f"{name} ({reason})" for name, reason in self.left_out.items()]
+            lines.append(f"Columns left out: {listing(reasons, 20)}. --columns overrides this.")
+        if self.partial_labels is not None:
+            count = np.count_nonzero(self.partial_labels >= 0)
+            lines.append(f"{count:,} rows have a label: {listing(self.classes) or 'none'}.")
+        if self.ids is None:
+            lines.append("Rows are named by position, counting from 0.")
+        return lines + self.notes
+
+    def record(self) -> dict[str, Any]:
+        """Options, fit for JSON, with which ``Source(data, constraints, **record)`` reads alike."""
+        names = self.sheet.names
+        columns = [
+            names[at] if names.count(names[at]) == 1 else str(at + 1) for at in self.features
+        ]
+        settled = replace(self.source, columns=tuple(columns), ignore=())
+        return {option.name: getattr(settled, option.name) for option in fields(Source)[2:]}
+
+
+def read_inputs(source: Source) -> Inputs:
+    """Read and check the data file and the constraints file of ``source``."""
+    sheet = read_sheet(source)
+    roles = {option: sheet.find(name, option) for option, name in source.roles.items()}
+    features, left_out = _features(sheet, source, roles)
+    raw = np.empty((len(sheet), len(features)))
+    for place, column in enumerate(features):
+        raw[:, place] = _feature_values(sheet, column, source.fill_missing)
+    inputs = Inputs(source, sheet, features, left_out, raw, raw)
+
+    if "--weights" in roles:
+        inputs.sample_weight = _row_weights(sheet, roles["--weights"])
+    if "--id" in roles:
+        inputs.ids = read_ids(sheet, roles["--id"])
+    if "--groups" in roles:
+        inputs.groups = read_classes(sheet, roles["--groups"])[0]
+    if "--labels" in roles:
+        inputs.partial_labels, inputs.classes = read_classes(sheet, roles["--labels"])
+    if source.constraints is not None:
+        inputs.links = read_link_file(
+            source.constraints,
+            inputs.ids,
+            len(sheet),
+            sheet_name=source.constraints_sheet,
+            decimal=source.decimal,
+        )
+
+    if source.standardize:
+        spreads = np.sqrt(column_variances(raw, inputs.sample_weight))
+        inputs.X = raw - np.average(raw, axis=0, weights=inputs.sample_weight)
+        inputs.X /= np.where(spreads > 0, spreads, 1.0)
+    elif dominant := dominant_column(raw, inputs.sample_weight):
+        sheet.notes.append(
+            f"Column {inputs.columns[dominant[0]]} dominates the distances, with "
+            f"{dominant[1]:.0%} of the variance. --standardize gives every column the same say."
+        )
+    return inputs
+
+
+def read_files(data: str | Path, constraints: str | Path | None = None, **options: Any) -> Inputs:
+    """Read files as the command line does. ``options`` are its input options, such as ``id``."""
+    for several in {"ignore", "columns"} & set(options):
+        names = options[several]
+        options[several] = (names,) if isinstance(names, str) else tuple(names)
+    links = None if constraints is None else Path(constraints)
+    return read_inputs(Source(Path(data), links, **options))
+
+
+def read_sheet(source: Source) -> Sheet:
+    """The table of the data file, without whatever stands above and below it."""
+    grid = read_grid(source.data, source.delimiter, source.sheet)
+    sheet = Sheet(source.data, grid, _layout(grid, source), source.decimal)
+    if declared := sheet.layout.declared:
+        if declared[0] != len(sheet):
+            raise ValueError(
+                f"{source.data} announces {declared[0]:,} rows in its first line, but has "
+                f"{len(sheet):,}. If that line is data, pass --header-row 0."
+            )
+        return sheet
+    if not sheet.has_header and source.header_row is None:
+        sheet.notes.append(
+            f"No header was found: row {sheet.file_rows[0]} is read as data, and the columns are "
+            "numbered from 1. --header-row overrides this."
+        )
+    top = sheet.layout.start if sheet.layout.header is None else sheet.layout.header
+    if source.header_row is None and any(map(any, grid.head[:top])):
+        sheet.notes.append(f"The table starts in row {top + 1}; what stands above is left out.")
+    drop_footer(sheet)
+    return sheet
+
+
+def _layout(grid: Grid, source: Source) -> Layout:
+    if isinstance(grid, TypedGrid):
+        return Layout(0, 1)
+    if source.header_row is not None:
+        return Layout(source.header_row - 1 if source.header_row else None, source.header_row)
+    try:
+        return find_layout(grid.head, list(source.roles.values()))
+    except ValueError as error:
+        raise ValueError(f"{source.data}: {error}.") from None
+
+
+def _features(
+    sheet: Sheet, source: Source, roles: dict[str, int]
+) -> tuple[list[int], dict[str, str]]:
+    aside = {*roles.values(), *_find_all(sheet, source.ignore, "--ignore")}
+    if source.columns:
+        chosen = _find_all(sheet, source.columns, "--columns")
+        for column in aside.intersection(chosen):
+            raise ValueError(f"Column {sheet.names[column]} is in --columns, but also set aside.")
+        return list(dict.fromkeys(chosen)), {}
+    candidates = [column for column in sheet.columns if column not in aside]
+    if sheet.layout.declared:
+        return candidates, {}
+    features, reasons = choose_features(sheet, candidates)
+    return features, {sheet.names[column]: reason for column, reason in reasons.items()}
+
+
+def _find_all(sheet: Sheet, given: tuple[str, ...], option: str) -> list[int]:
+    """The columns of an option that may be repeated, or list several names with commas."""
+    whole = {name.casefold() for name in sheet.names}
+    lists = [[entry] if entry.casefold() in whole else entry.split(",") for entry in given]
+    return [sheet.find(name, option) for names in lists for name in names]
+
+
+def _feature_values(sheet: Sheet, column: int, fill_missing: bool) -> Floats:
+    remedy = (
+        "Correct it, or set the column aside with --ignore, --id, --labels or --groups. "
+        "--fill-missing puts the column's mean in empty cells."
+    )
+    values = read_numbers(sheet, column, remedy, blanks=fill_missing)
+    missing = np.isnan(values)
+    if missing.all():
+        raise sheet.fault(0, column, "the whole column is empty.")
+    if missing.any():
+        values[missing] = values[~missing].mean()
+        sheet.notes.append(
+            f"Column {sheet.names[column]}: its mean fills {missing.sum():,} missing cells."
+        )
+    for row in np.flatnonzero(np.abs(values) >= 1e140)[:1]:
+        raise sheet.fault(row, column, f"{values[row]:g} is too large to be squared.")
+    return values
+
+
+def _row_weights(sheet: Sheet, column: int) -> Floats:
+    weights = read_numbers(sheet, column, "Every row needs a weight.")
+    for row in np.flatnonzero(weights < 0)[:1]:
+        raise sheet.fault(row, column, f"the weight {weights[row]:g} is negative.")
+    if not weights.any():
+        raise sheet.fault(0, column, "every weight is zero.")
+    return weights

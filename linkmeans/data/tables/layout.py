@@ -1,0 +1,113 @@
+"""Where a table's header and first row are, among titles, notes and empty rows."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+
+from linkmeans.data.tables.cells import is_missing, is_quantity, key
+from linkmeans.data.tables.grid import Rows
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Rows of the file, counted from 0."""
+
+    header: int | None
+    start: int
+    declared: tuple[int, ...] | None = None  # the line ``n d k`` of a benchmark instance
+
+
+def find_layout(rows: Rows, named: Collection[str] = ()) -> Layout:
+    """The layout of a table of measurements, some of whose columns the user has ``named``."""
+    used = [place for place, row in enumerate(rows) if any(row)]
+    if not used:
+        return Layout(None, 0)
+    if declared := _declared_shape([rows[place] for place in used]):
+        return Layout(None, used[0] + 1, declared)
+
+    body = [rows[place] for place in used[len(used) // 3 or min(1, len(used) - 1) :]]
+    columns = list(zip_longest(*body, fillvalue=""))
+    numeric = [place for place, cells in enumerate(columns) if holds_numbers(cells)]
+    if not numeric:
+        return Layout(used[0], used[0] + 1)
+
+    def numbers(row: list[str]) -> list[str]:
+        return [row[place] for place in numeric if place < len(row) and is_quantity(row[place])]
+
+    usual = Counter(_filled(row) for row in body).most_common(1)[0][0]
+    fewest = sorted(len(numbers(row)) for row in body)[len(body) // 2] / 2
+    first = next(
+        place
+        for place in used
+        if len(numbers(rows[place])) >= max(fewest, 1) and 2 * _filled(rows[place]) >= usual
+    )
+    above = [place for place in used if place < first and _spans(rows[place], numeric)]
+    wanted = {key(name) for name in named if not name.isdigit()}
+    for place in [*above, first]:
+        if wanted and wanted <= set(map(key, rows[place])):
+            return Layout(place, place + 1)
+    # The fullest row wins, and among equals the first one below the last empty row.
+    header = max(above, key=lambda at: (_filled(rows[at]), at - used.index(at)), default=None)
+    later = [numbers(rows[place]) for place in used if place > first]
+    titled = header is None or _filled(rows[header]) < _filled(rows[first])
+    if titled and _numbered_header(numbers(rows[first]), later, first):
+        header = first
+    if header is not None:
+        return Layout(header, header + 1)
+    # With no header, only a lone cell is taken for a title. Anything fuller is a faulty row.
+    return Layout(None, next(at for at in used if at == first or _filled(rows[at]) > 1))
+
+
+def holds_numbers(cells: Collection[str]) -> bool:
+    """Whether at least half of the cells that hold anything are meant as numbers."""
+    given = [cell for cell in cells if not is_missing(cell)]
+    return bool(given) and 2 * sum(map(is_quantity, given)) >= len(given)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _spans(row: list[str], numeric: list[int]) -> bool:
+    """Whether ``row`` could name the numeric columns. A title sits in the first column alone."""
+    columns = [place for place in numeric if place > 0] or numeric
+    names = [row[place] for place in columns if place < len(row) and not is_missing(row[place])]
+    return 2 * len(names) >= len(columns) and not row[0].startswith(("```", "sep="))
+
+
+def _declared_shape(rows: Rows) -> tuple[int, ...] | None:
+    """``(n, d, k)`` if the first row is that and not data."""
+    first = [cell for cell in rows[0] if cell]
+    if len(rows) < 2 or len(first) != 3 or not all(map(str.isdecimal, first)):
+        return None
+    n, d, k = map(int, first)
+    # With three columns, only the count of rows tells such a line from a row of data.
+    counted = d != 3 or n == len(rows) - 1 or (n >= len(rows) > 200 and not rows[1][0].isdecimal())
+    return (n, d, k) if counted and d == _filled(rows[1]) and 1 <= k <= n else None
+
+
+def _numbered_header(cells: list[str], later: Rows, place: int) -> bool:
+    """Whether numbers that rise in even steps, like years or 0, 1, 2, name the columns."""
+    steps = _steps(cells)
+    if not steps or len(later) < 4 or any(_steps(row) == steps for row in later[:20]):
+        return False
+    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+    whole = sum(all(re.fullmatch(r"-?\d+", cell) for cell in row) for row in later)
+    if not whole and (years or len(cells) > 2 or cells == ["0", "1"]):
+        return True
+    if years or len(cells) > 3:
+        raise ValueError(
+            f"row {place + 1} ({', '.join(cells[:4])}, ...) could be data or the names of the "
+            f"columns. Say which, with --header-row {place + 1} or, for no header, --header-row 0"
+        )
+    return False
+
+
+def _steps(cells: list[str]) -> int | None:
+    """The step by which whole numbers rise, if they rise evenly."""
+    if not all(map(str.isdecimal, cells)):
+        return None
+    steps = {after - before for before, after in pairwise(map(int, cells))}
+    return steps.pop() if len(steps) == 1 and min(steps) > 0 else None

@@ -1,0 +1,166 @@
+"""A table with named columns, which knows where in its file each cell came from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from linkmeans.data.arrays import Bools, Floats
+from linkmeans.data.tables.cells import decimal_marks, key, sign_of, tidy, to_number
+from linkmeans.data.tables.grid import Grid, TypedGrid
+from linkmeans.data.tables.layout import Layout
+
+
+class Sheet:
+    """The rows below a header, without the empty ones. Rows and columns count from 0.
+
+    ``header`` holds the names as typed, and ``names`` the same with a column's number, from 1,
+    wherever it has no name. ``notes`` collects what the user should know about the reading.
+    """
+
+    def __init__(self, path: Path, grid: Grid, layout: Layout, decimal: str | None = None) -> None:
+        self.path, self.grid, self.layout = path, grid, layout
+        self.notes: list[str] = []
+        body = [row for row in grid.head[layout.start :] if any(row)]
+        if not body:
+            raise ValueError(f"{path} has no rows of data.")
+        self.decimal = decimal or self._decimal_mark(body)
+        try:
+            values = grid.values(layout.start, self.decimal)
+        except pd.errors.ParserError as error:
+            raise ValueError(f"{path}: {_explain(error)}") from None
+        filled = values.notna()
+        self._values = values[filled.any(axis=1)]
+        self._texts: dict[int, np.ndarray] = {}
+
+        header = [] if layout.header is None else grid.head[layout.header]
+        width = len(header) or Counter(map(len, body)).most_common(1)[0][0]
+        for row in filled.index[filled.iloc[:, width:].any(axis=1)][:1]:
+            raise ValueError(f"{path}: {_too_long(row + 1, width)}")
+        self.header = header or [""] * width
+        self.names = [tidy(name) or str(place + 1) for place, name in enumerate(self.header)]
+        self.columns = [at for at in range(width) if self.header[at] or filled[at].any()]
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    @property
+    def file_rows(self) -> np.ndarray:
+        """Each row's number as a spreadsheet shows it."""
+        return self._values.index.to_numpy() + 1
+
+    def keep(self, rows: Bools) -> None:
+        """Forget all other rows."""
+        self._values = self._values[rows]
+        self._texts = {column: text[rows] for column, text in self._texts.items()}
+
+    def find(self, name: str, option: str) -> int:
+        """The column with this name, in any letter case, or with this number from 1."""
+        for same in (tidy, key):
+            found = [at for at in self.columns if same(self.names[at]) == same(name)]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                numbers = " and ".join(str(at + 1) for at in found)
+                raise ValueError(
+                    f"{self.path}: columns {numbers} are both called {name!r}. "
+                    f"Rename one, or give {option} its number."
+                )
+        if name.isdecimal() and int(name) - 1 in self.columns:
+            return int(name) - 1
+        names = [self.names[at] for at in self.columns]
+        raise ValueError(
+            f"{self.path} has no column {name!r} for {option}.{suggestion(name, names)} "
+            f"Its columns are {listing(names, 20)}."
+        )
+
+    def fault(self, row: int, column: int, what: str) -> ValueError:
+        """An error that names the cell."""
+        name = repr(self.names[column]) if self.header[column] else column + 1
+        return ValueError(f"{self.path}, row {self.file_rows[row]}, column {name}: {what}")
+
+    def is_plain(self, column: int) -> bool:
+        """Whether every cell is blank or a number that needs no interpreting."""
+        return self._values[column].dtype.kind in "iuf"
+
+    def text(self, column: int) -> np.ndarray:
+        """The column's cells as typed, bar spaces around them, with "" for a blank."""
+        if column not in self._texts:
+            cells = self._values[column]
+            if pd.api.types.infer_dtype(cells) != "string":
+                cells = pd.concat(block[column] for block in self.blocks([column]))
+            codes, distinct = pd.factorize(cells)
+            self._texts[column] = np.array([*map(str.strip, distinct.tolist()), ""], object)[codes]
+        return self._texts[column]
+
+    def sample(self, column: int) -> list[str]:
+        """The column's first cells as typed."""
+        rows = self._values.index[self._values.index < len(self.grid.head)]
+        return [cell for row in rows for cell in self.grid.head[row][column : column + 1]]
+
+    def blocks(self, columns: list[int]) -> Iterator[pd.DataFrame]:
+        """The cells as typed, with NaN for a blank, in blocks of rows."""
+        for block in self.grid.text(self.layout.start, columns):
+            yield block[self._values.index.get_indexer(block.index) >= 0]
+
+    def numbers(self, column: int) -> Floats:
+        """The column's values, with NaN for any cell that is not a finite number."""
+        if self.is_plain(column):
+            values = self._values[column].to_numpy(np.float64, na_value=np.nan)
+        else:
+            codes, distinct = pd.factorize(self.text(column))
+            values = np.array([to_number(cell, self.decimal) for cell in distinct])
+            # 5 among per cents, or $5 among euros, is not on the scale of its column.
+            signs = np.array([sign_of(cell) for cell in distinct])
+            if len(found := signs[(signs != "") & ~np.isnan(values)]):
+                values[(signs != found[0]) & ((signs != "") | (found[0] == "%"))] = np.nan
+            values = values[codes]
+        return np.where(np.isfinite(values), values, np.nan)
+
+    @cached_property
+    def has_header(self) -> bool:
+        return self.layout.header is not None
+
+    def _decimal_mark(self, body: list[list[str]]) -> str:
+        if isinstance(self.grid, TypedGrid):
+            return "."
+        mark, doubtful = decimal_marks(cell for row in body for cell in row[:200])
+        if mark is None and doubtful and ("," in doubtful or self.grid.delimiter == ";"):
+            raise ValueError(
+                f"{self.path}: the mark in {doubtful} could separate decimals or thousands. "
+                "Name the decimal mark, with --decimal point or --decimal comma."
+            )
+        return mark or "."
+
+
+def listing(items: list[str], most: int = 8) -> str:
+    """The first few ``items``, and how many more there are."""
+    hidden = len(items) - most
+    return ", ".join(items[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
+def suggestion(typed: str, known: list[str]) -> str:
+    """A question that offers the nearest of the ``known`` names, if any is near."""
+    by_key = {key(name).lstrip("0"): name for name in known[:50_000]}
+    near = get_close_matches(key(typed).lstrip("0"), by_key, n=1, cutoff=0.75)
+    return f" Did you mean {by_key[near[0]]!r}?" if near else ""
+
+
+def _too_long(row: int, width: int) -> str:
+    return (
+        f"row {row} has more cells than the table's {width} columns. Name every column, and put "
+        "quotes around a cell that holds the separator."
+    )
+
+
+def _explain(error: Exception) -> str:
+    if found := re.search(r"Expected (\d+) fields in line (\d+)", str(error)):
+        return _too_long(int(found[2]), int(found[1]) - 1)
+    if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+        return f"row {int(found[1]) + 1} opens a quotation mark that is never closed."
+    return str(error)

@@ -1,0 +1,129 @@
+"""The user's rows, written back as they were typed, with new columns beside them."""
+
+import gzip
+import re
+from collections.abc import Iterator, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linkmeans.data.files import atomic, require_extra
+from linkmeans.data.limits import check_size
+from linkmeans.data.tables.cells import key, to_number
+from linkmeans.data.tables.sheet import Sheet
+
+_EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_380
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def check_format(path: Path, sheet: Sheet) -> None:
+    """Refuse, before any work is spent, a format that cannot take this table."""
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        require_extra("openpyxl", "excel", "Writing Excel")
+        check_size("The workbook's number of rows", len(sheet), _EXCEL_ROWS, "Write a CSV.")
+        check_size("Its number of columns", len(sheet.columns), _EXCEL_COLUMNS, "Write a CSV.")
+    elif suffix == ".parquet":
+        require_extra("pyarrow", "parquet", "Writing Parquet")
+    elif suffix in (".xls", ".ods", ".json", ".html", ".zip"):
+        raise ValueError(f"Cannot write {path}. Use .csv, .tsv, .csv.gz, .xlsx or .parquet.")
+
+
+def write_rows(path: Path, sheet: Sheet, added: Mapping[str, Any]) -> list[str]:
+    """Write the sheet and the ``added`` columns, in the format that ``path``'s ending names.
+
+    An added column never replaces one of the user's, so its name may get a number. Returns the
+    names that were used.
+    """
+    check_format(path, sheet)
+    header = [sheet.header[at] if sheet.has_header else f"column_{at + 1}" for at in sheet.columns]
+    for name in added:
+        header.append(_free_name(name, header))
+    new = [np.asarray(values) for values in added.values()]
+    write = {".xlsx": _write_workbook, ".parquet": _write_parquet}.get(path.suffix.lower())
+    with atomic(path) as scratch:
+        (write or _write_text)(scratch, sheet, header, new)
+    return header[len(sheet.columns) :]
+
+
+def as_text_cell(text: str, decimal: str = ".") -> str:
+    """``text``, behind an apostrophe if a spreadsheet would run it as a formula."""
+    formula = text.lstrip().startswith(_FORMULA_STARTS) and text.strip() not in ("-", "+")
+    return f"'{text}" if formula and np.isnan(to_number(text, decimal)) else text
+
+
+def _free_name(name: str, taken: list[str]) -> str:
+    keys = set(map(key, taken))
+    names = (name if number == 1 else f"{name}_{number}" for number in count(1))
+    return next(name for name in names if key(name) not in keys)
+
+
+def _write_text(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarray]) -> None:
+    """Keeps the input's delimiter and decimal mark, so that it opens where the input did."""
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+    delimiter = "\t" if ".tsv" in suffixes else sheet.grid.delimiter.replace(" ", ",")
+    options = {"sep": delimiter, "decimal": sheet.decimal, "header": False, "index": False}
+    opener: Any = gzip.open if suffixes[-1:] == [".gz"] else open
+    encoding = "utf-8-sig" if sheet.grid.marked else "utf-8"
+    with opener(path, "wt", encoding=encoding, newline="") as file:
+        pd.DataFrame([map(as_text_cell, header)]).to_csv(file, **options)
+        done = 0
+        for block in sheet.blocks(sheet.columns):
+            cells = [block[at].to_numpy() for at in sheet.columns]
+            cells += [values[done : done + len(block)] for values in new]
+            plain = [*map(sheet.is_plain, sheet.columns), *(v.dtype.kind in "iuf" for v in new)]
+            columns = {
+                place: pd.Series(values if safe else _disarm(values, sheet), dtype=values.dtype)
+                for place, (values, safe) in enumerate(zip(cells, plain, strict=True))
+            }
+            pd.DataFrame(columns).to_csv(file, **options)
+            done += len(block)
+
+
+def _disarm(cells: np.ndarray, sheet: Sheet) -> np.ndarray:
+    codes, distinct = pd.factorize(cells)
+    safe = [as_text_cell(str(cell), sheet.decimal) for cell in distinct]
+    return np.array([*safe, ""], object)[codes]
+
+
+def _typed_columns(sheet: Sheet) -> Iterator[np.ndarray]:
+    """Numbers where nothing is lost by that, and text elsewhere, so that 007 stays 007."""
+    for at in sheet.columns:
+        text, values = sheet.text(at), sheet.numbers(at)
+        lossless = (np.isnan(values) == (text == "")).all()
+        if not lossless or any(map(re.compile(r"0\d|\+|\d{16,}$").match, text)):
+            yield np.where(text == "", np.array(None), text)
+        else:
+            whole = not (values % 1).any() and np.abs(values).max() < 2**53
+            yield values.astype(np.int64) if whole else values
+
+
+def _write_parquet(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarray]) -> None:
+    names: list[str] = []
+    for name in header:
+        names.append(_free_name(name or "column", names))
+    columns = [*_typed_columns(sheet), *new]
+    pd.DataFrame(dict(zip(names, columns, strict=True))).to_parquet(path, index=False)
+
+
+def _write_workbook(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarray]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    page = book.create_sheet("clusters")
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return None if pd.isna(value) else value
+        text = WriteOnlyCell(page, re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", value))
+        text.data_type = "s"  # openpyxl would take "=..." for a formula
+        return text
+
+    page.append(list(map(cell, header)))
+    for row in zip(*(column.tolist() for column in [*_typed_columns(sheet), *new]), strict=True):
+        page.append(list(map(cell, row)))
+    book.save(path)
