@@ -30,11 +30,20 @@ def kernel(function: Function, **options: Any) -> Function:
         return jit()(function)
 
 
-def inner(function: Function) -> Function:
+def inner(function: Function, **options: Any) -> Function:
     """Compile a function that only kernels call. It needs no Python wrapper and no cache."""
-    return numba.njit(
-        fastmath=_FAST_MATH, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )(function)
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function)
+
+
+def lean(function: Function) -> Function:
+    """A ``kernel`` that allocates nothing, and so can skip reference counting on its arrays."""
+    return kernel(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """An ``inner`` function of ``lean`` kernels, merged into its callers."""
+    return inner(function, _nrt=False, forceinline=True)
 
 
 class _Announcer(event.Listener):
