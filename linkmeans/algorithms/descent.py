@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from linkmeans.algorithms import moves
+from linkmeans.algorithms.graphs import adjacency, two_sides
 from linkmeans.algorithms.moves import Space, State
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
@@ -25,19 +27,8 @@ def space_of(closures: Closures) -> Space:
     """Lay out the closures and their links for the compiled moves."""
     pairs = np.concatenate([closures.cannot_link, closures.soft_pairs])
     prices = np.concatenate([np.full(len(closures.cannot_link), np.inf), closures.soft_costs])
-    ends = pairs.ravel()  # entries 2i and 2i + 1 are link i, seen from either end
-    order = np.argsort(ends, kind="stable")
-    place = np.empty(len(ends), np.int32)
-    place[order] = np.arange(len(ends))
-    return Space(
-        means=closures.means,
-        weights=closures.weights,
-        scatter=closures.scatter,
-        first_link=np.append(0, np.bincount(ends, minlength=len(closures)).cumsum()),
-        partner=ends[order ^ 1].astype(np.int32),
-        reverse=place[order ^ 1],
-        price=prices[order // 2],
-    )
+    links = adjacency(pairs, len(closures))
+    return Space(closures.means, closures.weights, closures.scatter, *links[:3], prices[links.pair])
 
 
 class Descent:
@@ -127,6 +118,32 @@ class Descent:
             if state.counters[moves.MOVES_LEFT] in (0, before) or clock.expired:
                 break
         return self.evaluate()
+
+    def resolve(self, clock: Clock, rng: np.random.Generator) -> bool:
+        """Change the labels cheaply until no hard link is broken. Returns whether that worked."""
+        closures, labels = self.closures, self.state.labels
+        if self.objective < math.inf or closures.n_clusters == 1:
+            return self.objective < math.inf
+        if closures.n_clusters == 2:
+            if self._sides is None:
+                return False
+            component, side = self._sides
+            votes = np.bincount(component, closures.weights * ((labels ^ side) - 0.5))
+            return self.load(side ^ (votes > 0)[component]) < math.inf
+        scale = self.scale
+        self.negotiate(clock, scale * np.linspace(0, 1, 10) ** 2)
+        return self.anneal(clock, np.empty(0), scale, 200) < math.inf
+
+    @cached_property
+    def _sides(self) -> tuple[Ints, Ints] | None:
+        return two_sides(self.closures.cannot_link, len(self.closures))
+
+    @property
+    def scale(self) -> float:
+        """What a closure typically adds to the SSE: the unit of temperatures and penalties."""
+        closures = self.closures
+        spent = self.state.spent.mean() or closures.total / len(closures)
+        return float(spent) or 1.0
 
     def negotiate(self, clock: Clock, loyalties: Floats) -> None:
         """Let linked closures agree on clusters by messages. Hard links may stay broken."""

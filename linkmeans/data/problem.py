@@ -63,12 +63,14 @@ class Problem:
             soft_must_link=soft_must_link,
             soft_cannot_link=soft_cannot_link,
         )
+        only_group = sum(map(len, self.constraints.cannot_groups)) == 1
         for group in self.constraints.cannot_groups:
             if group.shape[1] > self.n_clusters:
                 raise InfeasibleConstraintsError(
                     f"{group.shape[1]} rows must all be in different clusters, through a "
                     f"cannot-link or different labels, but n_clusters is {self.n_clusters}",
                     cannot_link=[group[0, : self.n_clusters + 1]],
+                    enough_clusters=group.shape[1] if only_group else None,
                 )
 
     @property

@@ -1,0 +1,47 @@
+"""The cannot-link graph in arrays, for the paths where networkx would be too slow."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from linkmeans.data.arrays import Ints
+
+
+class Adjacency(NamedTuple):
+    """Each pair as two links, one from either end, ordered by that end."""
+
+    first_link: Ints  # the links of node l are first_link[l] to first_link[l + 1]
+    partner: NDArray[np.int32]  # the node at the other end
+    reverse: NDArray[np.int32]  # the same pair's link from there
+    pair: Ints  # the pair's place in the input
+
+
+def adjacency(pairs: Ints, n_nodes: int) -> Adjacency:
+    ends = pairs.ravel()  # entries 2i and 2i + 1 belong to pair i
+    places = np.arange(len(ends))
+    # A counting sort by node.
+    by_node = sparse.csc_array((places, ends, np.arange(len(ends) + 1)), (n_nodes, len(ends))).tocsr()
+    order = by_node.data
+    link_of = np.empty(len(ends), np.int32)
+    link_of[order] = places
+    return Adjacency(
+        by_node.indptr.astype(np.int64),
+        ends[order ^ 1].astype(np.int32),
+        link_of[order ^ 1],
+        order // 2,
+    )
+
+
+def two_sides(pairs: Ints, n_nodes: int) -> tuple[Ints, Ints] | None:
+    """Each node's component and its side, 0 or 1, in that; None if there is an odd cycle."""
+    # Node l + n_nodes stands for "l on the other side".
+    first, second = pairs.T
+    ends = np.append(first, first + n_nodes), np.append(second + n_nodes, second)
+    doubled = sparse.coo_array((np.ones(2 * len(pairs)), ends), (2 * n_nodes, 2 * n_nodes))
+    this, other = connected_components(doubled, directed=False)[1].reshape(2, -1).astype(np.int64)
+    if (this == other).any():
+        return None
+    return np.minimum(this, other), (this > other).astype(np.int64)
