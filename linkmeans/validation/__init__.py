@@ -3,6 +3,7 @@
 from linkmeans._lazy import lazy_names
 
 _HOMES = {
+    "enumerate_optimum": "enumeration",
     "adjusted_rand": "indices",
     "friedman_aligned_ranks": "indices",
     "greedy_accuracy": "indices",

@@ -1,0 +1,64 @@
+"""A first valid clustering as a graph colouring: (1b), (1d) and (1e), with nothing to minimise."""
+
+import math
+import time
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pyomo.environ as pyo
+
+from linkmeans.data.arrays import Ints
+from linkmeans.models.rows import assignment_model, assignment_size, read_values
+from linkmeans.models.solver import Backend, SolverError, time_to_build
+
+
+def colouring_model(edges: Ints, n_colours: int) -> pyo.ConcreteModel:
+    """Colour the nodes 0, 1, ... so that the ends of each of the (e, 2) ``edges`` differ."""
+    model, y = assignment_model(
+        "the colouring model", "y", int(edges.max()) + 1, n_colours, edges, binary=True
+    )
+    clique = _greedy_clique(nx.Graph(edges.tolist()))[:n_colours]
+    model.clique = pyo.Constraint(
+        range(len(clique)),
+        rule=lambda _, j: y[clique[j], j] == 1,
+        doc="colours are alike, so a clique may take the first ones",
+    )
+    model.nothing = pyo.Objective(expr=y[clique[0], 0], doc="constant, by the first clique row")
+    return model
+
+
+def colour_exactly(
+    edges: Any, n_colours: int, backend: Backend | None = None, time_limit: float = math.inf
+) -> dict[int, int] | None:
+    """A colour for each node of ``edges``, or None if that is proved impossible.
+
+    Raises ``TimeoutError`` if ``time_limit`` seconds decide neither.
+    """
+    deadline = time.perf_counter() + time_limit
+    nodes, renumbered = np.unique(np.array(list(edges), dtype=np.int64), return_inverse=True)
+    pairs = renumbered.reshape(-1, 2)
+    if not len(pairs):
+        return {}
+    if time_to_build(assignment_size(len(nodes), len(pairs), n_colours)) >= time_limit:
+        raise TimeoutError("There is no time to build the colouring model.")
+    backend = backend or Backend()
+    model = colouring_model(pairs, n_colours)
+    solution = backend.open(model, integer=True).solve(deadline - time.perf_counter())
+    if solution.status == "infeasible":
+        return None
+    if solution.value is not None:
+        colours = read_values(model.y).argmax(axis=1)
+        if (colours[pairs[:, 0]] != colours[pairs[:, 1]]).all():
+            return dict(zip(nodes.tolist(), colours.tolist(), strict=True))
+    if solution.status == "optimal":
+        raise SolverError(f"The solver {backend.name!r} returned a colouring that is not valid.")
+    raise TimeoutError("The colouring model was not solved in time.")
+
+
+def _greedy_clique(graph: nx.Graph) -> list[int]:
+    clique, candidates = [], set(graph)
+    while candidates:
+        clique.append(max(candidates, key=graph.degree))
+        candidates &= set(graph[clique[-1]]) - {clique[-1]}
+    return clique

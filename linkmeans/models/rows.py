@@ -1,0 +1,116 @@
+"""The variables and rows that all assignment models share. Indices count from 0."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.core.expr import LinearExpression, MonomialTermExpression
+
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.limits import check_size
+
+MAX_MODEL_SIZE = 4_000_000  # variables, rows and nonlinear terms
+
+
+def check_model_size(name: str, size: int) -> None:
+    check_size(f"The size of {name}", size, MAX_MODEL_SIZE, "Use a sample of the rows.")
+
+
+def assignment_size(n_items: int, n_links: int, n_clusters: int) -> int:
+    """The number of variables and rows that ``assignment_model`` makes."""
+    return n_items + (n_items + n_links) * n_clusters
+
+
+def assignment_model(
+    name: str, letter: str, n_items: int, n_clusters: int, cannot_link: Ints, *, binary: bool
+) -> tuple[pyo.ConcreteModel, Any]:
+    """Put items into clusters by (1b) and (1d). Returns the model and its variable ``letter``."""
+    check_model_size(name, assignment_size(n_items, len(cannot_link), n_clusters))
+    model = pyo.ConcreteModel(name)
+    model.members = pyo.RangeSet(0, n_items - 1, doc="rows for x, must-link closures for y")
+    model.clusters = pyo.RangeSet(0, n_clusters - 1)
+    x = pyo.Var(
+        model.members,
+        model.clusters,
+        domain=pyo.Binary if binary else pyo.NonNegativeReals,
+        doc="(1e) 1 if in the cluster, else 0" if binary else "(3) the share in the cluster",
+    )
+    model.add_component(letter, x)
+    table = as_table(x)
+    model.assignment = pyo.Constraint(
+        model.members,
+        rule=lambda _, i: LinearExpression(table[i]) == 1,
+        doc="(1b) each is in one cluster",
+    )
+    model.cannot_linked = pair_set(cannot_link)
+    model.cannot_link = pyo.Constraint(
+        model.cannot_linked,
+        model.clusters,
+        rule=lambda _, p, q, j: LinearExpression([table[p][j], table[q][j]]) <= 1,
+        doc="(1d) a cannot-linked pair shares no cluster",
+    )
+    return model, x
+
+
+def add_symmetry_rows(model: pyo.ConcreteModel, x: Any) -> None:
+    """Keep one of the k! numberings of each partition. Valid only if all clusters are alike."""
+    model.symmetry = pyo.Constraint(
+        model.members,
+        range(1, len(model.clusters)),
+        rule=lambda _, i, j: x[i, j] <= pyo.quicksum(x[q, j - 1] for q in range(i)),
+        doc="clusters are numbered in the order of their first members",
+    )
+
+
+def in_order_of_appearance(labels: Ints) -> Ints:
+    """The same partition, numbered as the symmetry rows ask."""
+    _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[codes]
+
+
+def add_soft_links(
+    model: pyo.ConcreteModel, x: Any, pairs: Ints, costs: Floats, base: float
+) -> Any:
+    """The penalty: ``base``, plus the ``costs`` of the ``pairs`` that share a cluster.
+
+    A negative cost is a soft must-link. It is charged to the pairs that are apart instead.
+    """
+    if not len(pairs):
+        return base
+    model.soft_links = pyo.Set(
+        dimen=3, initialize=[(s, p, q) for s, (p, q) in enumerate(pairs.tolist())]
+    )
+    model.broken = pyo.Var(model.soft_links, bounds=(0, 1), doc="1 if the soft link is broken")
+    model.soft_link = pyo.Constraint(
+        model.soft_links,
+        model.clusters,
+        rule=lambda _, s, p, q, j: (
+            (x[p, j] - x[q, j] if costs[s] < 0 else x[p, j] + x[q, j] - 1) <= model.broken[s, p, q]
+        ),
+        doc="(1c) or (1d), unless the link is broken",
+    )
+    constant = base + float(costs[costs < 0].sum())
+    return constant + weighted_sum(np.abs(costs), model.broken.values())
+
+
+def pair_set(pairs: Ints) -> pyo.Set:
+    return pyo.Set(dimen=2, initialize=list(dict.fromkeys(map(tuple, pairs.tolist()))))
+
+
+def weighted_sum(coefficients: Floats, variables: Iterable[Any]) -> LinearExpression:
+    """Σ coefficient · variable, without the zero terms."""
+    terms = zip(coefficients.ravel().tolist(), variables, strict=True)
+    return LinearExpression([MonomialTermExpression(term) for term in terms if term[0]])
+
+
+def as_table(x: Any) -> Sequence[list[Any]]:
+    """The assignment variables as lists by member, which is quicker than indexing ``x``."""
+    variables, k = list(x.values()), len(x.model().clusters)
+    return [variables[start : start + k] for start in range(0, len(variables), k)]
+
+
+def read_values(x: Any) -> Floats:
+    """(members, clusters): the values of the assignment variables."""
+    values = np.array([variable.value or 0.0 for variable in x.values()])
+    return values.reshape(-1, len(x.model().clusters))
