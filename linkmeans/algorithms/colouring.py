@@ -210,7 +210,9 @@ def _enough_colours(graph: nx.Graph, k: int, rng: np.random.Generator, clock: Mo
     while enough > k + 1 and not clock.expired:
         colours %= enough - 1
         trouble = np.zeros_like(colours)
-        if not recolouring.walk(*links[:2], colours, trouble, enough - 1, 0.03, _STEPS_PER_CALL, rng):
+        if not recolouring.walk(
+            *links[:2], colours, trouble, enough - 1, 0.03, _STEPS_PER_CALL, rng
+        ):
             break
         enough -= 1
     return enough

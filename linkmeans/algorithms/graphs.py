@@ -23,7 +23,9 @@ def adjacency(pairs: Ints, n_nodes: int) -> Adjacency:
     ends = pairs.ravel()  # entries 2i and 2i + 1 belong to pair i
     places = np.arange(len(ends))
     # A counting sort by node.
-    by_node = sparse.csc_array((places, ends, np.arange(len(ends) + 1)), (n_nodes, len(ends))).tocsr()
+    by_node = sparse.csc_array(
+        (places, ends, np.arange(len(ends) + 1)), (n_nodes, len(ends))
+    ).tocsr()
     order = by_node.data
     link_of = np.empty(len(ends), np.int32)
     link_of[order] = places

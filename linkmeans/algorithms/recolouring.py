@@ -62,7 +62,9 @@ def walk(
 
 
 @kernel
-def backtrack(first_link: Ints, partner: NDArray[np.int32], colours: Ints, k: int, work: int) -> int:
+def backtrack(
+    first_link: Ints, partner: NDArray[np.int32], colours: Ints, k: int, work: int
+) -> int:
     """Decide exactly whether k colours do, unless that takes more than ``work`` operations.
 
     Brélaz's rule: colour next the node whose neighbours show the most colours. Unused colours are

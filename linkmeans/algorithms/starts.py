@@ -52,7 +52,9 @@ def starting_centres(problem: Problem, init: Any, rng: np.random.Generator) -> F
     closures = problem.closures
     if isinstance(init, str):
         if init != "k-means++":
-            raise ValueError(f'init must be "k-means++", "random", labels or centres, not {init!r}.')
+            raise ValueError(
+                f'init must be "k-means++", "random", labels or centres, not {init!r}.'
+            )
         return kmeans_plus_plus(closures, rng)
     centres = np.asarray(init, dtype=np.float64)
     shape = problem.n_clusters, problem.n_features

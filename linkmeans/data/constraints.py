@@ -123,6 +123,18 @@ class Constraints:
                 chains |= {frozenset(link): link for link in pairwise(path)}
         return list(chains.values())
 
+    def refuse_groups_above(self, n_clusters: int) -> None:
+        """Raise for a cannot-link group that is too large, before it is spelled out as pairs."""
+        only_group = sum(map(len, self.cannot_groups)) == 1
+        for group in self.cannot_groups:
+            if group.shape[1] > n_clusters:
+                raise InfeasibleConstraintsError(
+                    f"{group.shape[1]} rows must all be in different clusters, through a "
+                    f"cannot-link or different labels, but the number of clusters is {n_clusters}",
+                    cannot_link=[group[0, : n_clusters + 1]],
+                    enough_clusters=group.shape[1] if only_group else None,
+                )
+
     def _refuse_contradiction(self) -> None:
         for group in self.cannot_groups:
             closures = np.sort(self.closure_of[group], axis=1)

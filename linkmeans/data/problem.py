@@ -9,7 +9,6 @@ import numpy as np
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.closures import Closures, reduce_to_closures
 from linkmeans.data.constraints import Constraints
-from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.metric import check_metric, in_metric, metric_factors
 
@@ -63,15 +62,7 @@ class Problem:
             soft_must_link=soft_must_link,
             soft_cannot_link=soft_cannot_link,
         )
-        only_group = sum(map(len, self.constraints.cannot_groups)) == 1
-        for group in self.constraints.cannot_groups:
-            if group.shape[1] > self.n_clusters:
-                raise InfeasibleConstraintsError(
-                    f"{group.shape[1]} rows must all be in different clusters, through a "
-                    f"cannot-link or different labels, but n_clusters is {self.n_clusters}",
-                    cannot_link=[group[0, : self.n_clusters + 1]],
-                    enough_clusters=group.shape[1] if only_group else None,
-                )
+        self.constraints.refuse_groups_above(self.n_clusters)
 
     @property
     def shared_metric(self) -> bool:

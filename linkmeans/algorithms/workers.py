@@ -1,0 +1,36 @@
+"""What parallel work needs beside joblib: how many workers to use, and when they must stop."""
+
+import time
+from functools import cache
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+
+class Deadline:
+    """A time limit that can be sent to another process. Threads also see ``cancel``."""
+
+    def __init__(self, seconds: float) -> None:
+        self._end = time.time() + seconds
+
+    def cancel(self) -> None:
+        self._end = 0.0
+
+    @property
+    def expired(self) -> bool:
+        return time.time() >= self._end
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """``n_jobs`` as joblib reads it. None follows ``joblib.parallel_config`` where one is set.
+
+    Otherwise it means as many threads as ``OMP_NUM_THREADS`` and ``threadpool_limits`` allow.
+    """
+    configured = joblib.effective_n_jobs(n_jobs)
+    if n_jobs is not None or configured > 1:
+        return configured
+    return min([_cores(), *(pool["num_threads"] for pool in _thread_pools().info())])
+
+
+_cores = cache(joblib.cpu_count)
+_thread_pools = cache(ThreadpoolController)

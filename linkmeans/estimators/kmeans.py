@@ -1,0 +1,292 @@
+"""k-means under must-link and cannot-link constraints, by any of four methods."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from linkmeans.algorithms.monitor import Monitor
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.constraints import Constraints
+from linkmeans.data.metric import in_metric
+from linkmeans.data.problem import Problem, check_weights
+from linkmeans.data.result import Result
+from linkmeans.estimators.base import (
+    LinkedEstimator,
+    cheapest_labels,
+    check_number,
+    make_rng,
+    monitoring,
+)
+from linkmeans.models.solver import Backend
+
+METHODS = ("search", "tuy", "exact", "cop")
+# Parameters that only some methods honour: the values that every method takes, and those methods.
+_SPECIAL = {
+    "effort": ((1,), ("search", "exact")),
+    "n_jobs": ((None, 1), ("search", "exact")),
+    "max_cuts": ((21,), ("tuy",)),
+    "max_stalled_cuts": ((8,), ("tuy",)),
+    "gap_tolerance": ((1e-4,), ("exact",)),
+    "solver": (("highs",), ("search", "exact", "tuy")),
+    "solver_options": ((None, {}), ("search", "exact", "tuy")),
+}
+_SEARCH_SHARE = 1 / 3  # of an exact run's time limit
+
+
+class ConstrainedKMeans(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, LinkedEstimator
+):
+    """Clusters of least sum of squared errors (SSE) that keep every hard constraint.
+
+    Parameters
+    ----------
+    n_clusters : int
+    method : "search", "tuy", "exact" or "cop"
+        A fast global search; Xia's cutting algorithm; the search followed by a proof; or
+        Wagstaff's COP-kmeans. A method refuses a non-default value that it cannot honour.
+    metric : (d, d) or (k, d, d) array, or a metric learner such as ``RCA()``
+    init : "k-means++", "random", (n,) labels or (k, d) centres
+        From earlier labels the search is brief and keeps the clusters' numbers.
+    effort : float
+        Multiplies the time that the search is willing to spend.
+    max_cuts, max_stalled_cuts : int or None
+        The stop rule of Tuy's method. With both None it runs to a proof.
+    gap_tolerance : float
+        The relative gap at which the exact method has proved its answer.
+    solver, solver_options : str, dict
+        The Pyomo back end: for Tuy's cuts, for the MILP, and as the last resort in finding a
+        valid clustering.
+    time_limit : float or None
+        Wall seconds for the whole fit.
+    random_state : int, ``RandomState``, ``Generator`` or None
+    verbose : bool or callable
+        Show progress on stderr, or pass each ``Step`` to this function.
+    n_jobs : int or None
+        None is one process with as many threads as the environment allows.
+
+    Attributes
+    ----------
+    labels_ : (n,) clusters of the fitted rows. ``predict`` may differ, as it knows no links.
+    cluster_centers_ : (k, d); zero for an empty cluster.
+    inertia_ : the SSE of ``labels_``, without penalties.
+    status_ : "optimal" if ``gap_`` is proved to be within the tolerance, else "feasible".
+    lower_bound_, gap_ : on the SSE plus penalties, or None where no bound was computed.
+    stop_reason_, history_, broken_soft_links_, certificate_ : as in ``Result``.
+    metric_ : the matrix or matrices used, or None for the Euclidean metric.
+    result_ : the whole ``Result``.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        method: str = "search",
+        metric: Any = None,
+        init: Any = "k-means++",
+        effort: float = 1.0,
+        max_cuts: int | None = 21,
+        max_stalled_cuts: int | None = 8,
+        gap_tolerance: float = 1e-4,
+        solver: str = "highs",
+        solver_options: dict[str, Any] | None = None,
+        time_limit: float | None = None,
+        random_state: Any = None,
+        verbose: Any = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.method = method
+        self.metric = metric
+        self.init = init
+        self.effort = effort
+        self.max_cuts = max_cuts
+        self.max_stalled_cuts = max_stalled_cuts
+        self.gap_tolerance = gap_tolerance
+        self.solver = solver
+        self.solver_options = solver_options
+        self.time_limit = time_limit
+        self.random_state = random_state
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+        soft_must_link: Any = None,
+        soft_cannot_link: Any = None,
+        constraints: Constraints | None = None,
+        sample_weight: Any = None,
+    ) -> "ConstrainedKMeans":
+        """Cluster ``X``; ``y`` is ignored.
+
+        Links are row positions, and an entry longer than two is a group. A soft link is
+        ``(i, j, weight)``. In ``partial_labels``, -1, None and NaN mean unknown. Under
+        cross-validation, pass all of these as one ``Constraints`` object instead.
+
+        On Ctrl-C the best clustering so far is stored, and ``KeyboardInterrupt`` is raised.
+        """
+        self._check_parameters()
+        with monitoring(self.method, self.time_limit, self.verbose) as monitor:
+            X = self._check_data(X, reset=True)
+            constraints = Constraints.gather(
+                len(X),
+                constraints,
+                must_link=must_link,
+                cannot_link=cannot_link,
+                partial_labels=partial_labels,
+                soft_must_link=soft_must_link,
+                soft_cannot_link=soft_cannot_link,
+            )
+            if len(constraints.soft_pairs) and self.method in ("tuy", "cop"):
+                raise ValueError(
+                    f'method="{self.method}" cannot honour soft links. Use "search" or "exact".'
+                )
+            metric = self.metric
+            if hasattr(metric, "fit"):
+                metric = clone(metric).fit(X, constraints=constraints).metric_
+            problem = Problem(
+                X,
+                self.n_clusters,
+                constraints=constraints,
+                sample_weight=sample_weight,
+                metric=metric,
+            )
+            self._expose(problem, self._solve(problem, monitor))
+        if self.stop_reason_ == "interrupted":
+            raise KeyboardInterrupt
+        _explain_empty_clusters(problem, self.labels_)
+        return self
+
+    def _check_parameters(self) -> None:
+        if self.method not in METHODS:
+            raise ValueError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}.")
+        check_number("effort", self.effort, 0, above=True)
+        check_number("gap_tolerance", self.gap_tolerance, 0)
+        check_number("max_cuts", self.max_cuts, 0, whole=True, none=True)
+        check_number("max_stalled_cuts", self.max_stalled_cuts, 1, whole=True, none=True)
+        if not (self.n_jobs is None or (isinstance(self.n_jobs, int | np.integer) and self.n_jobs)):
+            raise ValueError(f"n_jobs must be None or a whole number but 0, not {self.n_jobs!r}.")
+        for name, (neutral, methods) in _SPECIAL.items():
+            if self.method not in methods and getattr(self, name) not in neutral:
+                raise ValueError(
+                    f'{name} has no effect with method="{self.method}"; '
+                    f"it is for {' and '.join(methods)}."
+                )
+
+    def _solve(self, problem: Problem, monitor: Monitor) -> Result:
+        """Each method is imported here, so that a fit loads only what it uses."""
+        rng, backend = make_rng(self.random_state), Backend(self.solver, self.solver_options)
+        if self.solver != "highs" or self.solver_options:
+            backend.require()
+        if self.method == "cop":
+            from linkmeans.algorithms.cop import cop_kmeans
+
+            return cop_kmeans(problem, monitor, rng, init=self.init)
+        if self.method == "tuy":
+            from linkmeans.algorithms.tuy import tuy
+
+            rule = {"max_cuts": self.max_cuts, "max_stalled_cuts": self.max_stalled_cuts}
+            return tuy(problem, monitor, rng, init=self.init, backend=backend, **rule)
+
+        from linkmeans.algorithms.search import search
+
+        options = {"init": self.init, "effort": self.effort, "n_jobs": self.n_jobs}
+        share = _SEARCH_SHARE if self.method == "exact" else 1.0
+        found = search(problem, monitor, rng, backend=backend, share=share, **options)
+        if self.method == "search":
+            return found
+        if problem.shared_metric and not problem.has_soft_links:
+            from linkmeans.algorithms.exact import prove
+
+            tolerance = self.gap_tolerance
+            return prove(problem, monitor, rng, found, gap_tolerance=tolerance, n_jobs=self.n_jobs)
+
+        from linkmeans.algorithms.milp import solve_milp
+
+        return solve_milp(
+            problem, monitor, found, backend=backend, gap_tolerance=self.gap_tolerance
+        )
+
+    def _expose(self, problem: Problem, result: Result) -> None:
+        self.result_ = result
+        self.labels_ = result.labels
+        self.cluster_centers_ = result.centers
+        self.inertia_ = result.sse
+        self.status_ = result.status
+        self.lower_bound_ = result.lower_bound
+        self.gap_ = result.gap
+        self.stop_reason_ = result.stop_reason
+        self.history_ = result.history
+        self.broken_soft_links_ = result.broken_soft_links
+        self.certificate_ = result.certificate
+        self.metric_ = problem.metric
+        if problem.metric is not None and problem.shared_metric:
+            self.metric_ = problem.metric[0]
+        self._factors = problem.factors
+        self._occupied = np.unique(result.labels)
+        self._n_features_out = problem.n_clusters
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+        constraints: Constraints | None = None,
+    ) -> Ints:
+        """The nearest centre of each row. Links apply only if passed here, between these rows."""
+        costs = self._squared_distances(self._check_fitted_data(X))[:, self._occupied]
+        links = {"must_link": must_link, "cannot_link": cannot_link}
+        labels = cheapest_labels(costs, constraints, partial_labels=partial_labels, **links)
+        return self._occupied[labels]
+
+    def transform(self, X: Any) -> Floats:
+        """(n, k) distances to the centres, each in its cluster's metric."""
+        X = self._check_fitted_data(X)
+        return np.sqrt(self._squared_distances(X)).astype(X.dtype, copy=False)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the SSE of ``X`` at its nearest centres."""
+        costs = self._squared_distances(self._check_fitted_data(X))[:, self._occupied]
+        return -float(costs.min(axis=1) @ check_weights(sample_weight, len(costs)))
+
+    def _check_fitted_data(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "result_")
+        return self._check_data(X, reset=False)
+
+    def _squared_distances(self, X: np.ndarray) -> Floats:
+        centres, factors = self.cluster_centers_, self._factors
+        if factors is None or len(factors) == 1:
+            origin = centres[self._occupied[0]]
+            rows, points = (in_metric(part - origin, factors)[0] for part in (X, centres))
+            return cdist(rows, points, "sqeuclidean")
+        pairs = zip(centres, factors, strict=True)
+        return np.column_stack([(((X - centre) @ L) ** 2).sum(axis=1) for centre, L in pairs])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _explain_empty_clusters(problem: Problem, labels: Ints) -> None:
+    used, k = np.count_nonzero(np.bincount(labels)), problem.n_clusters
+    if used == k:
+        return
+    cause = "the method's best clustering leaves the others empty"
+    if problem.constraints.n_closures < k:
+        cause = f"the must-links join the rows into {problem.constraints.n_closures} groups"
+    warnings.warn(
+        f"Only {used} of {k} clusters have rows: {cause}.", ConvergenceWarning, stacklevel=3
+    )
