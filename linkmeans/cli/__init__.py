@@ -40,7 +40,7 @@ class _Commands(click.Group):
         from linkmeans.reporting.terminal import warn
 
         warn(outcome[0])
-        ctx.exit(outcome[1])
+        raise SystemExit(outcome[1])
 
 
 def _explain(error: BaseException, inputs: Any) -> tuple[str, int] | None:

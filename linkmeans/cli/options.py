@@ -78,6 +78,7 @@ _INPUT_OPTIONS = [
     ),
     _mark("--delimiter", _DELIMITERS, "What separates DATA's cells. Detected by default."),
     _mark("--decimal", _DECIMALS, "The decimal mark. Detected by default."),
+    click.option("--encoding", metavar="NAME", help="For text in neither Unicode nor cp1252."),
 ]
 
 

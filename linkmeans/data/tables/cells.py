@@ -5,9 +5,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-_MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none", "inf"}
+_MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none"}
 _SIGNS = "$€£¥₹%"
 _QUANTITY = re.compile(rf"[-+−(<>~{_SIGNS} ]*[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)?[^\d]{{0,6}}")
+_DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")
 _SIGN = re.compile(rf"[{_SIGNS}]")
 _NUMBER = {
     mark: re.compile(
@@ -39,7 +40,13 @@ def is_missing(text: str) -> bool:
 
 def is_quantity(text: str) -> bool:
     """Whether the cell is meant as a number, readable or not, such as ``<5`` or ``12 kg``."""
-    return _QUANTITY.fullmatch(tidy(text)) is not None
+    return bool(_QUANTITY.fullmatch(tidy(text))) and not _DATE.fullmatch(text)
+
+
+def is_number(text: str) -> bool:
+    """Whether the cell is a number with either decimal mark."""
+    bare = _bare(text)
+    return any(number.fullmatch(bare) for number in _NUMBER.values())
 
 
 def sign_of(text: str) -> str:

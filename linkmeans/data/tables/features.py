@@ -13,6 +13,7 @@ _ID = re.compile(r"(.* )?(id|uid|sku|ean|isbn|zip|zipcode|postcode)|id .*|unname
 _ID_IF_DISTINCT = re.compile(
     r"(.* )?(no|nr|num|number|code|key|#)|index|idx|row|rownames?|line|serial|name|sample|item|"
 )
+_COORDINATE = re.compile(r"[xyz]\d*")
 _CLASSES = re.compile(r"class|labels?|cluster( \d+)?|target|group")
 _SUMMARY = re.compile(
     r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|average|avg|mean|median)\b"
@@ -37,10 +38,9 @@ def drop_footer(sheet: Sheet) -> None:
         if label and not given:
             if set_apart or _FOOTNOTE.match(label):
                 end = row
-        elif _SUMMARY.match(key(label)):
-            if not any(_sums_up(column, row) for column in given):
-                continue
-            end = row
+        elif _SUMMARY.match(key(label)) and not any(label in text[:row] for text in words):
+            if given and 2 * sum(_sums_up(column, row) for column in given) >= len(given):
+                end = row
         elif row >= _FEWEST_TO_JUDGE and len(given) > 1 and all(_is_sum(c, row) for c in given):
             end = row
         else:
@@ -68,9 +68,9 @@ def choose_features(sheet: Sheet, candidates: list[int]) -> tuple[list[int], dic
             f"{sheet.path} has no column of numbers to cluster ({found or 'all are set aside'}). "
             "Name the columns with --columns, or the separator with --delimiter."
         )
-    for at in features[:1]:
+    for at in features:
         values = sheet.numbers(at)
-        if _distinct_whole(values) and (_counts_up(values) or (at == 0 and len(values) >= 20)):
+        if _distinct_whole(values) and (_counts_up(values) or (at == 0 and len(values) >= 12)):
             sheet.notes.append(
                 f"Column {sheet.names[at]} is used, though it holds distinct whole numbers as an "
                 "id would. If it is one, name it with --id or --ignore."
@@ -95,7 +95,7 @@ def read_numbers(sheet: Sheet, column: int, remedy: str, *, blanks: bool = False
         else:
             what = f"{cell!r} is not a number"
         more = f", and {len(bad) - 1:,} more of its cells cannot be used" if len(bad) > 1 else ""
-        if row == 0 and not is_quantity(cell) and cell:
+        if row == 0 and cell:
             remedy += " If this row holds names or units, delete it or set --header-row."
         raise sheet.fault(row, column, f"{what}{more}. {remedy}")
     return values
@@ -118,14 +118,13 @@ def column_variances(X: Floats, weights: Floats | None) -> Floats:
 
 
 def _not_a_feature(sheet: Sheet, column: int) -> str | None:
-    values = sheet.numbers(column) if sheet.is_plain(column) else None
-    if values is None and not holds_numbers(_spread(sheet.text(column))):
+    if not sheet.is_plain(column) and not holds_numbers(_spread(sheet.text(column))):
         return "text" if sheet.text(column).any() else "empty"
-    values = sheet.numbers(column) if values is None else values
+    values = sheet.numbers(column)
     if sheet.is_plain(column) and np.isnan(values).all():
         return "empty"
     name = key(re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", sheet.header[column]))
-    whole = not (values[~np.isnan(values)] % 1).any()
+    whole = np.array_equal(values, np.rint(values), equal_nan=True)
     if whole and _ID.fullmatch(name):
         return "an id"
     if whole and _CLASSES.fullmatch(name):
@@ -136,7 +135,8 @@ def _not_a_feature(sheet: Sheet, column: int) -> str | None:
         return "an id"
     if any(re.fullmatch(r"0\d+", cell) for cell in sheet.sample(column)):
         return "an id"
-    if len(values) >= _FEWEST_TO_JUDGE and len(sheet.columns) > 1 and _counts_up(values):
+    could_count = len(sheet.columns) > 1 and not _COORDINATE.fullmatch(sheet.header[column])
+    if could_count and len(values) >= _FEWEST_TO_JUDGE and _counts_up(values):
         return "a row counter"
     return None
 
@@ -148,7 +148,7 @@ def _spread(cells: np.ndarray) -> list[str]:
 
 
 def _distinct_whole(values: Floats) -> bool:
-    return not (values % 1).any() and len(np.unique(values)) == len(values)
+    return bool((values == np.rint(values)).all()) and len(np.unique(values)) == len(values)
 
 
 def _counts_up(values: Floats) -> bool:
@@ -169,5 +169,8 @@ def _is_sum(column: Floats, row: int) -> bool:
 def _sums_up(column: Floats, row: int) -> bool:
     """Whether the cell is the sum, mean or median of those above, as a sheet would round it."""
     above = column[:row][~np.isnan(column[:row])]
-    summaries = [above.sum(), above.mean(), np.median(above)] if len(above) else []
-    return bool(np.isclose(column[row], summaries, rtol=0.01).any())
+    if not len(above):
+        return False
+    summaries = [above.sum(), above.mean(), np.median(above)]
+    stale_sum = column[row] > 3 * np.abs(above).max()
+    return bool(stale_sum or np.isclose(column[row], summaries, rtol=0.01).any())

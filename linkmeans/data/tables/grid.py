@@ -1,5 +1,6 @@
 """The cells of a file, in any format, before anything is known about what they mean."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -7,6 +8,7 @@ import re
 import warnings
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,17 +18,18 @@ import clevercsv
 import pandas as pd
 
 from linkmeans.data.files import require_extra
+from linkmeans.data.limits import check_size
+from linkmeans.data.tables.cells import key
 
 Rows = list[list[str]]
 
 HEAD_ROWS = 300  # the rows from which a table's layout is judged
+MAX_FILE_BYTES = 4_000_000_000
+_TOO_LARGE = "Use a sample of the rows."
 _CHUNK_CELLS = 1_000_000
-_DELIMITERS = [",", ";", "\t", "|", " "]
-# What spreadsheets and editors save. Among all code pages, one odd byte is too little to go by.
-_ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030"),
-]
+_SPACED_NUMBERS = re.compile(r"-?\d+([.,]\d+)?( +-?\d+([.,]\d+)?)+")
+# A few accents are too little to tell one code page from another, so only the commonest is tried.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # pandas reads floats exactly by default from 3.1 on.
 _EXACT = (
     {"float_precision": "round_trip"}
@@ -38,29 +41,31 @@ _EXACT = (
 class TextGrid:
     """Delimited text. Frames are indexed by row and column from 0, and blank cells are NaN."""
 
-    def __init__(self, text: str, delimiter: str | None = None, marked: bool = False) -> None:
-        self.marked = marked  # whether a copy needs a byte-order mark to open as this file did
+    def __init__(self, text: str, delimiter: str | None = None, encoding: str = "utf-8") -> None:
+        self.encoding = codecs.lookup(encoding).name  # of the file
+        self.n_lines = text.rstrip().count("\n") + 1
         self.delimiter = delimiter or _sniff(text)
         if self.delimiter == " ":
             text = re.sub(r"(?m)^(#.*|[ \t]+)", "", text).replace("\t", " ")
-        self._content = text.encode()
-        lines = io.TextIOWrapper(io.BytesIO(self._content), "utf-8")
+        lines = (line[0] for line in re.finditer(r".*\n|.+", text))
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         self.head: Rows = [[cell.strip() for cell in row] for row in islice(reader, HEAD_ROWS)]
         self.width = max(map(len, self.head), default=0)
+        # pandas takes the width from a first line. One spare column allows a stray delimiter.
+        self._content = f"{self.delimiter.join('x' * (self.width + 1))}\n".encode() + text.encode()
 
     def values(self, start: int, decimal: str) -> pd.DataFrame:
         """The rows from ``start`` on. A column that holds only plain numbers comes as numbers."""
         with warnings.catch_warnings():
             # Such a column mixes numbers and text, and its text is asked for when it matters.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            frame = self._parse(start, decimal=decimal, **_EXACT)
+            frame = self._parse(start, decimal=decimal, **(_EXACT if decimal == "." else {}))
         return frame.set_axis(frame.index + start)
 
     def text(self, start: int, columns: list[int]) -> Iterator[pd.DataFrame]:
         """The same rows as typed, a block at a time."""
         size = _CHUNK_CELLS // self.width + 1
-        with self._parse(start, dtype=object, chunksize=size) as blocks:
+        with self._parse(start, usecols=columns, dtype=object, chunksize=size) as blocks:
             for block in blocks:
                 yield block[columns].set_axis(block.index + start)
 
@@ -68,9 +73,9 @@ class TextGrid:
         return pd.read_csv(
             io.BytesIO(self._content),
             sep=self.delimiter,
-            header=None,
-            names=range(self.width + 1),  # with room for a stray separator at the end of a row
-            skiprows=start,
+            header=0,
+            names=range(self.width + 1),
+            skiprows=range(1, start + 1),
             skip_blank_lines=False,
             skipinitialspace=True,
             keep_default_na=False,
@@ -83,7 +88,7 @@ class TypedGrid:
     """A table whose cells have types, with the interface of ``TextGrid``. Row 0 is its header."""
 
     delimiter = ","
-    marked = False
+    encoding = "utf-8"
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self.width = frame.shape[1]
@@ -103,12 +108,15 @@ class TypedGrid:
 Grid = TextGrid | TypedGrid
 
 
-def read_grid(path: Path, delimiter: str | None = None, sheet: str | None = None) -> Grid:
+def read_grid(
+    path: Path, delimiter: str | None = None, sheet: str | None = None, encoding: str | None = None
+) -> Grid:
     """Open delimited text, an Excel workbook or a Parquet file, each of them gzipped or not."""
+    check_size(f"The size of {path} in bytes", path.stat().st_size, MAX_FILE_BYTES, _TOO_LARGE)
     content = path.read_bytes()
     try:
         if content.startswith(b"\x1f\x8b"):
-            content = gzip.decompress(content)
+            content = _unzip(content)
         if content.startswith(b"PK\x03\x04"):
             return _read_workbook(content, sheet)
         if sheet is not None:
@@ -117,15 +125,28 @@ def read_grid(path: Path, delimiter: str | None = None, sheet: str | None = None
             require_extra("pyarrow", "parquet", "Reading Parquet")
             frame = pd.read_parquet(io.BytesIO(content))
             return TypedGrid(frame.reset_index(drop=frame.index.names == [None]))
-        encoding = chardet.detect(
-            content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS
-        )["encoding"]
+        encoding = (
+            encoding
+            or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
+                "encoding"
+            ]
+        )
         if encoding is None:
-            raise ValueError("it is not text, .xlsx or Parquet. Save it as CSV or .xlsx")
+            raise ValueError("save it as .xlsx or as CSV in UTF-8, or name its --encoding")
         text = content.decode(encoding).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
-        return TextGrid(text, delimiter, marked=encoding not in ("ascii", "utf-8"))
-    except (ValueError, OSError, EOFError, zlib.error, csv.Error) as error:
-        raise ValueError(f"Cannot read {path}: {error}.") from None
+        return TextGrid(text, delimiter, encoding)
+    except csv.Error:
+        raise ValueError(f"{path} opens a quotation mark that it never closes.") from None
+    except (ValueError, LookupError, OSError, EOFError, zlib.error) as error:
+        raise ValueError(f"Cannot read {path}: {str(error).rstrip('.')}.") from None
+
+
+def _unzip(content: bytes) -> bytes:
+    unzipped = io.BytesIO()
+    with gzip.open(io.BytesIO(content)) as file:
+        while unzipped.write(file.read(1 << 24)):
+            check_size("its size in bytes", unzipped.tell(), MAX_FILE_BYTES, _TOO_LARGE)
+    return unzipped.getvalue()
 
 
 def _read_workbook(content: bytes, sheet: str | None) -> TextGrid:
@@ -135,25 +156,33 @@ def _read_workbook(content: bytes, sheet: str | None) -> TextGrid:
     except Exception as error:  # openpyxl has no one error for a damaged or foreign archive
         raise ValueError(f"it is not a whole .xlsx workbook ({error})") from None
     with book:
-        names = [name for name in book.sheet_names if sheet is None or _same(name, sheet)]
+        parse = partial(pd.read_excel, book, header=None, dtype=object, na_filter=False)
+        names = [name for name in book.sheet_names if sheet is None or key(name) == key(sheet)]
         if len(names) > 1:
-            names = [name for name in names if not book.parse(name, header=None, nrows=50).empty]
+            names = [name for name in names if not parse(name, nrows=50).empty]
         if len(names) != 1:
-            raise ValueError(f"choose one of its sheets: {', '.join(book.sheet_names)}")
-        frame = book.parse(names[0], header=None, dtype=object, na_filter=False)
-    return TextGrid(frame.to_csv(header=False, index=False, lineterminator="\n"), ",", marked=True)
-
-
-def _same(first: str, second: str) -> bool:
-    return first.strip().casefold() == second.strip().casefold()
+            raise ValueError(
+                f"its sheets are {', '.join(book.sheet_names)}. Name one with --sheet, or for "
+                "links with --constraints-sheet"
+            )
+        frame = parse(names[0])
+    return TextGrid(frame.to_csv(header=False, index=False, lineterminator="\n"), ",", "utf-8-sig")
 
 
 def _sniff(text: str) -> str:
     """The delimiter, judged on lines far enough down to be clear of any title."""
     lines = [line.strip(" ") for line in text[:1_000_000].split("\n")[:60] if line.strip()]
-    sample = "\n".join(line[:2000] for line in lines[len(lines) // 3 :])
-    dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS) if sample else None
-    return dialect.delimiter if dialect and dialect.delimiter in _DELIMITERS else ","
+    if lines and re.fullmatch(r"\d+ +\d+ +\d+", lines[0]):  # n d k
+        return " "
+    lines = [line[:2000] for line in lines[len(lines) // 3 :]]
+    bare = [re.sub('"[^"]*"', "0", line) for line in lines]
+    if 2 * sum(bool(_SPACED_NUMBERS.fullmatch(line)) for line in bare) > len(bare):
+        return " "
+    # Otherwise spaces come last, or those inside names such as "Plot 12" would win.
+    usual = [mark for mark in "\t;|," if 2 * sum(mark in line for line in bare) > len(bare)]
+    offered = usual or [" " if 2 * sum(" " in line for line in bare) > len(bare) else ","]
+    dialect = lines and clevercsv.Detector().detect("\n".join(lines), delimiters=offered)
+    return dialect.delimiter if dialect and dialect.delimiter in offered else offered[0]
 
 
 def _as_text(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """From the user's files to the arrays and constraints of a problem."""
 
+import re
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +29,7 @@ from linkmeans.data.tables.sheet import Sheet, listing
 from linkmeans.data.tables.source import Source
 
 _ORIGINS_SHOWN = 20
+_DOUBT = re.compile(r"%|\d[.,]\d{3}$")  # a per cent, or a mark that could be either
 
 
 @dataclass
@@ -169,6 +171,7 @@ def read_inputs(source: Source) -> Inputs:
             len(sheet),
             sheet_name=source.constraints_sheet,
             decimal=source.decimal,
+            encoding=source.encoding,
         )
 
     if source.standardize:
@@ -194,7 +197,7 @@ def read_files(data: str | Path, constraints: str | Path | None = None, **option
 
 def read_sheet(source: Source) -> Sheet:
     """The table of the data file, without whatever stands above and below it."""
-    grid = read_grid(source.data, source.delimiter, source.sheet)
+    grid = read_grid(source.data, source.delimiter, source.sheet, source.encoding)
     sheet = Sheet(source.data, grid, _layout(grid, source), source.decimal)
     if declared := sheet.layout.declared:
         if declared[0] != len(sheet):
@@ -208,9 +211,6 @@ def read_sheet(source: Source) -> Sheet:
             f"No header was found: row {sheet.file_rows[0]} is read as data, and the columns are "
             "numbered from 1. --header-row overrides this."
         )
-    top = sheet.layout.start if sheet.layout.header is None else sheet.layout.header
-    if source.header_row is None and any(map(any, grid.head[:top])):
-        sheet.notes.append(f"The table starts in row {top + 1}; what stands above is left out.")
     drop_footer(sheet)
     return sheet
 
@@ -221,7 +221,7 @@ def _layout(grid: Grid, source: Source) -> Layout:
     if source.header_row is not None:
         return Layout(source.header_row - 1 if source.header_row else None, source.header_row)
     try:
-        return find_layout(grid.head, list(source.roles.values()))
+        return find_layout(grid, list(source.roles.values()))
     except ValueError as error:
         raise ValueError(f"{source.data}: {error}.") from None
 
@@ -263,6 +263,11 @@ def _feature_values(sheet: Sheet, column: int, fill_missing: bool) -> Floats:
         sheet.notes.append(
             f"Column {sheet.names[column]}: its mean fills {missing.sum():,} missing cells."
         )
+    if not sheet.is_plain(column):
+        open_to_doubt = (row for row, cell in enumerate(sheet.text(column)) if _DOUBT.search(cell))
+        if (example := next(open_to_doubt, None)) is not None:
+            cell, value = sheet.text(column)[example], values[example]
+            sheet.notes.append(f"Column {sheet.names[column]}: {cell} is read as {value:.12g}.")
     for row in np.flatnonzero(np.abs(values) >= 1e140)[:1]:
         raise sheet.fault(row, column, f"{values[row]:g} is too large to be squared.")
     return values

@@ -1,13 +1,13 @@
 """Where a table's header and first row are, among titles, notes and empty rows."""
 
 import re
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
+from statistics import median_low
 
-from linkmeans.data.tables.cells import is_missing, is_quantity, key
-from linkmeans.data.tables.grid import Rows
+from linkmeans.data.tables.cells import is_missing, is_number, is_quantity, key
+from linkmeans.data.tables.grid import Rows, TextGrid
 
 
 @dataclass(frozen=True)
@@ -19,51 +19,69 @@ class Layout:
     declared: tuple[int, ...] | None = None  # the line ``n d k`` of a benchmark instance
 
 
-def find_layout(rows: Rows, named: Collection[str] = ()) -> Layout:
+def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
     """The layout of a table of measurements, some of whose columns the user has ``named``."""
+    rows = grid.head
     used = [place for place, row in enumerate(rows) if any(row)]
     if not used:
         return Layout(None, 0)
-    if declared := _declared_shape([rows[place] for place in used]):
+    declared = _declared_shape([rows[place] for place in used], grid.n_lines - used[0] - 1)
+    if declared and grid.delimiter.isspace():
         return Layout(None, used[0] + 1, declared)
 
     body = [rows[place] for place in used[len(used) // 3 or min(1, len(used) - 1) :]]
     columns = list(zip_longest(*body, fillvalue=""))
-    numeric = [place for place, cells in enumerate(columns) if holds_numbers(cells)]
-    if not numeric:
-        return Layout(used[0], used[0] + 1)
+    numeric = [place for place, cells in enumerate(columns) if holds_numbers(cells, is_number)]
+    wanted = {key(name) for name in named if not name.isdigit()}
+    for place in used[:30]:
+        if wanted and wanted <= set(map(key, rows[place])) and _spans(rows[place], numeric):
+            return _below(place, rows, numeric)
 
     def numbers(row: list[str]) -> list[str]:
-        return [row[place] for place in numeric if place < len(row) and is_quantity(row[place])]
+        return [row[place] for place in numeric if place < len(row) and is_number(row[place])]
 
-    usual = Counter(_filled(row) for row in body).most_common(1)[0][0]
-    fewest = sorted(len(numbers(row)) for row in body)[len(body) // 2] / 2
-    first = next(
-        place
-        for place in used
-        if len(numbers(rows[place])) >= max(fewest, 1) and 2 * _filled(rows[place]) >= usual
-    )
-    above = [place for place in used if place < first and _spans(rows[place], numeric)]
-    wanted = {key(name) for name in named if not name.isdigit()}
-    for place in [*above, first]:
-        if wanted and wanted <= set(map(key, rows[place])):
-            return Layout(place, place + 1)
+    # Lines such as "Year, 2024" hold numbers too, but are narrower than the header below them.
+    usual = max(median_low(map(_filled, body)), 1)
+    top = next((at for at in used if _filled(rows[at]) >= usual), 0)
+    top = 0 if numbers(rows[top]) or not _spans(rows[top], numeric) else top
+    fewest = max(median_low(len(numbers(row)) for row in body) / 2, 1)
+    data = (at for at in used if at >= top and len(numbers(rows[at])) >= fewest)
+    first = next((at for at in data if 2 * _filled(rows[at]) >= usual), None)
+    if first is None:
+        return Layout(top or used[0], (top or used[0]) + 1)
+
     # The fullest row wins, and among equals the first one below the last empty row.
+    above = [place for place in used if place < first and _spans(rows[place], numeric)]
     header = max(above, key=lambda at: (_filled(rows[at]), at - used.index(at)), default=None)
     later = [numbers(rows[place]) for place in used if place > first]
     titled = header is None or _filled(rows[header]) < _filled(rows[first])
     if titled and _numbered_header(numbers(rows[first]), later, first):
         header = first
     if header is not None:
-        return Layout(header, header + 1)
+        return _below(header, rows, numeric)
+    if first and len(rows[first - 1]) == 1 and all(map(_could_be_one_number, body)):
+        return Layout(first - 1, first)  # whose rows are then refused for being too long
     # With no header, only a lone cell is taken for a title. Anything fuller is a faulty row.
     return Layout(None, next(at for at in used if at == first or _filled(rows[at]) > 1))
 
 
-def holds_numbers(cells: Collection[str]) -> bool:
+def holds_numbers(cells: Collection[str], test: Callable[[str], bool] = is_quantity) -> bool:
     """Whether at least half of the cells that hold anything are meant as numbers."""
     given = [cell for cell in cells if not is_missing(cell)]
-    return bool(given) and 2 * sum(map(is_quantity, given)) >= len(given)
+    return bool(given) and 2 * sum(map(test, given)) >= len(given)
+
+
+def _below(header: int, rows: Rows, numeric: list[int]) -> Layout:
+    """The data starts below the header, or below a row of units that follows it."""
+    following = rows[header + 1] if header + 1 < len(rows) else []
+    given = {place: cell for place, cell in enumerate(following) if not is_missing(cell)}
+    units = set(given) <= set(numeric) and not any(re.search("[014-9]", c) for c in given.values())
+    units = units and len(given) > 1 and not any(map(is_quantity, given.values()))
+    return Layout(header, header + 1 + units)
+
+
+def _could_be_one_number(row: list[str]) -> bool:
+    return re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) is not None
 
 
 def _filled(row: list[str]) -> int:
@@ -77,14 +95,14 @@ def _spans(row: list[str], numeric: list[int]) -> bool:
     return 2 * len(names) >= len(columns) and not row[0].startswith(("```", "sep="))
 
 
-def _declared_shape(rows: Rows) -> tuple[int, ...] | None:
+def _declared_shape(rows: Rows, n_below: int) -> tuple[int, ...] | None:
     """``(n, d, k)`` if the first row is that and not data."""
     first = [cell for cell in rows[0] if cell]
     if len(rows) < 2 or len(first) != 3 or not all(map(str.isdecimal, first)):
         return None
     n, d, k = map(int, first)
-    # With three columns, only the count of rows tells such a line from a row of data.
-    counted = d != 3 or n == len(rows) - 1 or (n >= len(rows) > 200 and not rows[1][0].isdecimal())
+    # With three columns, only the count of rows, or its lack of decimals, tells it from data.
+    counted = d != 3 or n == n_below or all("." in "".join(row) for row in rows[1:])
     return (n, d, k) if counted and d == _filled(rows[1]) and 1 <= k <= n else None
 
 

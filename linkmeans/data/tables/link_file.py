@@ -17,6 +17,7 @@ _TOGETHER = {
     **dict.fromkeys(("must", "ml", "mustlink", "same", "together"), True),
     **dict.fromkeys(("cannot", "cl", "cannotlink", "different", "apart"), False),
 }
+_KIND_NAMES = ("kind", "type", "link", "constraint", "relation")
 _HARD = ("", "hard", "inf")
 _FORMAT = "A constraints file has the columns a, b, kind and optionally weight, or lines 'ML 3 17'."
 
@@ -53,16 +54,17 @@ def read_link_file(
     *,
     sheet_name: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> LinkFile:
     """Read links between rows that are named by their ``ids``, or else by position."""
-    grid = read_grid(path, sheet=sheet_name)
+    grid = read_grid(path, sheet=sheet_name, encoding=encoding)
     layout = _find_layout(path, grid.head)
     if not any(map(any, grid.head[layout.start :])):
         nothing = np.empty(0, np.int64)
         notes = [f"{path} holds no links."]
         return LinkFile(path, nothing.reshape(0, 2), nothing > 0, np.empty(0), nothing, notes)
 
-    sheet = Sheet(path, grid, layout, decimal)
+    sheet = Sheet(path, grid, layout, decimal, ragged=True)
     if not sheet.is_plain(0):
         sheet.keep(_not_comments(sheet))
     a, b, kind, weight = _named_columns(sheet) if sheet.has_header else _unnamed_columns(sheet)
@@ -86,15 +88,18 @@ def _find_layout(path: Path, rows: Rows) -> Layout:
         if sum(map(bool, row)) >= 3:
             if any(_kind(cell) is not None for cell in row[:4]):
                 break
-            header = place if names & {"kind", "type", "link", "constraint"} else header
+            header = place if names & set(_KIND_NAMES) else header
     else:
         if header is None and any(map(any, rows)):
             raise ValueError(f"{path}: no row says 'must' or 'cannot'. {_FORMAT}")
-        place = len(rows)
+        return Layout(header, 0 if header is None else header + 1)
     if header is not None:
         return Layout(header, header + 1)
     # Rows shaped like the first link are links with a slip, or a header that we do not know.
-    shape = [len(row) == len(rows[place]) and all(row[:3]) for row in rows[:place]]
+    shape = [
+        (len(row) == len(rows[place]) and all(row[:3])) or any(c in ("ML", "CL") for c in row[:1])
+        for row in rows[:place]
+    ]
     return Layout(None, shape.index(True) if any(shape) else place)
 
 
@@ -109,7 +114,7 @@ def _not_comments(sheet: Sheet) -> Bools:
 
 def _named_columns(sheet: Sheet) -> tuple[int, int, int, int | None]:
     names = {key(sheet.names[at]): at for at in sheet.columns}
-    kind = next(names[name] for name in ("kind", "type", "link", "constraint") if name in names)
+    kind = next(names[name] for name in _KIND_NAMES if name in names)
     weight = names.get("weight", names.get("weights"))
     others = [at for at in sheet.columns if at not in (kind, weight)]
     if {"a", "b"} <= set(names):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.arrays import Ints
-from linkmeans.data.tables.cells import key, tidy, to_number
+from linkmeans.data.tables.cells import is_missing, key, tidy, to_number
 from linkmeans.data.tables.sheet import Sheet, suggestion
 
 
@@ -67,5 +67,10 @@ def read_classes(sheet: Sheet, column: int) -> tuple[Ints, list[str]]:
             f"{classes[second]!r} is nearly {classes[first]!r} of row "
             f"{sheet.file_rows[np.argmax(codes == first)]}. Spell them alike if they are the "
             "same, and clearly apart if not.",
+        )
+    for name in filter(is_missing, classes):
+        sheet.notes.append(
+            f"Column {sheet.names[column]}: the rows marked {name!r} are kept together. "
+            "Only a blank means unknown."
         )
     return codes, list(classes)

@@ -1,11 +1,10 @@
 """A table with named columns, which knows where in its file each cell came from."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import cached_property
 from pathlib import Path
+from statistics import median_high
 
 import numpy as np
 import pandas as pd
@@ -21,11 +20,27 @@ class Sheet:
 
     ``header`` holds the names as typed, and ``names`` the same with a column's number, from 1,
     wherever it has no name. ``notes`` collects what the user should know about the reading.
+    Without a header, only a ``ragged`` table may have a few rows that are longer than the rest.
     """
 
-    def __init__(self, path: Path, grid: Grid, layout: Layout, decimal: str | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        grid: Grid,
+        layout: Layout,
+        decimal: str | None = None,
+        ragged: bool = False,
+    ) -> None:
         self.path, self.grid, self.layout = path, grid, layout
+        self.has_header = layout.header is not None
         self.notes: list[str] = []
+        if grid.encoding == "cp1252":
+            self.notes.append(f"{path.name} is read as Western European text; see --encoding.")
+        top = layout.start if layout.header is None else layout.header
+        if layout.declared is None and any(map(any, grid.head[:top])):
+            self.notes.append(f"{path.name} is read from row {top + 1}, without what stands above.")
+        if layout.header is not None and layout.start > top + 1:
+            self.notes.append(f"Row {layout.start} is left out, as a row of units.")
         body = [row for row in grid.head[layout.start :] if any(row)]
         if not body:
             raise ValueError(f"{path} has no rows of data.")
@@ -37,9 +52,10 @@ class Sheet:
         filled = values.notna()
         self._values = values[filled.any(axis=1)]
         self._texts: dict[int, np.ndarray] = {}
+        self._parsed: dict[int, Floats] = {}
 
         header = [] if layout.header is None else grid.head[layout.header]
-        width = len(header) or Counter(map(len, body)).most_common(1)[0][0]
+        width = len(header) or (grid.width if ragged else median_high(map(len, body)))
         for row in filled.index[filled.iloc[:, width:].any(axis=1)][:1]:
             raise ValueError(f"{path}: {_too_long(row + 1, width)}")
         self.header = header or [""] * width
@@ -58,6 +74,7 @@ class Sheet:
         """Forget all other rows."""
         self._values = self._values[rows]
         self._texts = {column: text[rows] for column, text in self._texts.items()}
+        self._parsed = {}
 
     def find(self, name: str, option: str) -> int:
         """The column with this name, in any letter case, or with this number from 1."""
@@ -112,19 +129,18 @@ class Sheet:
         """The column's values, with NaN for any cell that is not a finite number."""
         if self.is_plain(column):
             values = self._values[column].to_numpy(np.float64, na_value=np.nan)
-        else:
-            codes, distinct = pd.factorize(self.text(column))
-            values = np.array([to_number(cell, self.decimal) for cell in distinct])
-            # 5 among per cents, or $5 among euros, is not on the scale of its column.
-            signs = np.array([sign_of(cell) for cell in distinct])
-            if len(found := signs[(signs != "") & ~np.isnan(values)]):
-                values[(signs != found[0]) & ((signs != "") | (found[0] == "%"))] = np.nan
-            values = values[codes]
+        elif (values := self._parsed.get(column)) is None:
+            values = self._parsed[column] = self._parse(column)
         return np.where(np.isfinite(values), values, np.nan)
 
-    @cached_property
-    def has_header(self) -> bool:
-        return self.layout.header is not None
+    def _parse(self, column: int) -> Floats:
+        codes, distinct = pd.factorize(self.text(column))
+        values = np.array([to_number(cell, self.decimal) for cell in distinct])
+        # 5 among per cents, or $5 among euros, is not on the scale of its column.
+        signs = np.array([sign_of(cell) for cell in distinct])
+        if len(found := signs[(signs != "") & ~np.isnan(values)]):
+            values[(signs != found[0]) & ((signs != "") | (found[0] == "%"))] = np.nan
+        return values[codes]
 
     def _decimal_mark(self, body: list[list[str]]) -> str:
         if isinstance(self.grid, TypedGrid):
@@ -153,8 +169,8 @@ def suggestion(typed: str, known: list[str]) -> str:
 
 def _too_long(row: int, width: int) -> str:
     return (
-        f"row {row} has more cells than the table's {width} columns. Name every column, and put "
-        "quotes around a cell that holds the separator."
+        f"row {row} has more cells than the table has columns ({width}). Name every column, put "
+        "quotes around a cell that holds the delimiter, or set --delimiter or --header-row."
     )
 
 

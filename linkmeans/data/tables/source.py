@@ -23,6 +23,7 @@ class Source:
     header_row: int | None = None  # from 1, and 0 for none
     delimiter: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
 
     @property
     def paths(self) -> list[Path]:

@@ -67,7 +67,7 @@ def _write_text(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarra
     delimiter = "\t" if ".tsv" in suffixes else sheet.grid.delimiter.replace(" ", ",")
     options = {"sep": delimiter, "decimal": sheet.decimal, "header": False, "index": False}
     opener: Any = gzip.open if suffixes[-1:] == [".gz"] else open
-    encoding = "utf-8-sig" if sheet.grid.marked else "utf-8"
+    encoding = "utf-8" if sheet.grid.encoding in ("ascii", "utf-8") else "utf-8-sig"
     with opener(path, "wt", encoding=encoding, newline="") as file:
         pd.DataFrame([map(as_text_cell, header)]).to_csv(file, **options)
         done = 0
