@@ -1,5 +1,6 @@
 """The variables and rows that all assignment models share. Indices count from 0."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.limits import check_size
 
 MAX_MODEL_SIZE = 4_000_000  # variables, rows and nonlinear terms
+_ORDERED_MEMBERS = 100  # Symmetry rows grow with the square of this, and later ones add little.
 
 
 def check_model_size(name: str, size: int) -> None:
@@ -56,7 +58,7 @@ def assignment_model(
 def add_symmetry_rows(model: pyo.ConcreteModel, x: Any) -> None:
     """Keep one of the k! numberings of each partition. Valid only if all clusters are alike."""
     model.symmetry = pyo.Constraint(
-        model.members,
+        range(min(len(model.members), _ORDERED_MEMBERS)),
         range(1, len(model.clusters)),
         rule=lambda _, i, j: x[i, j] <= pyo.quicksum(x[q, j - 1] for q in range(i)),
         doc="clusters are numbered in the order of their first members",
@@ -69,13 +71,9 @@ def in_order_of_appearance(labels: Ints) -> Ints:
     return first.argsort().argsort()[codes]
 
 
-def add_soft_links(
-    model: pyo.ConcreteModel, x: Any, pairs: Ints, costs: Floats, base: float
-) -> Any:
-    """The penalty: ``base``, plus the ``costs`` of the ``pairs`` that share a cluster.
-
-    A negative cost is a soft must-link. It is charged to the pairs that are apart instead.
-    """
+def add_soft_links(model: pyo.ConcreteModel, x: Any, ceiling: float = math.inf) -> Any:
+    """The penalty of the soft links, none of which is charged more than ``ceiling``."""
+    pairs, costs, base = model.data.soft_pairs, model.data.soft_costs, model.data.soft_base
     if not len(pairs):
         return base
     model.soft_links = pyo.Set(
@@ -91,7 +89,7 @@ def add_soft_links(
         doc="(1c) or (1d), unless the link is broken",
     )
     constant = base + float(costs[costs < 0].sum())
-    return constant + weighted_sum(np.abs(costs), model.broken.values())
+    return constant + weighted_sum(np.abs(costs).clip(max=ceiling), model.broken.values())
 
 
 def pair_set(pairs: Ints) -> pyo.Set:

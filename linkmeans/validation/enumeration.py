@@ -4,10 +4,11 @@ It shares no arithmetic with the searches. It reads the raw rows, and prices a c
 centre, as Σ_{p<q} w_p·w_q·‖a_p − a_q‖² / Σ_p w_p.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from linkmeans.algorithms.compiled import kernel
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.errors import InfeasibleConstraintsError
@@ -15,8 +16,7 @@ from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 
 MAX_PARTITIONS = 10**10
-_FEW = 10  # closures, for which the bounds cost more than they save
-_BATCH = 4096
+_STEPS_PER_CALL = 2_000_000  # about 0.1 s, after which Python gets to see Ctrl-C
 
 
 def enumerate_optimum(problem: Problem) -> Result:
@@ -33,7 +33,7 @@ def enumerate_optimum(problem: Problem) -> Result:
             "Use fewer rows or clusters, or method='exact'."
         )
     if problem.n_clusters > 1:
-        labels = _Enumeration(problem).run()
+        labels = _best_partition(problem)
     else:
         labels = None if len(links.cannot_link) else np.zeros(problem.n_rows, np.int64)
     if labels is None:
@@ -65,93 +65,102 @@ def can_enumerate(problem: Problem) -> bool:
     return sum(stirling) <= MAX_PARTITIONS
 
 
-@dataclass(frozen=True)
-class _Batch:
-    """b ways to place t closures."""
+class _Tables(NamedTuple):
+    """The closures, in the order in which they are placed."""
 
-    labels: Ints  # (b, t)
-    weights: Floats  # (b, k) of each cluster
-    pair_sums: Floats  # (b, k) Σ_{p<q} w_p·w_q·‖a_p − a_q‖² in each cluster
-    penalties: Floats  # (b,)
-    costs: Floats  # (b,) which can only grow as more closures are placed
-
-    def take(self, chosen: Ints) -> "_Batch":
-        return _Batch(*(values[chosen] for values in vars(self).values()))
+    weights: Floats  # (m,)
+    pair_sums: Floats  # (g, m, m) Σ w_p·w_q·‖a_p − a_q‖² over the pairs of their rows
+    if_together: Floats  # (m, m) what two closures pay for sharing a cluster
+    if_apart: Floats  # (m, m) and for not sharing one
+    least_from: Floats  # (m + 1,) the optimum of the closures from this one on
 
 
-class _Enumeration:
-    """Depth first, a batch at a time and the cheapest first.
+class _Path(NamedTuple):
+    """Where the search stands. Entry t describes the partition before closure t is placed."""
+
+    labels: Ints  # (m,)
+    n_used: Ints  # (m + 1,) clusters
+    weights: Floats  # (m + 1, k) of each cluster
+    pair_sums: Floats  # (m + 1, k)
+    penalties: Floats  # (m + 1,)
+
+
+def _best_partition(problem: Problem) -> Ints | None:
+    """The best row labels, or None if no partition keeps the links.
 
     A partition costs at least as much as its first and its last closures do apart. So ever longer
     tails are solved first, and their optima prune the rest.
     """
+    tables, place_of_row = _tabulate(problem)
+    m, k = len(tables.weights), problem.n_clusters
+    best = np.zeros(m, np.int64)
+    for first in reversed(range(m)):
+        sums = np.zeros((2, m + 1, k))
+        path = _Path(np.full(m, -1, np.int64), np.zeros(m + 1, np.int64), *sums, np.zeros(m + 1))
+        tables.least_from[first], closure = np.inf, first
+        while closure >= first:
+            closure = _explore(tables, path, best, first, closure)
+        if tables.least_from[first] == np.inf:
+            return None
+    return best[place_of_row]
 
-    def __init__(self, problem: Problem) -> None:
-        links, self.k = problem.constraints, problem.n_clusters
-        self.alike = problem.shared_metric
-        weights, pair_sums = _pair_sums(problem)
-        order = _far_apart_first(pair_sums.sum(axis=0))
-        self.place_of_row = order.argsort()[links.closure_of]
-        self.weights = weights[order]
-        self.least_from = np.zeros(len(order) + 1)
-        self.pair_sums = pair_sums[:, order][:, :, order]
 
-        # What two closures pay for sharing a cluster, and for not sharing one.
-        self.if_together, self.if_apart = np.zeros((2, len(order), len(order)))
-        for table, pairs, costs in (
-            (self.if_apart, links.soft_pairs, problem.soft_costs * links.soft_together),
-            (self.if_together, links.soft_pairs, problem.soft_costs * ~links.soft_together),
-            (self.if_together, links.cannot_link, np.inf),
-        ):
-            earlier, later = np.sort(self.place_of_row[pairs], axis=1).T
-            np.add.at(table, (later, earlier), costs)
+@kernel
+def _explore(tables: _Tables, path: _Path, best: Ints, first: int, new: int) -> int:
+    """Go on depth first from closure ``new`` for a while, and return the closure reached."""
+    m, k = len(best), path.weights.shape[1]
+    alike = len(tables.pair_sums) == 1
+    for _ in range(_STEPS_PER_CALL):
+        if new < first:
+            break
+        cluster = path.labels[new] + 1
+        if cluster == k or (alike and cluster > path.n_used[new]):
+            path.labels[new] = -1
+            new -= 1
+            continue
+        path.labels[new] = cluster
 
-    def run(self) -> Ints | None:
-        """The best row labels, or None if no partition keeps the links."""
-        m = len(self.weights)
-        for first in reversed(range(m)) if m > _FEW else [0]:
-            best, self.least_from[first] = self._solve_from(first)
-            if best is None:
-                return None
-        return None if best is None else best[self.place_of_row]
+        gained, cost = 0.0, path.penalties[new]
+        for other in range(first, new + 1):
+            if path.labels[other] == cluster:
+                gained += tables.pair_sums[0 if alike else cluster, new, other]
+                cost += tables.if_together[new, other]
+            else:
+                cost += tables.if_apart[new, other]
+        path.penalties[new + 1] = cost
+        path.n_used[new + 1] = max(path.n_used[new], cluster + 1)
+        for j in range(k):
+            weight = path.weights[new, j] + (tables.weights[new] if j == cluster else 0.0)
+            pair_sum = path.pair_sums[new, j] + (gained if j == cluster else 0.0)
+            path.weights[new + 1, j], path.pair_sums[new + 1, j] = weight, pair_sum
+            cost += pair_sum / weight if weight > 0 else 0.0
 
-    def _solve_from(self, first: int) -> tuple[Ints | None, float]:
-        """The best partition of the closures from ``first`` on, and its cost."""
-        best, best_cost = None, np.inf
-        nothing = np.zeros((1, self.k))
-        stack = [_Batch(np.zeros((1, 0), np.int64), nothing, nothing, np.zeros(1), np.zeros(1))]
-        while stack:
-            batch = stack.pop()
-            new = first + batch.labels.shape[1]
-            batch = batch.take(np.flatnonzero(batch.costs + self.least_from[new] < best_cost))
-            if not len(batch.costs):
-                continue
-            if new == len(self.weights):
-                best, best_cost = batch.labels[0], batch.costs[0]
-                continue
-            children = self._place(new, batch)
-            ranked = children.costs.argsort(kind="stable")
-            for start in reversed(range(0, len(ranked), _BATCH)):
-                stack.append(children.take(ranked[start : start + _BATCH]))
-        return best, best_cost
+        if cost + tables.least_from[new + 1] < tables.least_from[first]:
+            if new + 1 < m:
+                new += 1
+            else:
+                tables.least_from[first] = cost
+                for closure in range(m):
+                    best[closure] = path.labels[closure]
+    return new
 
-    def _place(self, new: int, batch: _Batch) -> _Batch:
-        """Put closure ``new`` into each cluster in turn, and into only one of alike empty ones."""
-        last = batch.labels.max(axis=1, initial=-1) + (1 if self.alike else self.k)
-        parents, clusters = np.nonzero(np.arange(self.k) <= last[:, None])
-        labels = np.column_stack([batch.labels[parents], clusters])
-        weights, pair_sums = batch.weights[parents], batch.pair_sums[parents]
-        placed = slice(new - batch.labels.shape[1], new + 1)
-        mates = labels == clusters[:, None]
 
-        joined = np.arange(len(parents)), clusters
-        weights[joined] += self.weights[new]
-        gained = self.pair_sums[0 if self.alike else clusters, new, placed]
-        pair_sums[joined] += (mates * gained).sum(axis=1)
-        paid = np.where(mates, self.if_together[new, placed], self.if_apart[new, placed])
-        penalties = batch.penalties[parents] + paid.sum(axis=1)
-        sse = (pair_sums / np.where(weights > 0, weights, 1.0)).sum(axis=1)
-        return _Batch(labels, weights, pair_sums, penalties, sse + penalties)
+def _tabulate(problem: Problem) -> tuple[_Tables, Ints]:
+    """The tables, and the place in them of each row's closure."""
+    links = problem.constraints
+    weights, pair_sums = _pair_sums(problem)
+    order = _far_apart_first(pair_sums.sum(axis=0))
+    place_of_row, m = order.argsort()[links.closure_of], len(order)
+    if_together, if_apart = np.zeros((2, m, m))
+    for table, pairs, costs in (
+        (if_apart, links.soft_pairs, problem.soft_costs * links.soft_together),
+        (if_together, links.soft_pairs, problem.soft_costs * ~links.soft_together),
+        (if_together, links.cannot_link, np.inf),
+    ):
+        earlier, later = np.sort(place_of_row[pairs], axis=1).T
+        np.add.at(table, (later, earlier), costs)
+    pair_sums = np.ascontiguousarray(pair_sums[:, order][:, :, order])
+    return _Tables(weights[order], pair_sums, if_together, if_apart, np.zeros(m + 1)), place_of_row
 
 
 def _pair_sums(problem: Problem) -> tuple[Floats, Floats]:

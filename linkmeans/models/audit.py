@@ -1,0 +1,68 @@
+"""Put a clustering into any of the models, and see which rows it violates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+
+from linkmeans.data.arrays import Floats
+from linkmeans.models.cuts import centroids
+from linkmeans.models.rows import in_order_of_appearance
+
+
+@dataclass(frozen=True)
+class Violation:
+    """A row of a model that the variables' values do not satisfy."""
+
+    row: str  # such as "cannot_link[0,60,2]"
+    meaning: str  # with the paper's equation number
+    amount: float
+
+
+def load_labels(model: pyo.ConcreteModel, labels: Any) -> None:
+    """Set every variable to the clustering ``labels`` of the rows, valid or not.
+
+    In a model on closures, a closure that the labels split is put into each of its rows' clusters,
+    which violates its assignment row. A model with symmetry rows gets the clusters renumbered.
+    """
+    if not hasattr(model, "problem"):
+        raise ValueError("load_labels needs a clustering model from linkmeans.models.")
+    data, labels = model.data, model.problem.check_labels(labels)
+    if hasattr(model, "symmetry"):
+        labels = in_order_of_appearance(labels)
+    members = np.zeros((len(data), data.n_clusters))
+    members[data.of_row, labels] = 1
+    for name in ("x", "y"):
+        if hasattr(model, name):
+            _fill(model.component(name), members)
+    if hasattr(model, "c"):
+        _fill(model.c, centroids(data, labels))
+    if hasattr(model, "Z"):
+        sizes = data.weights @ members
+        entries = members[:, None] * members / np.where(sizes > 0, sizes, 1.0)
+        _fill(model.Z, entries if model.Z.dim() == 3 else entries.sum(axis=2))
+    if hasattr(model, "broken"):
+        for (s, p, q), broken in model.broken.items():
+            broken.set_value(int(members[p] @ members[q] > 0) ^ int(data.soft_costs[s] < 0))
+
+
+def violated_rows(model: pyo.ConcreteModel, tolerance: float = 1e-6) -> list[Violation]:
+    """The rows that the variables' present values miss by more than ``tolerance``."""
+    if any(variable.value is None for variable in model.component_data_objects(pyo.Var)):
+        raise ValueError("The model's variables have no values yet. Call load_labels first.")
+    return [
+        Violation(row.name, row.parent_component().doc, amount)
+        for row in model.component_data_objects(pyo.Constraint, active=True)
+        if (amount := -float(row.slack())) > tolerance
+    ]
+
+
+def objective_value(model: pyo.ConcreteModel) -> float:
+    """The objective at the variables' present values."""
+    return float(pyo.value(next(model.component_data_objects(pyo.Objective, active=True))))
+
+
+def _fill(variable: Any, values: Floats) -> None:
+    for index, entry in variable.items():
+        entry.set_value(values[index].item(), skip_validation=True)
