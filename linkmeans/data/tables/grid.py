@@ -174,7 +174,7 @@ def _sniff(text: str) -> str:
     lines = [line.strip(" ") for line in text[:1_000_000].split("\n")[:60] if line.strip()]
     if lines and re.fullmatch(r"\d+ +\d+ +\d+", lines[0]):  # n d k
         return " "
-    lines = [line[:2000] for line in lines[len(lines) // 3 :]]
+    lines = [line[:2000] for line in lines[(len(lines) + 1) // 3 :]]
     bare = [re.sub('"[^"]*"', "0", line) for line in lines]
     if 2 * sum(bool(_SPACED_NUMBERS.fullmatch(line)) for line in bare) > len(bare):
         return " "
