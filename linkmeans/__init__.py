@@ -13,6 +13,7 @@ _HOMES = {
     "Constraints": "data.constraints",
     "load_dataset": "data.datasets",
     "Problem": "data.problem",
+    "read_files": "data.tables.inputs",
     "Result": "data.result",
     "InfeasibleConstraintsError": "data.errors",
     "NoClusteringFoundError": "data.errors",

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import breadth_first_order
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.monitor import Monitor
@@ -33,8 +33,13 @@ class LinkCost:
     saving: float
 
 
-def link_costs(problem: Problem, result: Result, count: int = 10) -> list[LinkCost]:
-    """The ``count`` links that cost most, among the hard ones and the soft ones that were kept."""
+def link_costs(
+    problem: Problem, result: Result, count: int = 10, *, quick: bool = False
+) -> list[LinkCost]:
+    """The ``count`` links that cost most, among the hard ones and the soft ones that were kept.
+
+    ``quick`` leaves out the searches.
+    """
     labels, given = result.labels, problem.constraints
     kept = ~given.broken_soft(labels)
     must, cannot = (
@@ -52,11 +57,13 @@ def link_costs(problem: Problem, result: Result, count: int = 10) -> list[LinkCo
     savings, suspects = moves.of_links()
 
     size = problem.X.size * problem.n_clusters + 50 * len(links)
-    if searches := min(_SEARCHES, int(_WORK / size)):
+    if not quick and (searches := min(_SEARCHES, int(_WORK / size))):
         _search_again(problem, labels, links, together, suspects[:searches], savings)
 
     found = [
-        LinkCost("must" if together[at] else "cannot", tuple(links[at].tolist()), savings[at].item())
+        LinkCost(
+            "must" if together[at] else "cannot", tuple(links[at].tolist()), savings[at].item()
+        )
         for at in np.argsort(-savings, kind="stable")[:count]
     ]
     # A row is listed only for what no one of its links explains.
@@ -151,7 +158,7 @@ def _subtree_sums(table: Floats, edges: Ints) -> tuple[Floats, Ints, Ints, Bools
     """
     size = len(table)
     graph = sparse.coo_matrix((np.ones(len(edges)), edges.T), (size + 1, size + 1))
-    component = sparse.csgraph.connected_components(graph, directed=False)[1][:size]
+    component = connected_components(graph, directed=False)[1][:size]
     roots = np.unique(component, return_index=True)[1]
     stem = sparse.coo_matrix((np.ones(len(roots)), (np.full_like(roots, size), roots)), graph.shape)
     order, parent = breadth_first_order(graph + stem, size, directed=False)

@@ -1,6 +1,7 @@
 """The command line. Each command parses, calls and prints; mistakes become messages here."""
 
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -32,15 +33,25 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
         except (Exception, KeyboardInterrupt) as error:
             outcome = None if ctx.params["debug"] else _explain(error, ctx.meta.get("inputs"))
             if outcome is None:
                 raise
-        from linkmeans.reporting.terminal import warn
-
-        warn(outcome[0])
+        _tell(outcome[0])
         raise SystemExit(outcome[1])
+
+
+def _tell(text: str) -> None:
+    from linkmeans.reporting.terminal import warn
+
+    warn(text)
+
+
+def _show_warning(message: Warning | str, *place: Any, **details: Any) -> None:
+    _tell(f"Warning: {message}")
 
 
 def _explain(error: BaseException, inputs: Any) -> tuple[str, int] | None:

@@ -106,9 +106,10 @@ def input_options(required: bool = True) -> Callable[[Command], Command]:
     return decorate
 
 
-def load(source: Source, *outputs: Path | None) -> "Inputs":
+def load(source: Source, *outputs: Path | None, quiet: bool = False) -> "Inputs":
     """Check that ``outputs`` are safe to write, read the files, and tell stderr how they were read.
 
+    A ``quiet`` caller prints ``inputs.account()`` itself.
     From here on, a clash of constraints is reported with the user's ids.
     """
     check_outputs(outputs, source.paths)
@@ -116,5 +117,6 @@ def load(source: Source, *outputs: Path | None) -> "Inputs":
     from linkmeans.reporting.terminal import warn
 
     inputs = click.get_current_context().meta["inputs"] = read_inputs(source)
-    warn("\n".join(inputs.account()))
+    if not quiet:
+        warn("\n".join(inputs.account()))
     return inputs

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linkmeans.algorithms.link_costs import LinkCost
-from linkmeans.data.arrays import Floats, Ints, column_variances
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.files import require_extra
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
+from linkmeans.data.spread import column_variances
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,7 +12,7 @@ from linkmeans.data.files import require_extra
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.reporting import page, plots
-from linkmeans.reporting.summary import broken_rows, cost_rows, facts
+from linkmeans.reporting.summary import broken_rows, cost_rows, facts, sizes
 
 _MOST_BROKEN, _MOST_CLUSTERS, _MARKED = 100, 200, 3
 
@@ -46,7 +46,9 @@ def write_report(
     ]
     if broken := len(result.broken_soft_links):
         shown = f"The {_MOST_BROKEN} heaviest of {broken:,}. " if broken > _MOST_BROKEN else ""
-        explanation = page.paragraph(f"{shown}Keeping these would have cost more than it was worth.")
+        explanation = page.paragraph(
+            f"{shown}Keeping these would have cost more than it was worth."
+        )
         table = page.table(*broken_rows(result, name, origin, _MOST_BROKEN))
         parts.append(page.section("Broken soft links", explanation, table))
     parts.append(page.section("Cluster profiles", *_profiles(problem, result, columns, unscaled)))
@@ -75,14 +77,14 @@ def _profiles(
     shown, k = plots.profile(problem, result)[1], problem.n_clusters
     values = (problem.X if unscaled is None else unscaled)[:, shown]
     means = group_means(values, problem.sample_weight, result.labels, k)
-    sizes = np.bincount(result.labels, minlength=k)
+    counts = sizes(result)
     names = plots.column_names(problem, columns)
     rows = [
-        [str(cluster), f"{sizes[cluster]:,}", *(f"{mean:.5g}" for mean in means[cluster])]
-        for cluster in np.flatnonzero(sizes)[:_MOST_CLUSTERS]
+        [str(cluster), f"{counts[cluster]:,}", *(f"{mean:.5g}" for mean in means[cluster])]
+        for cluster in np.flatnonzero(counts)[:_MOST_CLUSTERS]
     ]
     scope = f", on the {len(shown)} most telling columns" if len(shown) < len(names) else ""
-    scope += f", for the first {_MOST_CLUSTERS}" if np.count_nonzero(sizes) > len(rows) else ""
+    scope += f", for the first {_MOST_CLUSTERS}" if np.count_nonzero(counts) > len(rows) else ""
     draw = partial(plots.plot_profiles, problem, result, columns=columns)
     return [
         page.paragraph(f"Each cluster's means{scope}, and their distance from the overall means."),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from linkmeans.algorithms.link_costs import LinkCost
+from linkmeans.data.arrays import Ints, distinct_pairs
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.tables.sheet import listing
@@ -28,12 +29,15 @@ _SOURCES = {
 }
 
 
+def sizes(result: Result) -> Ints:
+    return np.bincount(result.labels, minlength=len(result.centers))
+
+
 def facts(problem: Problem, result: Result) -> list[tuple[str, str]]:
     """The result's headline figures, by name."""
-    sizes = np.bincount(result.labels, minlength=problem.n_clusters)
     lines = [
         ("Method", f"{result.method}, {result.seconds:.2f} s"),
-        ("Cluster sizes", listing([str(size) for size in sizes], 30)),
+        ("Cluster sizes", listing([str(size) for size in sizes(result)], 30)),
         ("SSE", show(result.sse)),
         ("Constraints", _kept(problem)),
     ]
@@ -85,5 +89,6 @@ def broken_rows(
 def _kept(problem: Problem) -> str:
     """A ``Result`` keeps every hard link, or it could not have been made."""
     links = problem.constraints
-    must, cannot = (len(np.unique(np.sort(p) @ [problem.n_rows, 1])) for p in (links.must_link, links.cannot_link))
+    kinds = links.must_link, links.cannot_link
+    must, cannot = (len(distinct_pairs(pairs, problem.n_rows)[0]) for pairs in kinds)
     return f"all kept: {must:,} must-link, {cannot:,} cannot-link" if must + cannot else "none"

@@ -24,7 +24,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def say(text: str = "") -> None:
     """Print part of the answer."""
-    print(_printable(text))
+    print(_printable(text), flush=True)
 
 
 def warn(text: str) -> None:
@@ -86,7 +86,7 @@ def progress(title: str) -> Iterator[Callable[["Step | str"], None]]:
 
     def update(step: "Step | str") -> None:
         nonlocal logged
-        text = f"{title}: {step if isinstance(step, str) else _describe(step)}"
+        text = f"{title}: {step}" if isinstance(step, str) else _describe(title, step)
         live.update(task, description=text)
         if live.disable and time.monotonic() - logged > _SECONDS_BETWEEN_LOG_LINES:
             logged = time.monotonic()
@@ -96,10 +96,11 @@ def progress(title: str) -> Iterator[Callable[["Step | str"], None]]:
         yield update
 
 
-def _describe(step: "Step") -> str:
+def _describe(title: str, step: "Step") -> str:
     from linkmeans.data.result import relative_gap
 
-    text = f"{step.stage}, best {show(step.incumbent)}"
+    stage = "" if step.stage == title else f"{step.stage}, "
+    text = f"{title}: {stage}best {show(step.incumbent)}"
     if step.lower_bound is not None:
         gap = relative_gap(step.incumbent, step.lower_bound)
         text += f", bound {show(step.lower_bound)}, gap {show_gap(gap)}"

@@ -101,22 +101,6 @@ def read_numbers(sheet: Sheet, column: int, remedy: str, *, blanks: bool = False
     return values
 
 
-def dominant_column(X: Floats, weights: Floats | None) -> tuple[int, float] | None:
-    """A column whose unit gives it most of the variance, and its share."""
-    variances = column_variances(X, weights)
-    share = variances.max() / (variances.sum() or 1.0)
-    varying = np.count_nonzero(variances)
-    dominates = varying > 1 and share > (0.9 if varying == 2 else 0.75)
-    return (int(variances.argmax()), float(share)) if dominates else None
-
-
-def column_variances(X: Floats, weights: Floats | None) -> Floats:
-    """Exactly zero for a constant column."""
-    shifted = (column - column[0] for column in X.T)
-    centred = (column - np.average(column, weights=weights) for column in shifted)
-    return np.array([np.average(column**2, weights=weights) for column in centred])
-
-
 def _not_a_feature(sheet: Sheet, column: int) -> str | None:
     if not sheet.is_plain(column) and not holds_numbers(_spread(sheet.text(column))):
         return "text" if sheet.text(column).any() else "empty"

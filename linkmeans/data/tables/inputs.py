@@ -14,10 +14,9 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.links import label_links
 from linkmeans.data.problem import Problem
+from linkmeans.data.spread import column_variances, dominant_column
 from linkmeans.data.tables.features import (
     choose_features,
-    column_variances,
-    dominant_column,
     drop_footer,
     read_numbers,
 )
@@ -101,14 +100,16 @@ class Inputs:
         """What the user calls a row: its id, or its position."""
         return str(row) if self.ids is None else self.ids[row]
 
-    def origin(self, pair: tuple[int, ...], together: bool) -> str:
-        """Where the user gave a link."""
-        rows = self.links.rows_of(pair, together) if self.links and len(pair) == 2 else []
-        if self.links and rows:
-            return f"{self.links.path.name}, row {listing(list(map(str, rows)))}"
-        grouped = self.groups is not None and self.groups[pair[0]] == self.groups[pair[1]] >= 0
-        column = self.source.groups if together and grouped else self.source.labels
-        return f"column {column}" if column else ""
+    def origin(self, rows: tuple[int, ...], together: bool) -> str:
+        """Where the user gave the link between two ``rows``, or all the links of one."""
+        places = []
+        if self.links and (found := self.links.rows_of(rows, together)):
+            places.append(f"{self.links.path.name}, row {listing(list(map(str, found)))}")
+        columns = (self.source.groups, self.groups), (self.source.labels, self.partial_labels)
+        for column, codes in columns[not together :]:
+            if codes is not None and (known := codes[list(rows)]).min() >= 0:
+                places += [f"column {column}"] * ((known == known[0]).all() == together)
+        return "; ".join(places)
 
     def describe(self, error: InfeasibleConstraintsError) -> str:
         """The clash with the user's own ids, and the place where each of its links was given."""

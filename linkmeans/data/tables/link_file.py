@@ -41,10 +41,11 @@ class LinkFile:
         chosen = ~np.isnan(self.weights) & (self.together == together)
         return np.column_stack([self.pairs[chosen], self.weights[chosen]])
 
-    def rows_of(self, pair: tuple[int, ...], together: bool) -> list[int]:
-        """Where the file gives this link."""
-        same = (self.pairs == pair[:2]).all(axis=1) | (self.pairs == pair[1::-1]).all(axis=1)
-        return self.file_rows[same & (self.together == together)].tolist()
+    def rows_of(self, rows: tuple[int, ...], together: bool) -> list[int]:
+        """Where the file gives a link of this kind among ``rows``, or any link of a single row."""
+        among = np.isin(self.pairs, rows)
+        alike = among.all(axis=1) & (self.together == together)
+        return self.file_rows[among.any(axis=1) if len(rows) == 1 else alike].tolist()
 
 
 def read_link_file(

@@ -1,0 +1,180 @@
+"""``linkmeans cluster``: a table goes in, and clusters come out."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from linkmeans.cli import INTERRUPTED, methods
+from linkmeans.cli.options import (
+    OUTPUT_FILE,
+    input_options,
+    json_option,
+    k_option,
+    load,
+    seed_option,
+    solver_option,
+    time_limit_option,
+)
+from linkmeans.data.files import atomic, check_outputs, require_extra
+from linkmeans.data.tables.source import Source
+
+if TYPE_CHECKING:
+    from linkmeans.algorithms.link_costs import LinkCost
+    from linkmeans.data.problem import Problem
+    from linkmeans.data.result import Result
+    from linkmeans.data.tables.inputs import Inputs
+
+
+def _limit(text: str) -> int | None:
+    return None if text.lower() == "none" else int(text)
+
+
+@click.command()
+@k_option
+@input_options()
+@click.option("--out", type=OUTPUT_FILE, help="Write your rows with a cluster column.")
+@click.option("--report", type=OUTPUT_FILE, help="Write an HTML page of plots and costly links.")
+@click.option("--certificate", type=OUTPUT_FILE, help="Write the proof of --method exact.")
+@json_option
+@click.option(
+    "--method",
+    type=click.Choice(list(methods.ESTIMATORS), case_sensitive=False),
+    default="search",
+    help="search is the default; exact adds a proof.",
+)
+@click.option("--metric", metavar="rca|mmc|FILE", help="Learn a metric from the links, or read it.")
+@click.option("--init", metavar="k-means++|random|FILE", help="The start, or a file of labels.")
+@click.option("--effort", type=float, help="Multiplies the search's time [1].")
+@click.option("--gap-tolerance", type=float, help="The gap at which exact has its proof [1e-4].")
+@click.option("--max-cuts", type=_limit, metavar="N|none", help="Tuy's limit on cuts [21].")
+@click.option("--max-stalled-cuts", type=_limit, metavar="N|none", help="... without gain [8].")
+@solver_option
+@click.option(
+    "--solver-option",
+    "solver_options",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=methods.parse_settings,
+    help="Passed to the solver.",
+)
+@time_limit_option
+@seed_option
+@click.option("--jobs", "n_jobs", type=int, metavar="N", help="Parallel workers; -1 for all cores.")
+@click.option(
+    "--set",
+    "settings",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=methods.parse_settings,
+    help="Any other parameter of the method's estimator, such as covariance_type=diag.",
+)
+def cluster(
+    source: Source,
+    k: int | None,
+    out: Path | None,
+    report: Path | None,
+    certificate: Path | None,
+    as_json: bool,
+    method: str,
+    seed: int,
+    settings: dict[str, Any],
+    **tuning: Any,
+) -> None:
+    """Cluster the rows of DATA, keeping what you know about them.
+
+    DATA is a table: CSV or other delimited text, .xlsx or Parquet. Its columns of numbers are
+    clustered. For example:
+
+    \b
+      linkmeans cluster stock.csv -k 4 --id name --constraints pairs.csv \\
+          --standardize --out clustered.csv --report report.html
+    """
+    origin = click.get_current_context().get_parameter_source
+    default = click.core.ParameterSource.DEFAULT
+    parameters = {name: value for name, value in tuning.items() if origin(name) != default}
+    check_outputs([out, report, certificate], methods.files_in(parameters))
+    if report:
+        require_extra("matplotlib", "plot", "--report")
+    if certificate and method != "exact":
+        raise ValueError("--certificate needs --method exact, the method that gives a proof.")
+    inputs = load(source, out, report, certificate, quiet=not as_json)
+
+    from linkmeans.data.tables.writing import check_format, write_rows
+    from linkmeans.reporting import answer
+    from linkmeans.reporting.terminal import print_json, progress, say, warn
+
+    if not as_json:
+        say("\n".join([*inputs.account(), ""]))
+    if out:
+        check_format(out, inputs.sheet)
+    k = inputs.clusters(k)
+    parameters = methods.load_files(parameters, inputs) | settings
+    estimator = methods.make_estimator(method, k, {"random_state": seed} | parameters)
+    if certificate:
+        _require_certifiable(inputs, k, estimator.metric)
+    with progress(method) as on_step:
+        methods.fit(estimator.set_params(verbose=on_step), method, inputs)
+    result = estimator.result_
+    problem = inputs.problem(k, methods.metric_of(estimator, method))
+
+    written = []
+    if out:
+        (column,) = write_rows(out, inputs.sheet, {"cluster": result.labels})
+        written.append(f"Wrote {out}, with the column {column}.")
+    if certificate and result.certificate is None:
+        written.append(f"{certificate} was not written: the run ended before it had a bound.")
+    elif certificate:
+        with atomic(certificate) as scratch:
+            replace(result.certificate, reading=inputs.record()).save(scratch)
+        written.append(f"Wrote {certificate}.")
+    costs = None
+    if report:
+        costs = _write_report(report, inputs, problem, result)
+        written.append(f"Wrote {report}.")
+    extras = methods.extras(estimator)
+    if as_json:
+        print_json(answer.as_fields(inputs, result, costs) | extras)
+    else:
+        answer.print_summary(inputs, problem, result, costs, extras)
+        if not out:
+            written.append("Add --out FILE to save your rows with their clusters.")
+        say()
+    for line in written:
+        warn(line)
+    if result.stop_reason == "interrupted":
+        raise SystemExit(INTERRUPTED)
+
+
+def _require_certifiable(inputs: "Inputs", k: int, metric: Any) -> None:
+    problem = inputs.problem(k, None if hasattr(metric, "fit") else metric)
+    if problem.has_soft_links or not problem.shared_metric:
+        raise ValueError(
+            "With soft links or a metric for each cluster, the bound rests on the solver's word "
+            "and has no certificate. Leave out --certificate."
+        )
+
+
+def _write_report(
+    path: Path, inputs: "Inputs", problem: "Problem", result: "Result"
+) -> list["LinkCost"]:
+    from linkmeans.algorithms.link_costs import link_costs
+    from linkmeans.reporting.report import write_report
+    from linkmeans.reporting.terminal import progress
+
+    with progress("report"):
+        costs = link_costs(problem, result, quick=result.stop_reason == "interrupted")
+        write_report(
+            path,
+            problem,
+            result,
+            title=f"{inputs.source.data.name} in {problem.n_clusters} clusters",
+            columns=inputs.columns,
+            name=inputs.name,
+            origin=inputs.origin,
+            costs=costs,
+            unscaled=inputs.raw,
+            notes=inputs.account(),
+        )
+    return costs

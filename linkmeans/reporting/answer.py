@@ -1,0 +1,77 @@
+"""The answer to the user's files, for a terminal and as JSON."""
+
+from dataclasses import asdict
+from typing import Any
+
+from linkmeans.algorithms.link_costs import LinkCost
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
+from linkmeans.data.tables.inputs import Inputs
+from linkmeans.data.tables.sheet import listing
+from linkmeans.reporting.summary import broken_rows, cost_rows, facts, sizes
+from linkmeans.reporting.terminal import print_table, say, show
+
+_LINKS_SHOWN = 5
+
+
+def print_summary(
+    inputs: Inputs,
+    problem: Problem,
+    result: Result,
+    costs: list[LinkCost] | None,
+    extras: dict[str, Any],
+) -> None:
+    """The result's figures, the method's ``extras``, and the links to look at."""
+    lines = facts(problem, result)
+    lines += [(name.replace("_", " ").capitalize(), show(value)) for name, value in extras.items()]
+    if homes := _cluster_of_label(inputs, result):
+        lines.append(("Labels", listing([f"{name} in {at}" for name, at in homes.items()], 30)))
+    width = max(len(name) for name, _ in lines)
+    for name, value in lines:
+        say(f"{name:<{width}}  {value}")
+    if result.broken_soft_links:
+        table = broken_rows(result, inputs.name, inputs.origin, _LINKS_SHOWN)
+        print_table(*table, title="\nBroken soft links, heaviest first:")
+    if costs:
+        table = cost_rows(costs[:_LINKS_SHOWN], result, inputs.name, inputs.origin)
+        print_table(*table, title="\nConstraints that cost most, and so the likeliest mistakes:")
+
+
+def as_fields(inputs: Inputs, result: Result, costs: list[LinkCost] | None) -> dict[str, Any]:
+    """Rows are positions from 0, which ``ids`` translates."""
+    soft_fields = ("a", "b", "kind", "weight")
+    return {
+        "method": result.method,
+        "status": result.status,
+        "stop_reason": result.stop_reason,
+        "interrupted": result.stop_reason == "interrupted",
+        "sse": result.sse,
+        "penalty": result.penalty,
+        "lower_bound": result.lower_bound,
+        "gap": result.gap,
+        "bound_source": result.bound_source,
+        "cuts": len(result.cuts) if result.method == "tuy" else None,
+        "seconds": result.seconds,
+        "sizes": sizes(result),
+        "columns": inputs.columns,
+        "left_out": inputs.left_out,
+        "standardized": inputs.source.standardize,
+        "notes": inputs.notes,
+        "centers": result.centers,
+        "cluster_of_label": _cluster_of_label(inputs, result),
+        "broken_soft_links": [
+            dict(zip(soft_fields, link, strict=True)) for link in result.broken_soft_links
+        ],
+        "costliest": None if costs is None else list(map(asdict, costs)),
+        "ids": None if inputs.ids is None else inputs.ids.to_numpy(),
+        "labels": result.labels,
+    }
+
+
+def _cluster_of_label(inputs: Inputs, result: Result) -> dict[str, int]:
+    codes = inputs.partial_labels
+    if codes is None:
+        return {}
+    return {
+        name: int(result.labels[(codes == at).argmax()]) for at, name in enumerate(inputs.classes)
+    }
