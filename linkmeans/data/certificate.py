@@ -16,7 +16,7 @@ FORMAT = "linkmeans certificate"
 VERSION = 1
 MAX_BYTES = 2_000_000_000  # unpacked
 MAX_LEAVES = 200_000
-MAX_PART_SIZE = 2_000  # distinct groups
+MAX_PART_SIZE = 2_000  # members
 MAX_LEAF_CELLS = 2_000_000_000  # the squares of the parts' sizes, summed over the leaves
 
 File = str | os.PathLike[str] | IO[bytes]
@@ -29,9 +29,9 @@ _ARRAYS = {
     "sample_weight": ("f", (-1,)),
     "metric": ("f", (-1,)),
     "groups": ("i", (-1,)),
-    "copies": ("i", (-1,)),
-    "part_sizes": ("i", (-1, 3)),
+    "part_sizes": ("i", (-1, 4)),
     "members": ("i", (-1,)),
+    "shares": ("f", (-1,)),
     "apart": ("i", (-1, 2)),
     "leaf_sizes": ("i", (-1, 5)),
     "decisions": ("i", (-1, 3)),
@@ -40,7 +40,7 @@ _ARRAYS = {
     "stars": ("i", (-1, 5)),
     "multipliers": ("f", (-1,)),
 }
-_OF_PART = ("members", "apart")
+_OF_PART = ("members", "shares", "apart")
 _OF_LEAF = ("decisions", "clique", "prices", "stars", "multipliers")
 _CLAIMS = {"n_clusters": int, "sse": float, "lower_bound": float, "unit": float, "reading": dict}
 
@@ -74,8 +74,9 @@ class Leaf:
 class Part:
     """Some of the groups, bounded as a problem of their own."""
 
-    members: np.ndarray  # groups, each once for every copy of it that the part holds
-    apart: np.ndarray  # (e, 2) cannot-links, as places among the sorted distinct members
+    members: Ints  # groups
+    shares: Floats  # how much of each member's weight the part holds
+    apart: Ints  # (e, 2) cannot-links, as places among the members
     leaves: list[Leaf]
 
 
@@ -95,7 +96,6 @@ class Certificate:
     sample_weight: Floats | None  # (n,)
     metric: Floats | None  # (d, d)
     groups: Ints  # (n,) rows of one group share a cluster in every valid clustering
-    copies: Ints  # (m,) into how many equal copies each group's weight is divided
     unit: float  # of the prices and multipliers, as an SSE
     parts: list[Part]
     # How the command line turned a file into the data: columns, scaling and so on, as JSON values.
@@ -137,7 +137,7 @@ class Certificate:
             weights, metric = arrays["sample_weight"], arrays["metric"]
             return cls(
                 **claims,
-                **{name: arrays[name] for name in ("labels", "column_means", "groups", "copies")},
+                **{name: arrays[name] for name in ("labels", "column_means", "groups")},
                 sample_weight=weights if len(weights) else None,
                 metric=metric.reshape(n_columns, n_columns) if len(metric) else None,
                 parts=_read_parts(arrays),
@@ -195,14 +195,13 @@ def _read_parts(arrays: dict[str, np.ndarray]) -> list[Part]:
     check_size("Its number of leaves", max(len(part_sizes), len(leaf_sizes)), MAX_LEAVES, "")
     leaves = iter([Leaf(*fields) for fields in _split(arrays, _OF_LEAF, leaf_sizes)])
     parts = [
-        Part(members, apart, list(islice(leaves, count)))
-        for (members, apart), count in zip(
+        Part(members, shares, apart, list(islice(leaves, count)))
+        for (members, shares, apart), count in zip(
             _split(arrays, _OF_PART, part_sizes), part_sizes[:, -1].tolist(), strict=True
         )
     ]
-    sizes = np.array([len(np.unique(part.members)) for part in parts], np.int64)
-    check_size("The size of its largest part", sizes.max(initial=0), MAX_PART_SIZE, "")
-    cells = sum(len(part.leaves) * size**2 for part, size in zip(parts, sizes, strict=True))
+    check_size("The size of its largest part", part_sizes[:, 0].max(initial=0), MAX_PART_SIZE, "")
+    cells = sum(len(part.leaves) * len(part.members) ** 2 for part in parts)
     check_size("The number of cells in its leaves", cells, MAX_LEAF_CELLS, "")
     return parts
 

@@ -1,0 +1,66 @@
+"""What a solution Y of the relaxation suggests: a clustering, and a pair to branch on."""
+
+import numpy as np
+
+from linkmeans.data.arrays import Bools, Floats, Ints
+from linkmeans.data.closures import Closures
+
+
+def apart_matrix(closures: Closures) -> Bools:
+    apart = np.zeros((len(closures), len(closures)), bool)
+    p, q = closures.cannot_link.T
+    apart[p, q] = apart[q, p] = True
+    return apart
+
+
+def round_to_labels(
+    closures: Closures, factor: np.ndarray, rng: np.random.Generator
+) -> tuple[Ints, list[int]]:
+    """Labels near Y = factor·factorᵀ, which has a row for each closure of positive weight.
+
+    Closures choose in turn, the surest first. If one finds every cluster barred, it is returned
+    with one neighbour from each cluster, and the labels are not valid.
+    """
+    weighed = closures.weights > 0
+    liking = np.zeros((len(closures), closures.n_clusters))
+    liking[weighed] = _liking(factor, closures.weights[weighed], closures.n_clusters, rng)
+    labels = liking.argmax(axis=1)
+    apart = apart_matrix(closures)
+    degrees = apart.sum(axis=1)
+    placed = np.zeros(len(closures), bool)
+    order = np.lexsort((-degrees, -liking.max(axis=1), ~weighed))
+    for closure in order[degrees[order] > 0]:
+        neighbours = np.flatnonzero(apart[closure] & placed)
+        barred, first = np.unique(labels[neighbours], return_index=True)
+        if len(barred) == closures.n_clusters:
+            return labels, [closure, *neighbours[first]]
+        liking[closure, barred] = -np.inf
+        labels[closure], placed[closure] = liking[closure].argmax(), True
+    return labels, []
+
+
+def _liking(factor: np.ndarray, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
+    """Z_pr / Z_rr for k founders r, each drawn from what the earlier ones leave unexplained."""
+    points = factor / np.sqrt(weights / weights.mean())[:, None]
+    liking = np.zeros((len(points), k))
+    rest = factor.astype(np.float64)
+    for cluster in range(k):
+        lengths = (rest**2).sum(axis=1)
+        if lengths.sum() < 1e-3:
+            break
+        founder = rng.choice(len(points), p=lengths / lengths.sum())
+        liking[:, cluster] = points @ points[founder] / (points[founder] @ points[founder])
+        rest -= np.outer(rest @ rest[founder], rest[founder] / lengths[founder])
+    return liking
+
+
+def doubts(closures: Closures, factor: np.ndarray) -> Floats:
+    """For each pair, min(Z_pq, Σ_r w_r·(Z_pr − Z_qr)²): zero if it is clearly together or apart."""
+    weighed = closures.weights > 0
+    weights = closures.weights[weighed]
+    points = factor / np.sqrt(weights / weights.sum())[:, None]
+    squared = points @ (factor.T @ factor) @ points.T
+    distances = squared.diagonal()[:, None] + squared.diagonal() - 2 * squared
+    scores = np.zeros((len(closures), len(closures)))
+    scores[np.ix_(weighed, weighed)] = np.minimum(points @ points.T, distances)
+    return scores

@@ -1,0 +1,72 @@
+"""Smaller problems made from a problem's closures: by merging some, or by taking a share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from linkmeans.algorithms.graphs import two_sides
+from linkmeans.data.arrays import Floats, Ints, distinct_pairs, group_means, squared_norms
+from linkmeans.data.closures import Closures
+
+
+def merge(closures: Closures, into: Ints) -> Closures:
+    """Unite the closures that share a value of ``into``, numbered in order of appearance."""
+    _, first, into = np.unique(into, return_index=True, return_inverse=True)
+    into, m = np.argsort(np.argsort(first))[into], len(first)
+    points, weights = closures.means[0], closures.weights
+    means = group_means(points, weights, into, m)
+    scatter = closures.scatter[0] + weights * squared_norms(points - means[into])
+    return replace(
+        closures,
+        of_row=into[closures.of_row],
+        weights=np.bincount(into, weights),
+        means=means[None],
+        scatter=np.bincount(into, scatter)[None],
+        cannot_link=distinct_pairs(into[closures.cannot_link], m)[0],
+    )
+
+
+def merge_implied(closures: Closures) -> Closures:
+    """Unite what one cluster leaves no choice about, or two clusters and the cannot-links."""
+    if closures.n_clusters == 1:
+        return merge(closures, np.zeros(len(closures), np.int64))
+    if closures.n_clusters == 2 and len(closures.cannot_link) > 1:
+        sides = two_sides(closures.cannot_link, len(closures))
+        assert sides is not None  # There is a valid clustering, and no branch makes an odd cycle.
+        return merge(closures, 2 * sides[0] + sides[1])
+    return closures
+
+
+def decide(closures: Closures, p: int, q: int, together: bool) -> Closures:
+    """One side of the branch on closures p < q."""
+    if together:
+        into = np.arange(len(closures))
+        into[q] = p
+        return merge_implied(merge(closures, into))
+    return merge_implied(replace(closures, cannot_link=np.vstack([closures.cannot_link, (p, q)])))
+
+
+def take(closures: Closures, members: Ints, shares: Floats | float = 1.0) -> Closures:
+    """The problem on a share of each of the sorted ``members``, which become its rows."""
+    places = np.full(len(closures), -1)
+    places[members] = np.arange(len(members))
+    links = places[closures.cannot_link]
+    return replace(
+        closures,
+        of_row=np.arange(len(members)),
+        weights=closures.weights[members] * shares,
+        means=closures.means[:, members],
+        scatter=closures.scatter[:, members] * shares,
+        cannot_link=links[(links >= 0).all(axis=1)],
+    )
+
+
+def residuals(closures: Closures, labels: Ints) -> Floats:
+    """(m, d) each closure's mean, seen from the centre of its cluster."""
+    points = closures.means[0]
+    return points - group_means(points, closures.weights, labels, closures.n_clusters)[labels]
+
+
+def sse(closures: Closures, labels: Ints) -> float:
+    spent = closures.weights @ squared_norms(residuals(closures, labels))
+    return float(spent + closures.scatter.sum())

@@ -1,0 +1,211 @@
+"""The certificate checker. It uses numpy alone, and trusts nothing that the solver computed.
+
+The numbers in brackets are the steps of the proof in docs/bounds.md. A certificate is any object
+with the fields of ``linkmeans.data.certificate.Certificate``.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+EPSILON = 2.0**-53
+SLACK = 1e-7  # of the SSE: how far the claims may be from what is recomputed here
+
+
+class InvalidCertificateError(ValueError):
+    """The certificate does not prove its claim for these data and constraints."""
+
+
+def require(condition: Any, reason: str) -> None:
+    if not np.all(condition):
+        raise InvalidCertificateError(f"The certificate is not valid here: {reason}.")
+
+
+def require_indices(indices: ndarray, size: int) -> None:
+    require((indices >= 0) & (indices < size), "it names a row or cluster that does not exist")
+
+
+def check(
+    X: ndarray,
+    weights: ndarray,
+    factor: ndarray | None,
+    must_link: ndarray,
+    cannot_link: ndarray,
+    k: int,
+    certificate: Any,
+) -> tuple[float, float]:
+    """The SSE of the certificate's labels, and a lower bound on that of any valid clustering.
+
+    Links are (count, 2) rows. The distance of rows x and y is ‖(x − y)·factor‖.
+    """
+    (n, d), labels, groups = X.shape, certificate.labels, certificate.groups
+    require(labels.shape == groups.shape == (n,), f"it is for {len(labels)} rows, not {n}")
+    require_indices(labels, k)
+    require_indices(groups, n)
+    require(np.equal(*labels[must_link.T]), "its labels break a must-link")
+    require(np.not_equal(*labels[cannot_link.T]), "its labels break a cannot-link")
+
+    # Each group must lie inside a set of rows that the constraints force together.
+    forced = forced_together(n, must_link, cannot_link, k)
+    home = np.zeros(groups.max() + 1, np.int64)
+    home[groups] = forced
+    require(home[groups] == forced, "it assumes a must-link that the constraints lack")
+    require(np.bincount(groups), "one of its groups is empty")
+    known_apart = np.append(np.sort(np.sort(forced[cannot_link], axis=1) @ [n, 1]), n * n)
+
+    heaviest = weights.max()
+    weights = weights / heaviest
+    by_weight = np.argsort(weights)
+    anchors = np.zeros(k, np.int64)
+    anchors[labels[by_weight]] = by_weight
+    offsets = X - X[anchors[labels]]
+    sse = summarise(offsets if factor is None else offsets @ factor, weights, labels)[2].sum()
+    unit = sse or 1.0  # From here on the SSE is 1, so that nothing of account can underflow.
+
+    points = (X - (X[anchors[0]] + weights @ (X - X[anchors[0]]) / weights.sum())) / unit**0.5
+    sizes = abs(points) if factor is None else abs(points) @ abs(factor)
+    steps = int(np.bincount(groups).max()) + d + 8
+    drift = 8 * steps * EPSILON * (weights @ (sizes**2).sum(axis=1)) ** 0.5  # [1]
+    mass, means, scatter = summarise(points if factor is None else points @ factor, weights, groups)
+
+    used = np.zeros(len(mass))
+    for part in certificate.parts:
+        require_indices(part.members, len(mass))
+        require(part.shares.shape == part.members.shape, "a part lacks its shares")
+        require((part.shares > 0) & (part.shares <= 1 + SLACK), "a part has an impossible share")
+        np.add.at(used, part.members, part.shares)
+    bound, terms = np.maximum(1 - used, 0) @ scatter, len(mass)  # [2]
+    for part in certificate.parts:
+        members, shares = part.members, part.shares / np.maximum(used[part.members], 1)
+        require_indices(part.apart, len(members))
+        keys = np.sort(home[members[part.apart]], axis=1) @ [n, 1]
+        found = known_apart[np.searchsorted(known_apart, keys)] == keys
+        require(found, "it assumes a cannot-link that the constraints lack")
+        require_cover([leaf.decisions for leaf in part.leaves])  # [3]
+        data = mass[members] * shares, means[members], scatter[members] * shares
+        scale = certificate.unit / heaviest / unit
+        bound += min(leaf_bound(*data, part.apart, leaf, k, scale, steps) for leaf in part.leaves)
+        terms += len(members)
+    bound = max((bound * (1 - 8 * (steps + terms) * EPSILON)) ** 0.5 - drift, 0) ** 2
+
+    sse, bound, unit = sse * heaviest, bound * unit * heaviest, unit * heaviest
+    close = abs(sse**0.5 - abs(certificate.sse) ** 0.5) <= SLACK * sse**0.5 + drift * unit**0.5
+    require(close, f"its labels have the SSE {sse:.10g} on this data, not {certificate.sse:.10g}")
+    claim = certificate.lower_bound
+    enough = np.isfinite(bound) and bound >= claim - SLACK * sse
+    require(enough, f"it proves the bound {bound:.10g}, but claims {claim:.10g}")
+    return float(sse), float(min(bound, sse))
+
+
+def forced_together(n: int, must_link: ndarray, cannot_link: ndarray, k: int) -> ndarray:
+    """For each of n items, the first one that is in its cluster in every valid clustering."""
+    if k == 1:
+        return np.zeros(n, np.int64)
+    pairs = must_link.astype(np.int64)
+    if k == 2:  # Item i + n stands for the cluster that i is not in.
+        apart = cannot_link.astype(np.int64)
+        pairs = np.vstack([pairs, pairs + n, apart + np.array([0, n]), apart + np.array([n, 0])])
+    first = np.arange(2 * n)
+    while np.not_equal(*first[pairs.T]).any():
+        np.minimum.at(first, first[pairs].max(axis=1), first[pairs].min(axis=1))
+        while (first[first] != first).any():
+            first = first[first]
+    return first[:n]
+
+
+def summarise(points: ndarray, weights: ndarray, groups: ndarray) -> tuple[ndarray, ...]:
+    """Each group's weight, mean, and SSE around that mean."""
+    mass = np.bincount(groups, weights)
+    shares = weights / np.where(mass > 0, mass, 1)[groups]
+    means = np.column_stack([np.bincount(groups, shares * column) for column in points.T])
+    return mass, means, np.bincount(groups, weights * ((points - means[groups]) ** 2).sum(axis=1))
+
+
+def require_cover(paths: list[ndarray]) -> None:
+    """Every clustering must reach a leaf: each decision's opposite must be taken as well."""
+    tree: dict[tuple[int, int, int, bool], int] = {}
+    for path in paths:
+        node = 0
+        for p, q, together in path.tolist():
+            node = tree.setdefault((node, p, q, together != 0), len(tree) + 1)
+    complete = all((node, p, q, not together) in tree for node, p, q, together in tree)
+    require(len(paths) > 0 and complete, "a branch is missing")
+
+
+def leaf_bound(
+    mass: ndarray,
+    means: ndarray,
+    scatter: ndarray,
+    apart: ndarray,
+    leaf: Any,
+    k: int,
+    scale: float,
+    steps: int,
+) -> float:
+    """A bound on those clusterings of a part's members that follow the leaf's decisions."""
+    pairs, together = leaf.decisions[:, :2], leaf.decisions[:, 2] != 0
+    require_indices(np.append(pairs, leaf.clique), len(mass))
+    apart = np.vstack([apart, pairs[~together]])
+    first = forced_together(len(mass), pairs[together], apart, k)
+    merged = np.unique(first, return_inverse=True)[1]
+    barred = np.zeros((merged.max(initial=0) + 1,) * 2, bool)
+    barred[merged[apart[:, 0]], merged[apart[:, 1]]] = True
+    barred |= barred.T
+    if len(leaf.clique):
+        require(len(leaf.clique) == k + 1 <= len(mass), "a clique has the wrong size")
+        links = barred[np.ix_(merged[leaf.clique], merged[leaf.clique])]
+        require(links | np.eye(k + 1, dtype=bool), "a clique lacks a cannot-link")
+        return np.inf
+
+    # [4] The SSE is ⟨C, Y⟩. All terms of C are positive, so its relative error is small.
+    weighed = mass > 0
+    require(weighed.any(), "a part has no weight")
+    mass, means, variances = mass[weighed], means[weighed], scatter[weighed] / mass[weighed]
+    kept, merged = np.unique(merged[weighed], return_inverse=True)
+    m, roots = len(kept), np.bincount(merged, mass) ** 0.5
+    distances = np.array([((means - mean) ** 2).sum(axis=1) for mean in means])
+    distances += variances[:, None] + variances
+    terms = np.outer(mass / roots[merged], mass / roots[merged]) * distances / 2
+    C = np.bincount((merged[:, None] * m + merged).ravel(), terms.ravel()).reshape(m, m)
+    steps += len(mass) * int(np.bincount(merged).max())
+    if not len(leaf.prices):
+        return float(np.trace(C)) * (1 - 8 * steps * EPSILON)
+
+    # [5] Prices below the costs, and stars with positive multipliers, can only lower ⟨C, Y⟩.
+    require(len(leaf.prices) == m * (m + 1) // 2, "its prices do not fit the constraints")
+    prices = np.zeros((m, m))
+    prices[np.tri(m, dtype=bool)] = leaf.prices
+    prices = (prices + np.tril(prices, -1).T) * scale
+    M = np.where(barred[np.ix_(kept, kept)], prices, np.minimum(prices, C))
+    stars, multipliers = leaf.stars.astype(np.int64), leaf.multipliers.astype(np.float64) * scale
+    require(len(stars) == len(multipliers) and (multipliers >= 0).all(), "a multiplier is negative")
+    require_indices(np.append(stars[:, 0], stars[stars != -1]), m)
+    magnitudes = abs(M)
+    for a, b in zip(*np.triu_indices(stars.shape[1]), strict=True):
+        if a < b or a == 0:
+            present = (stars[:, a] >= 0) & (stars[:, b] >= 0)
+            centre, p, q = stars[present, 0], stars[present, a], stars[present, b]
+            values = multipliers[present] * roots[centre] ** 2 / (roots[p] * roots[q]) / 2
+            A = np.bincount(p * m + q, values, m * m).reshape(m, m)
+            M = M + (A + A.T) * (1 if a == 0 < b else -1)
+            magnitudes = magnitudes + A + A.T
+    require(np.isfinite(magnitudes), "a price or multiplier is not finite")
+
+    # [6] Any θ ≥ 0, y, F and L give a bound, so the eigensolver need not be trusted.
+    u = roots / np.linalg.norm(roots)
+    y = M @ u - (u @ M @ u) / 2 * u
+    values, vectors = np.linalg.eigh(M - np.outer(y, u) - np.outer(u, y))
+    theta = max(-values[min(k - 1, m - 1)], 0)
+    y += theta / 2 * u
+    vectors -= np.outer(u, u @ vectors)
+    roots_of_values = abs(values + theta) ** 0.5
+    F, L = (vectors[:, side] * roots_of_values[side] for side in (values < -theta, values > -theta))
+    E = M - np.outer(y, u) - np.outer(u, y) + theta * np.eye(m) + F @ F.T - L @ L.T
+    below, above, error = (F**2).sum(), (L**2).sum(), np.linalg.norm(E)
+    # [7] The allowance for rounding.
+    size = np.linalg.norm(magnitudes) + 2 * np.linalg.norm(y) + m * theta + below + above + error
+    allowance = 8 * (steps + m * m + len(stars) * 6) * EPSILON * size + 1e-100
+    proved = 2 * y @ u - k * theta - below - k**0.5 * (error + allowance)
+    require(np.isfinite(proved), "a price or multiplier is too large")
+    return max(float(proved), 0.0)

@@ -1,0 +1,72 @@
+"""Rechecking a certificate against a problem."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkmeans.data.certificate import Certificate
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import relative_gap
+from linkmeans.validation.checker import check, require
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What the checker found itself: the labels' SSE, and a bound on every valid clustering."""
+
+    sse: float
+    lower_bound: float
+    gap: float
+
+
+def verify_certificate(
+    problem: Problem, certificate: Certificate | str | os.PathLike[str]
+) -> Verification:
+    """Recheck a certificate, or its file, from the raw data and constraints of ``problem``.
+
+    Raises ``InvalidCertificateError``, a ``ValueError``, unless it proves what it claims.
+    """
+    if isinstance(certificate, str | os.PathLike):
+        certificate = Certificate.load(certificate)
+    if not isinstance(problem, Problem) or not isinstance(certificate, Certificate):
+        raise ValueError(
+            "verify_certificate takes a Problem, and the certificate_ of an exact fit or its file. "
+            "There is no certificate for soft links or per-cluster metrics."
+        )
+    links = problem.constraints
+    factor = None if problem.factors is None else problem.factors[0]
+    with np.errstate(all="ignore"):  # The checker refuses whatever is not finite.
+        _require_same_problem(problem, certificate)
+        sse, bound = check(
+            problem.X,
+            problem.sample_weight,
+            factor,
+            links.must_link,
+            links.cannot_link,
+            problem.n_clusters,
+            certificate,
+        )
+    return Verification(sse, bound, relative_gap(sse, bound))
+
+
+def _require_same_problem(problem: Problem, certificate: Certificate) -> None:
+    """The proof does not rest on these tests, which only name the difference."""
+    k, X = certificate.n_clusters, problem.X
+    require(k == problem.n_clusters, f"it is for {k} clusters, not {problem.n_clusters}")
+    require(problem.shared_metric, "it cannot cover per-cluster metrics")
+    require(not problem.has_soft_links, "it cannot cover soft links")
+    n, d = len(certificate.labels), len(certificate.column_means)
+    require(X.shape == (n, d), f"it is for {n} rows and {d} columns, not {len(X)} and {X.shape[1]}")
+    shift = abs(X.mean(axis=0) - certificate.column_means)
+    require(shift <= 1e-9 * np.maximum(X.max(axis=0), -X.min(axis=0)), "it is for other data")
+    weights = np.ones(n) if certificate.sample_weight is None else certificate.sample_weight
+    require(_alike(weights, problem.sample_weight), "it is for other sample weights")
+    metric = None if problem.metric is None else problem.metric[0]
+    if metric is not None or certificate.metric is not None:
+        metrics = (np.eye(d) if given is None else given for given in (metric, certificate.metric))
+        require(_alike(*metrics), "it is for another metric")
+
+
+def _alike(first: np.ndarray, second: np.ndarray) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, 0, 1e-9 * abs(first).max())
