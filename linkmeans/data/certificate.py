@@ -171,7 +171,8 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     kind, shape = _ARRAYS[name]
     if array.dtype.kind != kind or array.ndim != len(shape) or array.shape[1:] != shape[1:]:
         raise ValueError(f"Its array {name} has the wrong type or shape.")
-    return array
+    compact = name in _OF_LEAF and array.itemsize <= 8
+    return array if compact or kind == "u" else array.astype(f"{kind}8", copy=False)
 
 
 def _read_claims(text: np.ndarray) -> dict[str, Any]:

@@ -4,6 +4,10 @@ from linkmeans._lazy import lazy_names
 
 _HOMES = {
     "enumerate_optimum": "enumeration",
+    "Certificate": "verification",
+    "InvalidCertificateError": "checker",
+    "grade_labels": "grading",
+    "verify_certificate": "verification",
     "adjusted_rand": "indices",
     "friedman_aligned_ranks": "indices",
     "greedy_accuracy": "indices",

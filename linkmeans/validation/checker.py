@@ -122,6 +122,11 @@ def summarise(points: ndarray, weights: ndarray, groups: ndarray) -> tuple[ndarr
     return mass, means, np.bincount(groups, weights * ((points - means[groups]) ** 2).sum(axis=1))
 
 
+def squares(matrix: ndarray) -> float:
+    """Summed in two stages, so that each term goes through few roundings."""
+    return (matrix**2).sum(axis=0).sum()
+
+
 def require_cover(paths: list[ndarray]) -> None:
     """Every clustering must reach a leaf: each decision's opposite must be taken as well."""
     tree: dict[tuple[int, int, int, bool], int] = {}
@@ -168,7 +173,7 @@ def leaf_bound(
     distances += variances[:, None] + variances
     terms = np.outer(mass / roots[merged], mass / roots[merged]) * distances / 2
     C = np.bincount((merged[:, None] * m + merged).ravel(), terms.ravel()).reshape(m, m)
-    steps += len(mass) * int(np.bincount(merged).max())
+    steps += m + int(np.bincount(merged).max()) ** 2
     if not len(leaf.prices):
         return float(np.trace(C)) * (1 - 8 * steps * EPSILON)
 
@@ -202,10 +207,10 @@ def leaf_bound(
     roots_of_values = abs(values + theta) ** 0.5
     F, L = (vectors[:, side] * roots_of_values[side] for side in (values < -theta, values > -theta))
     E = M - np.outer(y, u) - np.outer(u, y) + theta * np.eye(m) + F @ F.T - L @ L.T
-    below, above, error = (F**2).sum(), (L**2).sum(), np.linalg.norm(E)
+    below, above, error = squares(F), squares(L), squares(E) ** 0.5
     # [7] The allowance for rounding.
     size = np.linalg.norm(magnitudes) + 2 * np.linalg.norm(y) + m * theta + below + above + error
-    allowance = 8 * (steps + m * m + len(stars) * 6) * EPSILON * size + 1e-100
+    allowance = 8 * (steps + len(stars) + 16) * EPSILON * size + 1e-100
     proved = 2 * y @ u - k * theta - below - k**0.5 * (error + allowance)
     require(np.isfinite(proved), "a price or multiplier is too large")
     return max(float(proved), 0.0)

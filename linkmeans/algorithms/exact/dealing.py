@@ -16,9 +16,10 @@ SLACK = 1.3  # how much larger than asked a part may become
 _OFFERS = 64  # parts that a bundle chooses from
 _WORK_PER_CALL = 2_000_000  # numbers, after which the clock is read
 _COPIES = 0.5  # of a closure of average importance, before rounding
-_BUNDLE=.25
-_CUT=1.0
-_MASS=1.0
+_BUNDLE = 0.25
+_CUT = 1.0
+_MASS = 1.0
+
 
 def deal(
     closures: Closures, labels: Ints, size: int, rng: np.random.Generator, clock: Clock
@@ -55,7 +56,9 @@ def deal(
 
     # The last coordinate counts weight, so that the parts also balance the clusters' masses.
     radii = np.sqrt(np.bincount(labels, spent)[labels] / masses).clip(1e-3)
-    vectors = np.column_stack([offsets, _MASS*radii]) * (weights * shares / np.sqrt(masses))[:, None]
+    vectors = (
+        np.column_stack([offsets, _MASS * radii]) * (weights * shares / np.sqrt(masses))[:, None]
+    )
     sums = np.zeros((k, n_parts, vectors.shape[1]))
     np.add.at(sums[:, 0], labels[everywhere], vectors[everywhere])
     sums[:] = sums[:, :1]
@@ -76,7 +79,9 @@ def deal(
     return _collect(order, spans, chosen, np.flatnonzero(everywhere), shares, n_parts)
 
 
-def _bundle(closures: Closures, labels: Ints, alone: np.ndarray, largest: int, clock: Clock) -> Ints:
+def _bundle(
+    closures: Closures, labels: Ints, alone: np.ndarray, largest: int, clock: Clock
+) -> Ints:
     """Bundles of closures that keep the cannot-links that matter most inside one part."""
     links = closures.cannot_link[~alone[closures.cannot_link].any(axis=1)]
     points, weights = closures.means[0], closures.weights
@@ -94,7 +99,7 @@ def _bundle(closures: Closures, labels: Ints, alone: np.ndarray, largest: int, c
             own = np.take_along_axis(costs, labels[ends, None], axis=1)
             meeting, typical = meeting + costs - own, typical + own.sum() / (2 * len(links))
         margins[first : first + step] = np.min(meeting, axis=1)
-    tight = np.flatnonzero(margins < _CUT*typical)
+    tight = np.flatnonzero(margins < _CUT * typical)
     leader, sizes = np.arange(len(closures)), np.ones(len(closures), np.int64)
     bundle_links(links[tight[np.argsort(margins[tight])]], largest, leader, sizes)
     while (leader[leader] != leader).any():

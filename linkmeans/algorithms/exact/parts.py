@@ -10,9 +10,10 @@ import numpy as np
 from linkmeans.algorithms.exact.branching import Goal
 from linkmeans.algorithms.exact.dealing import SLACK, deal
 from linkmeans.algorithms.exact.relaxation import Iterate, Relaxation, Scale
+from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import sse, take
 from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.workers import Deadline, one_thread
+from linkmeans.algorithms.workers import Deadline
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.certificate import MAX_BYTES, MAX_LEAVES, MAX_PART_SIZE, Part
 from linkmeans.data.closures import Closures
@@ -20,6 +21,7 @@ from linkmeans.data.closures import Closures
 LARGEST = int(MAX_PART_SIZE / SLACK)
 _BATCH = 5_000  # closures that are dealt anew together, so that little is lost at the deadline
 _PATIENCE, _PACE = 2, 0.05
+_WORKERS_START = 5.0  # seconds that must be left for worker processes to pay
 _PROOF_BYTES = MAX_BYTES // 2
 
 
@@ -60,8 +62,8 @@ class Split:
         for size, rounds in _passes(len(weighed), whole.n_clusters, largest):
             if self.bound >= goal.target or monitor.expired:
                 return
-            # The quick pass begins in this process, so that only one compiles the kernels.
-            self._run_pass(size, rounds, goal, tolerance, monitor, n_jobs)
+            worth_workers = monitor.remaining > _WORKERS_START and (not rounds or len(dealt) > 10)
+            self._run_pass(size, rounds, goal, tolerance, monitor, n_jobs if worth_workers else 1)
 
     def _run_pass(
         self,
@@ -139,7 +141,9 @@ def _bound_part(
     with one_thread():
         start = Iterate.at(closures, labels, scale.unit)
         relaxation = Relaxation(closures, start, scale, np.random.default_rng(seed))
-        for estimate in islice(relaxation.climb(deadline, lambda: target, _PATIENCE, _PACE), rounds):
+        for estimate in islice(
+            relaxation.climb(deadline, lambda: target, _PATIENCE, _PACE), rounds
+        ):
             if estimate >= target:
                 break
         bound, leaf = relaxation.certify()

@@ -10,7 +10,7 @@ from linkmeans.algorithms.exact.parts import LARGEST, Split
 from linkmeans.algorithms.exact.relaxation import Scale
 from linkmeans.algorithms.exact.subproblems import merge_implied, take
 from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.workers import one_thread
+from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.data.arrays import Ints
 from linkmeans.data.certificate import MAX_PART_SIZE, Certificate, Part
 from linkmeans.data.problem import Problem
@@ -37,15 +37,16 @@ def prove(
     """
     if not problem.shared_metric or problem.has_soft_links:
         raise ValueError("The semidefinite bound needs one shared metric and no soft links.")
-    run = _Run(problem, monitor, rng, start, gap_tolerance)
-    interrupted = start.stop_reason == "interrupted"
+    run, interrupted = None, start.stop_reason == "interrupted"
     try:
+        run = _Run(problem, monitor, rng, start, gap_tolerance)
         if not interrupted:
             with one_thread():
                 run.close_gap(n_jobs)
     except KeyboardInterrupt:
         interrupted = True
 
+    run = run or _Run(problem, monitor, rng, start, gap_tolerance)
     certificate = run.certificate()
     proved = relative_gap(certificate.sse, certificate.lower_bound) <= gap_tolerance
     reason: StopReason = "proved" if proved else "time_limit" if run.expired else "bound_stalled"

@@ -100,7 +100,9 @@ class Relaxation:
         self._use(start.stars)
         self.multipliers = self._scaled(start.multipliers * self.norms)
 
-    def climb(self, clock: Clock, target: Callable[[], float], patience: int, pace: float) -> Iterator[float]:
+    def climb(
+        self, clock: Clock, target: Callable[[], float], patience: int, pace: float
+    ) -> Iterator[float]:
         """Run rounds, and yield after each an estimate of the bound that errs upwards.
 
         Ends once ``patience`` rounds have gained less than ``pace`` of the way to the target.
