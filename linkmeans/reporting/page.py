@@ -22,7 +22,7 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1.5rem }
 dt { color: #4c566a }
 dd { margin: 0; font-weight: 600 }
 img { width: 100% }
-.scroll { overflow-x: auto }
+.scroll { overflow-x: auto; margin-bottom: 1rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: pre }
 th, td { padding: .25rem .8rem; text-align: left; border-bottom: 1px solid #e8ebf0 }
 .number { text-align: right }

@@ -101,7 +101,7 @@ def plot_convergence(result: Result, *, ax: "Axes | None" = None) -> "Axes":
             ax.step(seconds, known, ".-", where="post", color=colour, label=label)
     if visited := [(step.seconds, step.sse) for step in steps if step.sse is not None]:
         ax.scatter(*np.transpose(visited), s=14, color="#9aa3b2", label="SSE at each step")
-    ax.set(xlabel="seconds", ylabel="SSE + penalties" if result.penalty else "SSE", xlim=(0, None))
+    ax.set(xlabel="seconds", ylabel="SSE + penalties" if result.penalty else "SSE")
     ax.ticklabel_format(axis="y", useOffset=False)
     ax.legend(frameon=False, fontsize=9)
     return ax

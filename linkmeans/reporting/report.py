@@ -38,7 +38,8 @@ def write_report(
     """
     require_extra("matplotlib", "plot", "The report")
     costs = link_costs(problem, result) if costs is None else costs
-    draw = partial(plots.plot_clusters, problem, result, costs=costs[:_MARKED], columns=columns)
+    marked = [cost for cost in costs[:_MARKED] if cost.saving > costs[0].saving / 5]
+    draw = partial(plots.plot_clusters, problem, result, costs=marked, columns=columns)
     parts = [
         page.definitions(facts(problem, result)),
         page.section("Clusters and links", page.figure(draw, "The rows by cluster", 5.6)),

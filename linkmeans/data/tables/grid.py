@@ -171,11 +171,10 @@ def _read_workbook(content: bytes, sheet: str | None) -> TextGrid:
 
 def _sniff(text: str) -> str:
     """The delimiter, judged on lines far enough down to be clear of any title."""
-    lines = [line.strip(" ") for line in text[:1_000_000].split("\n")[:60] if line.strip()]
+    lines = [line.strip(" ")[:2000] for line in text[:1_000_000].split("\n")[:60] if line.strip()]
     if lines and re.fullmatch(r"\d+ +\d+ +\d+", lines[0]):  # n d k
         return " "
-    lines = [line[:2000] for line in lines[(len(lines) + 1) // 3 :]]
-    bare = [re.sub('"[^"]*"', "0", line) for line in lines]
+    bare = [re.sub('"[^"]*"', "0", line) for line in lines[(len(lines) + 1) // 3 :]]
     if 2 * sum(bool(_SPACED_NUMBERS.fullmatch(line)) for line in bare) > len(bare):
         return " "
     # Otherwise spaces come last, or those inside names such as "Plot 12" would win.

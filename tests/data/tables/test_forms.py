@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from linkmeans.data.instances import read_instance, read_links
 from linkmeans.data.tables.inputs import read_files
 
-STEMS = ["Oak ", "00", "Épicéa n° ", "Red oak, lot ", "O'Hare-", '5" pipe ', "a;b", "=A"]
+STEMS = ["Oak ", "00", "Épicéa n° ", "Red oak, lot ", "O'Hare-", '5" pipe ', "a;b ", "=A"]
 
 forms = st.fixed_dictionaries(
     {

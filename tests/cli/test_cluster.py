@@ -1,0 +1,160 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from linkmeans import ConstrainedKMeans, NoClusteringFoundError
+from linkmeans.cli import COMMANDS, main
+from linkmeans.reporting import terminal
+from tests.oracles import sse_by_definition
+
+ROOT = Path(__file__).parents[2]
+X = np.random.default_rng(0).normal(np.repeat([[0, 0], [6, 6], [0, 9]], 6, axis=0)).round(2)
+NAMES = [f"jar {row:02}" for row in range(18)]
+LINKED = "data.csv -k 3 --id name --constraints links.csv"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    known = ["p", "", "", "", "", "p", "q", "q", "", "", "", "", "r", "", "r", "", "", ""]
+    table = pd.DataFrame({"name": NAMES, "u": X[:, 0], "v": X[:, 1], "known": known})
+    table.to_csv("data.csv", index=False)
+
+    def run(arguments, links="jar 00,jar 06,must\njar 12,jar 13,cannot\n"):
+        Path("links.csv").write_text("a,b,kind,weight\n" + links)
+        return CliRunner().invoke(main, ["cluster", *arguments.split()], catch_exceptions=False)
+
+    return run
+
+
+@pytest.mark.parametrize("method", ["search", "exact", "tuy", "cop", "mixture", "fuzzy", "mpck"])
+def test_json_and_file_agree_and_keep_the_links(run, method):
+    done = run(f"{LINKED} --method {method} --json --out out.csv")
+    assert done.exit_code == 0, done.output
+    answer = json.loads(done.stdout)
+    labels = answer["labels"]
+    assert labels[0] == labels[6]
+    assert labels[12] != labels[13]
+    assert answer["sse"] == pytest.approx(sse_by_definition(labels, X, 3))
+    assert (answer["status"] == "optimal") == (answer["gap"] is not None) == (method == "exact")
+    assert (answer["version"], answer["ids"]) == (1, NAMES)
+    assert pd.read_csv("out.csv").cluster.tolist() == labels
+
+
+def test_the_summary(run):
+    text = run("data.csv -k 3 --labels known --method tuy --max-cuts 2").stdout
+    for part in "Columns used: u, v", "from 0", "6, 6, 6", "all kept", "Cuts", "feasible", "p in":
+        assert part in text
+
+
+@pytest.mark.parametrize("options", ["--method exemplar", "--metric rca", "--metric mmc"])
+def test_learning_from_labels(run, options):
+    labels = json.loads(run(f"data.csv -k 3 --labels known --json {options}").stdout)["labels"]
+    assert len({labels[0], labels[6], labels[12]}) == 3
+    assert labels[0] == labels[5]
+
+
+def test_a_metric_and_a_start_from_files(run):
+    Path("metric").write_text("2 0\n0 0.5\n")
+    Path("start").write_text("2\n" * 6 + "0\n" * 6 + "1\n" * 6)
+    answer = json.loads(run("data.csv -k 3 --metric metric --init start --json").stdout)
+    assert answer["labels"][::6] == [2, 0, 1]
+    expected = sse_by_definition(answer["labels"], X, 3, metric=np.diag([2, 0.5]))
+    assert answer["sse"] == pytest.approx(expected)
+
+
+def test_a_certificate_verifies_without_the_options_again(run):
+    assert run(f"{LINKED} --standardize --method exact --certificate proof").exit_code == 0
+    arguments = ["verify", "data.csv", "--constraints", "links.csv", "--certificate", "proof"]
+    assert CliRunner().invoke(main, arguments).exit_code == 0
+
+
+def test_broken_soft_links_are_listed(run):
+    text = run(LINKED, links="jar 00,jar 06,must,0.01\njar 00,jar 01,must,1\n").stdout
+    assert "1 of 2 kept" in text
+    assert "links.csv, row 2" in text
+
+
+def test_a_clash_is_shown_with_ids_and_places(run):
+    done = run(LINKED, links="jar 00,jar 06,must\njar 06,jar 03,must\njar 03,jar 00,cannot\n")
+    assert done.exit_code == 3
+    assert "links.csv, row 4: cannot-link jar 03, jar 00" in done.stderr
+    assert "soft" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("data.csv", "-k"),
+        ("data.csv -k 19", "only 18 rows"),
+        ("absent.csv -k 2", "does not exist"),
+        (f"{LINKED} --out data.csv", "also an input"),
+        (f"{LINKED} --report ./links.csv", "also an input"),
+        (f"{LINKED} --init data.csv --out absent/out.csv", "no folder"),
+        (f"{LINKED} --out out.ods", ".xlsx"),
+        (f"{LINKED} --certificate proof", "--method exact"),
+        (f"{LINKED} --max-cuts 3", "max_cuts"),
+        (f"{LINKED} --method mixture --effort 3", "no parameter effort"),
+        (f"{LINKED} --set colour=red", "no parameter colour"),
+        (f"{LINKED} --metric cosine", "rca, mmc or a file"),
+        (f"{LINKED} --ignore w", "no column 'w'"),
+    ],
+)
+def test_mistakes_cost_nothing(run, arguments, message):
+    before = Path("data.csv").read_bytes()
+    done = run(arguments)
+    assert (done.exit_code, message in done.stderr) == (2, True), done.output
+    assert Path("data.csv").read_bytes() == before
+    assert sorted(path.name for path in Path().iterdir()) == ["data.csv", "links.csv"]
+
+
+@pytest.mark.parametrize(("error", "code"), [(NoClusteringFoundError, 4), (KeyboardInterrupt, 130)])
+def test_ending_without_an_answer(run, monkeypatch, error, code):
+    def fit(*arguments, **links):
+        raise error
+
+    monkeypatch.setattr(ConstrainedKMeans, "fit", fit)
+    assert run(f"{LINKED} --out out.csv").exit_code == code
+    assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize("method", ["search", "tuy", "exact", "mixture"])
+def test_ctrl_c_still_writes_the_best_answer(run, monkeypatch, method):
+    presses = [KeyboardInterrupt]
+
+    def press_once(title, step):
+        if presses:
+            raise presses.pop()
+        return ""
+
+    monkeypatch.setattr(terminal, "_describe", press_once)
+    done = run(f"{LINKED} --method {method} --json --out out.csv")
+    assert done.exit_code == 130
+    answer = json.loads(done.stdout)
+    assert answer["stop_reason"] == "interrupted"
+    assert pd.read_csv("out.csv").cluster.tolist() == answer["labels"]
+
+
+def test_cells_cannot_steer_the_terminal(run):
+    Path("data.csv").write_text("[red]\x1b[2Ju\n1.5\n2.5\n")
+    assert "[red]\\x1b[2Ju" in run("data.csv -k 2").stdout
+
+
+def test_help_loads_no_heavy_library():
+    script = (
+        "import sys; from linkmeans.cli import main; main(['--help'], standalone_mode=False);"
+        "assert not {'pandas', 'sklearn', 'numba', 'pyomo', 'matplotlib'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
+def test_the_reference_names_every_command_and_option():
+    manual = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
+    options = [option.opts[-1] for option in main.get_command(None, "cluster").params[1:]]
+    assert [name for name in [*COMMANDS, *options] if name not in manual] == []
