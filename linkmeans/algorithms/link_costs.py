@@ -95,12 +95,13 @@ class _Moves:
             [cdist(points[j % len(points)], centres[j % len(points), [j]], "sqeuclidean")
              for j in range(k)]
         )  # fmt: skip
-        # Into an empty cluster a row can move at no cost.
-        costs[:, np.bincount(result.labels, minlength=k) == 0] = 0.0
         weights = problem.sample_weight[self.rows, None]
         blockers = np.zeros((len(self.rows), k))
         apart = self.ends[~together]
         np.add.at(blockers, (apart, self.labels[apart[:, ::-1]]), 1.0)
+        empty = np.bincount(result.labels, minlength=k) == 0  # and so without a centre to go to
+        blockers[:, empty] = 1.0
+        costs[:, empty] = costs.max()
         # For each row, and later each set of rows: cost and blockers by cluster, weight, moment.
         self.table = np.hstack([costs * weights, blockers, weights, points[0] * weights])
         self.k = k

@@ -142,7 +142,7 @@ def test_ctrl_c_still_writes_the_best_answer(run, monkeypatch, method):
 
 
 def test_cells_cannot_steer_the_terminal(run):
-    Path("data.csv").write_text("[red]\x1b[2Ju\n1.5\n2.5\n")
+    Path("data.csv").write_text("[red]\x1b[2Ju\n" + "1.5\n2.5\n" * 20)
     assert "[red]\\x1b[2Ju" in run("data.csv -k 2").stdout
 
 

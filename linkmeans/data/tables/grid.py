@@ -9,7 +9,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -180,7 +180,8 @@ def _sniff(text: str) -> str:
     # Otherwise spaces come last, or those inside names such as "Plot 12" would win.
     usual = [mark for mark in "\t;|," if 2 * sum(mark in line for line in bare) > len(bare)]
     offered = usual or [" " if 2 * sum(" " in line for line in bare) > len(bare) else ","]
-    dialect = lines and clevercsv.Detector().detect("\n".join(lines), delimiters=offered)
+    sample = "\n".join(dropwhile(lambda line: offered[0] not in line, lines))
+    dialect = clevercsv.Detector().detect(sample, delimiters=offered) if sample else None
     return dialect.delimiter if dialect and dialect.delimiter in offered else offered[0]
 
 

@@ -1,0 +1,47 @@
+"""What the command line adds: its start-up, and its reading and writing of a million rows.
+
+python -m benchmarks.command_line [ROWS]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.processes import measure, write_table
+from linkmeans.reporting.terminal import print_table
+
+BY_HAND = """
+import sys, pandas as pd
+from linkmeans import ConstrainedKMeans
+table = pd.read_csv(sys.argv[1] + "/data.csv")
+links = pd.read_csv(sys.argv[1] + "/links.csv")
+rows = links[["a", "b"]].apply(pd.Index(table.name).get_indexer).to_numpy()
+must = (links.kind == "must").to_numpy()
+model = ConstrainedKMeans(5, random_state=0)
+model.fit(table.filter(like="x"), must_link=rows[must], cannot_link=rows[~must])
+table.assign(cluster=model.labels_).to_csv(sys.argv[1] + "/out.csv", index=False)
+"""
+
+
+def compare(task, folder, yardstick, repeats):
+    command = ["-m", "linkmeans", "cluster", f"{folder}/data.csv", "-k", "5", "--id", "name"]
+    command += ["--constraints", f"{folder}/links.csv", "--out", f"{folder}/out.csv"]
+    runs = [(measure(*command), measure(*yardstick)) for _ in range(repeats)]
+    ours, theirs = map(min, zip(*runs, strict=True))
+    seconds = [f"{value:.2f}" for value in (ours[0], theirs[0], ours[0] / theirs[0])]
+    return [task, *seconds, round(ours[1]), round(theirs[1])]
+
+
+def main(n_rows=1_000_000):
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(Path(folder), 150, 30)
+        imports = ["-c", "import sklearn.cluster, pandas"]
+        rows = [compare("150 rows : importing sklearn and pandas", folder, imports, 5)]
+        write_table(Path(folder), n_rows, 1000)
+        task = f"{n_rows:,} rows : read_csv, fit, to_csv"
+        rows.append(compare(task, folder, ["-c", BY_HAND, folder], 1))
+    print_table(["Ours : yardstick", "CPU s", "Yardstick s", "Ratio", "MB", "Yardstick MB"], rows)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
