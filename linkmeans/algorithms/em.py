@@ -1,0 +1,129 @@
+"""Shental's constrained EM: Wang et al. 2017, (7) to (17), as corrected in docs/errata-wang.md.
+
+Without links it is plain EM, and with links between exemplars it is ECs EM.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from linkmeans.algorithms.alternation import Iterate
+from linkmeans.algorithms.gaussians import Gaussians
+from linkmeans.algorithms.inference.field import Field
+from linkmeans.algorithms.inference.tangle import normalise
+from linkmeans.data.arrays import Floats, Ints
+
+_LEAST_COUNT = 1e-14  # keeps the weight of an abandoned component positive
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """(7): the components and the logarithms of their mixing weights."""
+
+    log_weights: Floats
+    gaussians: Gaussians
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """What the E-step finds."""
+
+    responsibilities: Floats  # (k, n) the marginals r of each row's closure
+    counts: Floats  # (k,) Σ_c r_ck, where a closure counts once
+    log_evidence: float  # log Σ_valid ∏_c b_c
+    exact: bool
+
+
+class Sample:
+    """Weighted rows under a field of links.
+
+    A free row of weight w counts as w rows. A linked row's density is raised to the power w.
+    """
+
+    def __init__(self, X: Floats, weights: Floats, field: Field) -> None:
+        self.columns, self.weights, self.field = np.ascontiguousarray(X.T), weights, field
+        self.free = weights.copy()
+        self.free[field.rows] = 0.0
+
+    def estimate(self, labels: Ints, covariance_type: str, ridge: float) -> Mixture:
+        """The mixture of a partition. An empty cluster starts as the whole sample."""
+        shares = (labels == np.arange(self.field.k)[:, None]) * self.weights
+        shares[~shares.any(axis=1)] = self.weights / len(self.weights)
+        gaussians = Gaussians.estimate(self.columns, shares, covariance_type, ridge)
+        return Mixture(np.log(shares.sum(axis=1) / shares.sum()), gaussians)
+
+    def expect(self, mixture: Mixture) -> Posterior:
+        """The E-step (9): each closure draws one component, and only valid draws count."""
+        field, table = self.field, mixture.gaussians.log_densities(self.columns)
+        nodes = field.marginals(field.pool(table, self.weights) + mixture.log_weights)
+        table += mixture.log_weights[:, None]
+        tops = table.max(axis=0)
+        table -= tops
+        totals = np.exp(table, out=table).sum(axis=0)
+        table /= totals
+        table[:, field.rows] = nodes.probabilities[field.node_of].T
+        counts = table @ self.free + nodes.probabilities.sum(axis=0)
+        log_evidence = self.free @ (tops + np.log(totals)) + nodes.log_partition
+        return Posterior(table, counts, log_evidence, nodes.exact)
+
+    def decode(self, mixture: Mixture, current: Ints) -> Ints:
+        """The jointly likeliest labels, as separate choices could break a cannot-link."""
+        table = mixture.gaussians.log_densities(self.columns)
+        return self.field.decode(table, self.weights, current, mixture.log_weights)
+
+    def prior(self, log_weights: Floats) -> tuple[float, Floats, bool]:
+        """log Z(π); its gradient, which is the counts that π expects; and if these are exact."""
+        evidence = np.tile(log_weights, (len(self.field.closures), 1))
+        nodes = self.field.marginals(evidence, prior=True)
+        counts = nodes.probabilities.sum(axis=0) + self.free.sum() * np.exp(log_weights)
+        return nodes.log_partition, counts, nodes.exact
+
+    def mixing_weights(self, counts: Floats, previous: Floats) -> tuple[Floats, float, bool]:
+        """log π that maximises Σ_k counts_k·log π_k − log Z(π), which replaces (13); and Z's."""
+        counts = counts + _LEAST_COUNT
+        if not self.field.linked.any():
+            return np.log(counts / counts.sum()), 0.0, True
+        # In these units the curvature is near 1, so a step or two are enough.
+        units = 1 / np.sqrt(np.maximum(counts, self.free.sum() * np.exp(previous)))
+        visited = []
+
+        def loss(step: Floats) -> tuple[float, Floats]:
+            log_weights = normalise(previous + units * step)[0]
+            log_z, expected, exact = self.prior(log_weights)
+            visited.append((log_z - counts @ log_weights, log_weights, log_z, exact))
+            return visited[-1][0], units * (expected - counts)
+
+        options = {"maxfun": 20, "gtol": 1e-2, "ftol": 0.0}
+        minimize(loss, np.zeros(len(counts)), jac=True, method="L-BFGS-B", options=options)
+        return min(visited, key=lambda visit: visit[0])[1:]
+
+
+def em_steps(sample: Sample, mixture: Mixture, labels: Ints, ridge: float, tol: float) -> Iterator[Iterate]:
+    """The mixture after each iteration, until the log-likelihood per row changes under ``tol``.
+
+    The valid ``labels`` are only handed on, for decoding to fall back on.
+    """
+    posterior = sample.expect(mixture)
+    log_likelihood = posterior.log_evidence - sample.prior(mixture.log_weights)[0]
+    covariance_type, change = mixture.gaussians.covariance_type, np.inf
+    while True:
+        shares = posterior.responsibilities * sample.weights
+        gaussians = Gaussians.estimate(sample.columns, shares, covariance_type, ridge)
+        log_weights, log_z, exact = sample.mixing_weights(posterior.counts, mixture.log_weights)
+        mixture = Mixture(log_weights, gaussians)
+        posterior = sample.expect(mixture)
+        previous, log_likelihood = log_likelihood, posterior.log_evidence - log_z
+        exact = exact and posterior.exact
+
+        # The ridge is not part of the likelihood, so near the end a step can lose. It is not
+        # taken, except in plain EM, which follows scikit-learn to the letter.
+        lost = previous - log_likelihood > _ROUNDING * abs(previous)
+        if lost and exact and len(sample.field.rows) and change < np.inf:
+            return
+        yield Iterate(mixture, -log_likelihood, labels, exact)
+        if change < tol:
+            return
+        change = abs(log_likelihood - previous) / sample.weights.sum()

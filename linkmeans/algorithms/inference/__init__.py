@@ -1,0 +1,1 @@
+"""Marginals and likeliest labels of linked closures, given each closure's evidence."""

@@ -1,0 +1,119 @@
+"""The ``fit`` of the estimators that alternate between a model and labels."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from linkmeans.algorithms.alternation import Iterate, alternate, partitions
+from linkmeans.algorithms.inference.field import Field
+from linkmeans.algorithms.monitor import Monitor
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.constraints import Constraints
+from linkmeans.data.problem import Problem
+from linkmeans.estimators.base import (
+    LinkedEstimator,
+    cheapest_labels,
+    check_number,
+    make_rng,
+    monitoring,
+)
+
+Self = TypeVar("Self", bound="AlternatingEstimator")
+
+
+class AlternatingEstimator(LinkedEstimator):
+    """Subclasses give the iterations (``_steps``) and read the last one (``_expose``)."""
+
+    _method: ClassVar[str]
+    _count_name: ClassVar[str] = "n_clusters"
+
+    def fit(
+        self: Self,
+        X: Any,
+        y: Any = None,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+        soft_must_link: Any = None,
+        soft_cannot_link: Any = None,
+        constraints: Constraints | None = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Cluster ``X`` under links that are given as for ``ConstrainedKMeans``; ``y`` is ignored.
+
+        On Ctrl-C the best clustering so far is stored, and ``KeyboardInterrupt`` is raised.
+        """
+        for name in (self._count_name, "n_init", "max_iter"):
+            check_number(name, getattr(self, name), 1, whole=True)
+        with monitoring(self._method, self.time_limit, self.verbose) as monitor:
+            problem = Problem(
+                self._check_data(X, reset=True),
+                getattr(self, self._count_name),
+                must_link=must_link,
+                cannot_link=cannot_link,
+                partial_labels=partial_labels,
+                soft_must_link=soft_must_link,
+                soft_cannot_link=soft_cannot_link,
+                constraints=constraints,
+                sample_weight=sample_weight,
+            )
+            self._check_parameters(problem)
+            field = Field(problem.constraints, problem.n_clusters, monitor)
+            starts = self._starts(problem, make_rng(self.random_state), monitor)
+            steps = partial(self._steps, problem, field)
+            last, path, reason = alternate(self._method, steps, starts, self.max_iter, monitor)
+            self.labels_ = self._expose(problem, field, last, np.array(path))
+            self.result_ = monitor.result(self._method, problem, self.labels_, reason)
+        self.n_iter_, self.stop_reason_, self.converged_ = len(path), reason, reason == "converged"
+        self.broken_soft_links_ = self.result_.broken_soft_links
+        if reason == "interrupted":
+            raise KeyboardInterrupt
+        if reason == "max_iter":
+            message = f"{type(self).__name__} had not settled after max_iter={self.max_iter}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+        constraints: Constraints | None = None,
+    ) -> Ints:
+        """The best cluster of each row. Links apply only if passed here, between these rows."""
+        links = {"must_link": must_link, "cannot_link": cannot_link}
+        return self._predict(self._new_rows(X), constraints, partial_labels=partial_labels, **links)
+
+    def _predict(self, X: Floats, constraints: Constraints | None, **links: Any) -> Ints:
+        return cheapest_labels(self._costs(X), constraints, **links)
+
+    def _new_rows(self, X: Any) -> Floats:
+        check_is_fitted(self, "result_")
+        return self._check_data(X, reset=False).astype(np.float64, copy=False)
+
+    def _starts(
+        self, problem: Problem, rng: np.random.Generator, monitor: Monitor
+    ) -> Iterator[Ints]:
+        return partitions(problem, self.init, self.n_init, rng, monitor)
+
+    def _check_parameters(self, problem: Problem) -> None:
+        raise NotImplementedError
+
+    def _steps(self, problem: Problem, field: Field, labels: Ints) -> Iterator[Iterate]:
+        raise NotImplementedError
+
+    def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:
+        """Store the fitted model, and return the labels."""
+        raise NotImplementedError
+
+    def _costs(self, X: Floats) -> Floats:
+        """(n, k) what each row costs in each cluster."""
+        raise NotImplementedError

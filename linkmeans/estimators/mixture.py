@@ -1,0 +1,218 @@
+"""A Gaussian mixture under must-link and cannot-link constraints."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.base import DensityMixin, clone
+from sklearn.utils.metadata_routing import UNUSED
+
+from linkmeans.algorithms.alternation import Iterate, partitions
+from linkmeans.algorithms.em import Mixture, Sample, em_steps
+from linkmeans.algorithms.gaussians import COVARIANCE_TYPES, check_matrices
+from linkmeans.algorithms.inference.field import Field
+from linkmeans.algorithms.monitor import Monitor
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.constraints import Constraints
+from linkmeans.data.problem import Problem, check_weights
+from linkmeans.estimators.alternating import AlternatingEstimator
+from linkmeans.estimators.base import check_number
+
+
+class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
+    """Shental's constrained EM. Without links it is scikit-learn's ``GaussianMixture``.
+
+    Each must-link closure draws one component, and draws that break a cannot-link do not count.
+    Breaking a soft link of weight w divides a draw's probability by exp(w).
+
+    Parameters
+    ----------
+    n_components : int
+    covariance_type : "full", "tied", "diag" or "spherical"
+    tol : float
+        EM stops once the log-likelihood per row changes by less.
+    reg_covar : float
+        Added to every variance. It is in the data's squared unit.
+    max_iter, n_init : int
+        Iterations of each start, and starts, of which the likeliest is kept.
+    init : "k-means", "k-means++", "random", (n,) labels or (k, d) centres
+        The first partition. "k-means" runs constrained k-means from any known classes.
+    metric : (d, d) array, or a metric learner
+        The metric of that partition. ``RCA()`` gives "EM with RCA".
+    weights_init, means_init, precisions_init : arrays, as in scikit-learn
+    time_limit, random_state, verbose : as in ``ConstrainedKMeans``
+
+    Attributes
+    ----------
+    weights_, means_, covariances_, precisions_ : as in scikit-learn.
+    labels_ : (n,) the jointly likeliest valid labels. ``predict`` may differ: it knows no links.
+    responsibilities_ : (n, k) each fitted row's posterior, given the links.
+    log_likelihoods_ : the log-likelihood of the data given the links, after each iteration.
+    exact_inference_ : False if the last two are approximate, as a large tangle of links makes them.
+    n_iter_, converged_, stop_reason_, broken_soft_links_, result_
+    """
+
+    _method = "mixture"
+    _count_name = "n_components"
+    __metadata_request__predict_proba: ClassVar = {
+        "constraints": True,
+        "partial_labels": True,
+        "must_link": UNUSED,
+        "cannot_link": UNUSED,
+    }
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float = 1e-6,
+        max_iter: int = 100,
+        n_init: int = 1,
+        init: Any = "k-means",
+        metric: Any = None,
+        weights_init: Any = None,
+        means_init: Any = None,
+        precisions_init: Any = None,
+        time_limit: float | None = None,
+        random_state: Any = None,
+        verbose: Any = False,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init = init
+        self.metric = metric
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.time_limit = time_limit
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit_predict(self, X: Any, y: Any = None, **links: Any) -> Ints:
+        """``labels_`` after ``fit``."""
+        return self.fit(X, **links).labels_
+
+    def predict_proba(
+        self,
+        X: Any,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+        constraints: Constraints | None = None,
+    ) -> Floats:
+        """(n, k) each row's posterior. Links apply only if passed here, between these rows."""
+        links = {"must_link": must_link, "cannot_link": cannot_link}
+        sample = self._sample(self._new_rows(X), constraints, partial_labels=partial_labels, **links)
+        return sample[0].expect(self._mixture).responsibilities.T
+
+    def score_samples(self, X: Any) -> Floats:
+        """The log density (7) of each row by itself."""
+        return logsumexp(-self._costs(self._new_rows(X)), axis=1)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log density of the rows."""
+        scores = self.score_samples(X)
+        return float(np.average(scores, weights=check_weights(sample_weight, len(scores))))
+
+    def bic(self, X: Any) -> float:
+        """The Bayesian information criterion on ``X``, without links. Lower is better."""
+        scores = self.score_samples(X)
+        return float(self._n_parameters() * np.log(len(scores)) - 2 * scores.sum())
+
+    def aic(self, X: Any) -> float:
+        """Akaike's information criterion on ``X``, without links. Lower is better."""
+        return float(-2 * self.score_samples(X).sum() + 2 * self._n_parameters())
+
+    def _n_parameters(self) -> int:
+        return self._mixture.gaussians.n_parameters + len(self.weights_) - 1
+
+    def _check_parameters(self, problem: Problem) -> None:
+        if self.covariance_type not in COVARIANCE_TYPES:
+            raise ValueError(
+                f"covariance_type must be one of {', '.join(COVARIANCE_TYPES)}, "
+                f"not {self.covariance_type!r}."
+            )
+        check_number("tol", self.tol, 0)
+        check_number("reg_covar", self.reg_covar, 0)
+        if self.covariance_type in ("full", "tied"):
+            check_matrices(self.n_components, problem.n_features)
+        if self.means_init is not None and not isinstance(self.init, str):
+            raise ValueError("Give the start either as init or as means_init, not as both.")
+
+    def _starts(
+        self, problem: Problem, rng: np.random.Generator, monitor: Monitor
+    ) -> Iterator[Ints]:
+        init, metric, links = self.init, self.metric, problem.constraints
+        if self.means_init is not None:
+            init = self._given("means_init", (self.n_components, problem.n_features))
+        if hasattr(metric, "fit"):
+            metric = clone(metric).fit(problem.X, constraints=links).metric_
+        if metric is not None:
+            X, k, weights = problem.X, self.n_components, problem.sample_weight
+            problem = Problem(X, k, constraints=links, sample_weight=weights, metric=metric)
+        return partitions(problem, init, self.n_init, rng, monitor)
+
+    def _steps(self, problem: Problem, field: Field, labels: Ints) -> Iterator[Iterate]:
+        sample = Sample(problem.X, problem.sample_weight, field)
+        start = sample.estimate(labels, self.covariance_type, self.reg_covar)
+        log_weights, gaussians = start.log_weights, start.gaussians
+        if self.weights_init is not None:
+            weights = self._given("weights_init", log_weights.shape)
+            if weights.min() <= 0 or not np.isclose(weights.sum(), 1):
+                raise ValueError("weights_init must be positive and sum to 1.")
+            log_weights = np.log(weights / weights.sum())
+        if self.means_init is not None:
+            gaussians = replace(gaussians, means=self._given("means_init", gaussians.means.shape))
+        if self.precisions_init is not None:
+            precisions = self._given("precisions_init", gaussians.covariances.shape)
+            full = self.covariance_type in ("full", "tied")
+            if (np.linalg.eigvalsh(precisions) if full else precisions).min() <= 0:
+                raise ValueError("precisions_init must be positive definite.")
+            gaussians = replace(gaussians, covariances=self._invert(precisions))
+        return em_steps(sample, Mixture(log_weights, gaussians), labels, self.reg_covar, self.tol)
+
+    def _given(self, name: str, shape: tuple[int, ...]) -> Floats:
+        values = np.array(getattr(self, name), dtype=np.float64)
+        if values.shape != shape or not np.isfinite(values).all():
+            raise ValueError(f"{name} must be finite and of shape {shape}; its shape is {values.shape}.")
+        return values
+
+    def _invert(self, spreads: Floats) -> Floats:
+        return np.linalg.inv(spreads) if self.covariance_type in ("full", "tied") else 1 / spreads
+
+    def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:
+        self._mixture = mixture = last.model
+        self.weights_ = np.exp(mixture.log_weights)
+        self.means_, self.covariances_ = mixture.gaussians.means, mixture.gaussians.covariances
+        self.precisions_ = self._invert(self.covariances_)
+        self.log_likelihoods_, self.exact_inference_ = -objectives, last.exact
+        sample = Sample(problem.X, problem.sample_weight, field)
+        self.responsibilities_ = sample.expect(mixture).responsibilities.T
+        return sample.decode(mixture, last.labels)
+
+    def _costs(self, X: Floats) -> Floats:
+        return -(self._mixture.gaussians.log_densities(X.T).T + self._mixture.log_weights)
+
+    def _predict(self, X: Floats, constraints: Constraints | None, **links: Any) -> Ints:
+        sample, valid = self._sample(X, constraints, **links)
+        return sample.decode(self._mixture, valid)
+
+    def _sample(
+        self, X: Floats, constraints: Constraints | None, **links: Any
+    ) -> tuple[Sample, Ints]:
+        """New rows under their own links, and labels that show these to be possible."""
+        constraints = Constraints.gather(len(X), constraints, **links)
+        constraints.refuse_groups_above(len(self.weights_))
+        field, valid = Field(constraints, len(self.weights_)), np.zeros(len(X), np.int64)
+        if len(constraints.closure_links):
+            valid = field.valid_labels(-self._costs(X).T)
+        return Sample(X, np.ones(len(X)), field), valid
