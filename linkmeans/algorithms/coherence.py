@@ -66,10 +66,12 @@ def remove_conflicts(
     if true_labels is None:
         conflicts = _conflicts(pairs, together, strengths, n_clusters, Monitor(time_limit))
     else:
-        first, second = label_codes(true_labels, n)[pairs.T]
-        conflicts = ((first == second) != together) & (first >= 0) & (second >= 0)
+        truth = label_codes(true_labels, n)[pairs]
+        conflicts = ((truth[:, 0] == truth[:, 1]) != together) & (truth >= 0).all(axis=1)
 
-    kept, dropped, tolerated = np.ones(len(pairs), bool), [], []
+    kept = np.ones(len(pairs), bool)
+    dropped: list[Link] = []
+    tolerated: list[Link] = []
 
     def coherence(kind: Bools) -> float:
         return float(np.mean(~conflicts[kept & kind])) if (kept & kind).any() else 1.0
@@ -77,7 +79,8 @@ def remove_conflicts(
     before = coherence(together), coherence(~together)
     for link in sorted(np.flatnonzero(conflicts), key=strengths.__getitem__):
         kept[link] = coherence(together == together[link]) >= threshold
-        entry = (*pairs[link].tolist(), "must" if together[link] else "cannot")
+        first, second = pairs[link].tolist()
+        entry = (first, second, "must" if together[link] else "cannot")
         (tolerated if kept[link] else dropped).append(entry)
     sound = pairs[~conflicts & together], pairs[~conflicts & ~together]
     return CoherentLinks(

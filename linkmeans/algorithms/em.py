@@ -81,8 +81,13 @@ class Sample:
         counts = nodes.probabilities.sum(axis=0) + self.free.sum() * np.exp(log_weights)
         return nodes.log_partition, counts, nodes.exact
 
-    def mixing_weights(self, counts: Floats, previous: Floats) -> tuple[Floats, float, bool]:
-        """log π that maximises Σ_k counts_k·log π_k − log Z(π), which replaces (13); and Z's."""
+    def mixing_weights(
+        self, counts: Floats, previous: Floats, tol: float
+    ) -> tuple[Floats, float, bool]:
+        """log π that maximises Σ_k counts_k·log π_k − log Z(π) to within ``tol``, not (13).
+
+        Also returns log Z there, and whether that is exact.
+        """
         counts = counts + _LEAST_COUNT
         if not self.field.linked.any():
             return np.log(counts / counts.sum()), 0.0, True
@@ -93,15 +98,17 @@ class Sample:
         def loss(step: Floats) -> tuple[float, Floats]:
             log_weights = normalise(previous + units * step)[0]
             log_z, expected, exact = self.prior(log_weights)
-            visited.append((log_z - counts @ log_weights, log_weights, log_z, exact))
+            visited.append((float(log_z - counts @ log_weights), log_weights, log_z, exact))
             return visited[-1][0], units * (expected - counts)
 
-        options = {"maxfun": 20, "gtol": 1e-2, "ftol": 0.0}
+        options = {"maxfun": 20, "gtol": max(np.sqrt(tol) / 10, 1e-6), "ftol": 0.0}
         minimize(loss, np.zeros(len(counts)), jac=True, method="L-BFGS-B", options=options)
         return min(visited, key=lambda visit: visit[0])[1:]
 
 
-def em_steps(sample: Sample, mixture: Mixture, labels: Ints, ridge: float, tol: float) -> Iterator[Iterate]:
+def em_steps(
+    sample: Sample, mixture: Mixture, labels: Ints, ridge: float, tol: float
+) -> Iterator[Iterate]:
     """The mixture after each iteration, until the log-likelihood per row changes under ``tol``.
 
     The valid ``labels`` are only handed on, for decoding to fall back on.
@@ -112,7 +119,9 @@ def em_steps(sample: Sample, mixture: Mixture, labels: Ints, ridge: float, tol: 
     while True:
         shares = posterior.responsibilities * sample.weights
         gaussians = Gaussians.estimate(sample.columns, shares, covariance_type, ridge)
-        log_weights, log_z, exact = sample.mixing_weights(posterior.counts, mixture.log_weights)
+        log_weights, log_z, exact = sample.mixing_weights(
+            posterior.counts, mixture.log_weights, tol
+        )
         mixture = Mixture(log_weights, gaussians)
         posterior = sample.expect(mixture)
         previous, log_likelihood = log_likelihood, posterior.log_evidence - log_z

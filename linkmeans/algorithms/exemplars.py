@@ -11,7 +11,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_array, gen_batches
 
-from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
+from linkmeans.data.arrays import Bools, Floats, Ints, group_means, squared_norms
 from linkmeans.data.problem import check_weights
 
 # Each selector takes distinct rows, how often each occurs, and how many to choose.
@@ -24,7 +24,13 @@ _BLOCK_CELLS = 2**20
 
 
 def find_exemplars(
-    X: Any, count: int, selector: str = "k-centroid", *, known: Any = (), sample_weight: Any = None, random_state: Any = None
+    X: Any,
+    count: int,
+    selector: str = "k-centroid",
+    *,
+    known: Any = (),
+    sample_weight: Any = None,
+    random_state: Any = None,
 ) -> Ints:
     """Positions of at most ``count`` exemplars, all distinct, the most representative first.
 
@@ -41,7 +47,7 @@ def find_exemplars(
     weights = check_weights(sample_weight, len(X))
     rows = np.flatnonzero(weights)
     points, firsts, places = np.unique(X[rows], axis=0, return_index=True, return_inverse=True)
-    masses = np.bincount(places.ravel(), weights[rows] / weights[rows].mean())
+    masses: np.ndarray = np.bincount(places.ravel(), weights[rows] / weights[rows].mean())
     rows = rows[firsts]
     select, most_rows = SELECTORS[selector]
 
@@ -58,6 +64,26 @@ def find_exemplars(
         farthest = np.sort(np.argsort(-distances, kind="stable")[:count])
         exemplars = exemplars[farthest[distances[farthest] > 0]]
     return exemplars
+
+
+def find_in_clusters(
+    X: Floats,
+    weights: Floats,
+    clusters: Ints,
+    count: int,
+    selector: str,
+    known: Bools,
+    rng: np.random.Generator,
+) -> Ints:
+    """At most ``count`` new exemplars, from each cluster in proportion to its unknown rows."""
+    unknown = np.bincount(clusters, ~known & (weights > 0))
+    quotas = np.diff(np.round(unknown.cumsum() * count / max(unknown.sum(), 1)), prepend=0)
+    found = [np.empty(0, np.int64)]
+    for cluster in np.flatnonzero(quotas):
+        rows, quota = np.flatnonzero(clusters == cluster), int(quotas[cluster])
+        options = {"known": np.flatnonzero(known[rows]), "sample_weight": weights[rows]}
+        found.append(rows[find_exemplars(X[rows], quota, selector, random_state=rng, **options)])
+    return np.concatenate(found)
 
 
 def ambiguousness(X: Any, centers: Any) -> Floats:
@@ -117,7 +143,9 @@ def density_peaks(points: Floats, weights: Floats, count: int, rng: np.random.Ge
     points, separation = points[order], np.empty(n)
     for rows in gen_batches(n, 1024):
         near = euclidean_distances(points[rows])
-        separation[rows] = near.min(axis=1, where=np.tri(len(near), k=-1, dtype=bool), initial=np.inf)
+        separation[rows] = near.min(
+            axis=1, where=np.tri(len(near), k=-1, dtype=bool), initial=np.inf
+        )
         if rows.start:
             earlier = pairwise_distances_argmin_min(points[rows], points[: rows.start])[1]
             separation[rows] = np.minimum(separation[rows], earlier)
@@ -149,7 +177,7 @@ def _blocks(
         yield (rng.choice(rows, most_rows, replace=False) if len(rows) > most_rows else rows), count
 
 
-def _largest(values: Floats, count: int) -> Ints:
+def _largest(values: np.ndarray, count: int) -> Ints:
     return np.argsort(-values, kind="stable")[:count]
 
 

@@ -54,7 +54,9 @@ def _euclidean(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
 
 def _geodesic(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
     """Shortest paths between near neighbours. Rows that no path reaches are infinitely far."""
-    graph = kneighbors_graph(X - X.mean(axis=0), min(_GRAPH_NEIGHBOURS, len(X) - 1), mode="distance")
+    graph = kneighbors_graph(
+        X - X.mean(axis=0), min(_GRAPH_NEIGHBOURS, len(X) - 1), mode="distance"
+    )
     graph.data += np.finfo(float).tiny  # A length of zero would read as no edge.
     distances, _, leaders = csgraph.dijkstra(graph, False, exemplars, True, min_only=True)
 
@@ -96,7 +98,7 @@ def _entropies(codes: Ints) -> Floats:
     codes, d = np.sort(codes, axis=1), codes.shape[1]
     starts = np.flatnonzero(np.diff(codes, axis=1, prepend=-1))
     shares = np.diff(starts, append=codes.size) / d
-    return -np.bincount(starts // d, xlogy(shares, shares))
+    return -np.add.reduceat(xlogy(shares, shares), np.flatnonzero(starts % d == 0))
 
 
 # Each gives every row's nearest exemplar, and its distance as a share of the largest possible.

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.alternation import Iterate, alternate, partitions
+from linkmeans.algorithms.gaussians import standardiser
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
@@ -103,6 +104,15 @@ class AlternatingEstimator(LinkedEstimator):
         self, problem: Problem, rng: np.random.Generator, monitor: Monitor
     ) -> Iterator[Ints]:
         return partitions(problem, self.init, self.n_init, rng, monitor)
+
+    def _standardised(self, problem: Problem) -> Problem:
+        """The problem on columns of equal variance, unless ``init`` is the user's own start."""
+        if not isinstance(self.init, str):
+            return problem
+        origin, scales = standardiser(problem.X, problem.sample_weight)
+        links, weights = problem.constraints, problem.sample_weight
+        X = (problem.X - origin) * scales
+        return Problem(X, problem.n_clusters, constraints=links, sample_weight=weights)
 
     def _check_parameters(self, problem: Problem) -> None:
         raise NotImplementedError

@@ -40,7 +40,8 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
     init : "k-means", "k-means++", "random", (n,) labels or (k, d) centres
         The first partition. "k-means" runs constrained k-means from any known classes.
     metric : (d, d) array, or a metric learner
-        The metric of that partition. ``RCA()`` gives "EM with RCA".
+        The metric of that partition. ``RCA()`` gives "EM with RCA". By default the columns are
+        standardised for it, unless the components are spherical.
     weights_init, means_init, precisions_init : arrays, as in scikit-learn
     time_limit, random_state, verbose : as in ``ConstrainedKMeans``
 
@@ -111,7 +112,9 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
     ) -> Floats:
         """(n, k) each row's posterior. Links apply only if passed here, between these rows."""
         links = {"must_link": must_link, "cannot_link": cannot_link}
-        sample = self._sample(self._new_rows(X), constraints, partial_labels=partial_labels, **links)
+        sample = self._sample(
+            self._new_rows(X), constraints, partial_labels=partial_labels, **links
+        )
         return sample[0].expect(self._mixture).responsibilities.T
 
     def score_samples(self, X: Any) -> Floats:
@@ -159,6 +162,8 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         if metric is not None:
             X, k, weights = problem.X, self.n_components, problem.sample_weight
             problem = Problem(X, k, constraints=links, sample_weight=weights, metric=metric)
+        elif self.means_init is None and self.covariance_type != "spherical":
+            problem = self._standardised(problem)
         return partitions(problem, init, self.n_init, rng, monitor)
 
     def _steps(self, problem: Problem, field: Field, labels: Ints) -> Iterator[Iterate]:
@@ -183,10 +188,12 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
     def _given(self, name: str, shape: tuple[int, ...]) -> Floats:
         values = np.array(getattr(self, name), dtype=np.float64)
         if values.shape != shape or not np.isfinite(values).all():
-            raise ValueError(f"{name} must be finite and of shape {shape}; its shape is {values.shape}.")
+            raise ValueError(
+                f"{name} must be finite and of shape {shape}; its shape is {values.shape}."
+            )
         return values
 
-    def _invert(self, spreads: Floats) -> Floats:
+    def _invert(self, spreads: Floats) -> np.ndarray:
         return np.linalg.inv(spreads) if self.covariance_type in ("full", "tied") else 1 / spreads
 
     def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:

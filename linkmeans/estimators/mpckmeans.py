@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from linkmeans.algorithms.alternation import Iterate, partitions
-from linkmeans.algorithms.gaussians import check_matrices, standardiser
+from linkmeans.algorithms.alternation import Iterate
+from linkmeans.algorithms.gaussians import check_matrices
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.mpck import mpck_steps
@@ -74,10 +74,7 @@ class MPCKMeans(ClusterMixin, AlternatingEstimator):
     def _starts(
         self, problem: Problem, rng: np.random.Generator, monitor: Monitor
     ) -> Iterator[Ints]:
-        X, links, weights = problem.X, problem.constraints, problem.sample_weight
-        metric = np.diag(standardiser(X, weights)[1] ** 2)
-        scaled = Problem(X, self.n_clusters, constraints=links, sample_weight=weights, metric=metric)
-        return super()._starts(scaled, rng, monitor)
+        return super()._starts(self._standardised(problem), rng, monitor)
 
     def _steps(self, problem: Problem, field: Field, labels: Ints) -> Iterator[Iterate]:
         return mpck_steps(problem, field, labels, self.metric_type, self.per_cluster)

@@ -89,7 +89,12 @@ def test_the_likelihood_never_falls(covariance_type):
         ]
         for k, links in itertools.product((3, 4), knowledge):
             model = ConstrainedGaussianMixture(
-                k, covariance_type=covariance_type, init="random", max_iter=15, random_state=seed
+                k,
+                covariance_type=covariance_type,
+                init="random",
+                tol=0,
+                max_iter=12,
+                random_state=seed,
             ).fit(IRIS, **links)
             assert model.exact_inference_
             assert model.n_iter_ == len(model.log_likelihoods_) > 2

@@ -152,7 +152,7 @@ class Field:
     ) -> Ints:
         """Valid row labels of highest total score in the (k, n) ``table``; best outside the tangle.
 
-        The result is no worse than the valid row labels ``current``. ``soft_weights`` (s, k) replace
+        They are no worse than the valid row labels ``current``. ``soft_weights`` (s, k) replace
         the links' own: a broken link costs the mean of its weights in its rows' clusters.
         """
         couplings = self._couplings if soft_weights is None else self._couple(soft_weights)
