@@ -9,16 +9,23 @@ import numpy as np
 import pyomo.environ as pyo
 
 from linkmeans.data.arrays import Ints
+from linkmeans.data.problem import Problem
 from linkmeans.models.rows import assignment_model, assignment_size, read_values
 from linkmeans.models.solver import Backend, SolverError, time_to_build
 
 
-def colouring_model(edges: Ints, n_colours: int) -> pyo.ConcreteModel:
-    """Colour the nodes 0, 1, ... so that the ends of each of the (e, 2) ``edges`` differ."""
-    model, y = assignment_model(
-        "the colouring model", "y", int(edges.max()) + 1, n_colours, edges, binary=True
-    )
-    clique = _greedy_clique(nx.Graph(edges.tolist()))[:n_colours]
+def colouring_model(problem: Problem) -> pyo.ConcreteModel:
+    """The model on all closures of ``problem``. It is feasible if the hard links can be kept."""
+    closures = problem.closures
+    model = _graph_model(len(closures), closures.cannot_link, problem.n_clusters)
+    model.problem, model.data = problem, closures
+    return model
+
+
+def _graph_model(n_nodes: int, edges: Ints, n_colours: int) -> pyo.ConcreteModel:
+    model, y = assignment_model("colouring_model", "y", n_nodes, n_colours, edges, binary=True)
+    clique = _greedy_clique(nx.Graph(edges.tolist()))[:n_colours] or [0]
+    model.leaders = pyo.Set(initialize=clique, doc="mutually cannot-linked closures")
     model.clique = pyo.Constraint(
         range(len(clique)),
         rule=lambda _, j: y[clique[j], j] == 1,
@@ -43,7 +50,7 @@ def colour_exactly(
     if time_to_build(assignment_size(len(nodes), len(pairs), n_colours)) >= time_limit:
         raise TimeoutError("There is no time to build the colouring model.")
     backend = backend or Backend()
-    model = colouring_model(pairs, n_colours)
+    model = _graph_model(len(nodes), pairs, n_colours)
     solution = backend.open(model, integer=True).solve(deadline - time.perf_counter())
     if solution.status == "infeasible":
         return None

@@ -8,6 +8,8 @@ _HOMES = {
     "InvalidCertificateError": "checker",
     "grade_labels": "grading",
     "verify_certificate": "verification",
+    "cross_check": "agreement",
+    "compare_solvers": "backends",
     "adjusted_rand": "indices",
     "friedman_aligned_ranks": "indices",
     "greedy_accuracy": "indices",

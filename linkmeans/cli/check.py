@@ -1,0 +1,153 @@
+"""``linkmeans check``: do the exact routes agree, and how good is a given clustering?"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from linkmeans.cli import CHECK_FAILED
+from linkmeans.cli.options import (
+    INPUT_FILE,
+    input_options,
+    json_option,
+    k_option,
+    load,
+    seed_option,
+    solver_option,
+)
+from linkmeans.data.tables.source import Source
+
+if TYPE_CHECKING:
+    from linkmeans.data.problem import Problem
+    from linkmeans.data.tables.inputs import Inputs
+
+_ROUTE_FIELDS = ("status", "objective", "lower_bound", "seconds", "note")
+_LINKS_SHOWN = 10
+
+
+@click.command()
+@k_option
+@input_options()
+@click.option("--grade", type=INPUT_FILE, metavar="LABELS", help="Rate this clustering instead.")
+@click.option(
+    "--route",
+    "routes",
+    metavar="NAME",
+    multiple=True,
+    help="enumeration, tuy, milp and exact by default; also triangle or scip. Repeat it.",
+)
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0, min_open=True),
+    default=30,
+    metavar="SECONDS",
+    help="For each route, or for the bound of --grade [30].",
+)
+@solver_option
+@seed_option
+@json_option
+def check(
+    source: Source,
+    k: int | None,
+    grade: Path | None,
+    routes: tuple[str, ...],
+    time_limit: float,
+    solver: str,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Solve a small problem by every exact route, and compare.
+
+    With --grade, rate a clustering from any tool against our lower bound, at any size. The exit
+    code is 1 if the routes contradict each other, or if the labels break a hard link.
+    """
+    if grade and routes:
+        raise click.UsageError("--grade uses the exact method alone. Leave out --route.")
+    inputs = load(source)
+    options = {"time_limit": time_limit, "solver": solver, "random_state": seed}
+    if grade:
+        passed = _grade(inputs, k, grade, as_json, options)
+    else:
+        passed = _compare(
+            inputs.problem(k), as_json, options | {"routes": routes} if routes else options
+        )
+    if not passed:
+        raise SystemExit(CHECK_FAILED)
+
+
+def _compare(problem: "Problem", as_json: bool, options: dict[str, Any]) -> bool:
+    from linkmeans.data.errors import NoClusteringFoundError
+    from linkmeans.reporting.terminal import print_json, print_table, progress, say, show
+    from linkmeans.validation.agreement import cross_check
+
+    with progress("check") as on_route:
+        outcome = cross_check(problem, on_route=on_route, **options)
+    routes = outcome.routes.values()
+    clash = next((route.clash for route in routes if route.clash), None)
+    if as_json:
+        names = ("agree", "objective", "proved_by", "contradictions")
+        lines = {r.name: {field: getattr(r, field) for field in _ROUTE_FIELDS} for r in routes}
+        print_json({name: getattr(outcome, name) for name in names} | {"routes": lines})
+    else:
+        print_table(
+            ["Route", "Status", "Objective", "Lower bound", "Time", "Note"],
+            [
+                [r.name, r.status, r.objective, r.lower_bound, f"{r.seconds:.2f} s", r.note]
+                for r in routes
+            ],
+        )
+        proofs = outcome.proved_by
+        claim = "the links cannot all be kept" if clash else f"{show(outcome.objective)} is optimal"
+        if not outcome.agree:
+            say("\n".join(["\nThe routes DISAGREE.", *outcome.contradictions]))
+        elif len(proofs) > 1:
+            say(f"\nThe routes agree: {len(proofs)} of them prove that {claim}.")
+        else:
+            proved = f"only {proofs[0]} proves that {claim}" if proofs else "none reached a proof"
+            say(f"\nNo route contradicts another, but {proved}.")
+    if outcome.agree and clash:
+        raise clash
+    if outcome.objective is None and any(route.status == "unfinished" for route in routes):
+        raise NoClusteringFoundError("No route found a valid clustering in time.")
+    return outcome.agree
+
+
+def _grade(
+    inputs: "Inputs", k: int | None, path: Path, as_json: bool, options: dict[str, Any]
+) -> bool:
+    from linkmeans.data.tables.labels_file import read_labels
+    from linkmeans.reporting.terminal import print_json, print_table, progress, say, show_gap
+    from linkmeans.validation.grading import grade_labels
+
+    labels = read_labels(path, inputs)
+    problem = inputs.problem(k or inputs.n_clusters or int(labels.max()) + 1)
+    with progress("bound") as on_step:
+        grade = grade_labels(problem, labels, verbose=on_step, **options)
+    broken = {"must": grade.broken_must_link, "cannot": grade.broken_cannot_link}
+    if as_json:
+        names = ("valid", "sse", "objective", "lower_bound", "gap")
+        print_json(
+            {name: getattr(grade, name) for name in names}
+            | {f"broken_{kind}_link": pairs for kind, pairs in broken.items()}
+            | {"best_objective": grade.best.objective, "best_status": grade.best.status}
+        )
+        return grade.valid
+
+    print_table(
+        ["Clustering", "Objective", "Lower bound", "Gap"],
+        [
+            [path.name, grade.objective, grade.lower_bound, show_gap(grade.gap)],
+            ["linkmeans", grade.best.objective, grade.lower_bound, show_gap(grade.best.gap)],
+        ],
+    )
+    say()
+    if grade.valid:
+        say(
+            f"The labels keep every hard link. None that do can be over {show_gap(grade.gap)} better."
+        )
+    for kind, pairs in broken.items():
+        if len(pairs):
+            shown = [f"({inputs.name(a)}, {inputs.name(b)})" for a, b in pairs[:_LINKS_SHOWN]]
+            more = ", ..." if len(pairs) > _LINKS_SHOWN else ""
+            say(f"The labels break {len(pairs):,} {kind}-link(s): {', '.join(shown)}{more}")
+    return grade.valid

@@ -1,0 +1,182 @@
+"""One small problem through every exact route, to see whether they agree."""
+
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from linkmeans.algorithms.milp import bound_by_triangles, solve_integer_program, solve_milp
+from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.starts import first_clustering
+from linkmeans.algorithms.tuy import tuy
+from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
+from linkmeans.data.limits import check_size
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
+from linkmeans.estimators.base import check_number, make_rng
+from linkmeans.estimators.kmeans import ConstrainedKMeans
+from linkmeans.models.solver import Backend
+from linkmeans.validation.enumeration import can_enumerate, enumerate_optimum
+
+DEFAULT_ROUTES = ("enumeration", "tuy", "milp", "exact")
+ROUTES = (*DEFAULT_ROUTES, "triangle", "scip")
+MAX_CLOSURES = 100
+TOLERANCE = 1e-6  # relative: the gap to which routes are run, and by which they may differ
+_PROVERS = {"milp": solve_milp, "triangle": bound_by_triangles, "scip": solve_integer_program}
+
+
+@dataclass(frozen=True)
+class Route:
+    """How one route ended: "optimal", "feasible", "infeasible", "unfinished" or "skipped"."""
+
+    name: str
+    status: str
+    note: str = ""
+    seconds: float = 0.0
+    result: Result | None = None
+    clash: InfeasibleConstraintsError | None = None
+
+    @property
+    def objective(self) -> float | None:
+        return None if self.result is None else self.result.objective
+
+    @property
+    def lower_bound(self) -> float | None:
+        return None if self.result is None else self.result.lower_bound
+
+
+@dataclass(frozen=True)
+class CrossCheck:
+    """The routes by name, and what they show together."""
+
+    routes: dict[str, Route]
+
+    @property
+    def contradictions(self) -> list[str]:
+        """Each claim of a route that another route's clustering disproves."""
+        found = []
+        for claim in self.routes.values():
+            bound = np.inf if claim.clash else claim.lower_bound or 0.0
+            says = "no clustering exists" if claim.clash else f"nothing is below {bound:.10g}"
+            found += [
+                f"{claim.name} says that {says}, but {other.name} found {other.objective:.10g}."
+                for other in self.routes.values()
+                if other.objective is not None and bound > other.objective * (1 + TOLERANCE)
+            ]
+        return found
+
+    @property
+    def agree(self) -> bool:
+        """No route contradicts another. ``proved_by`` says how many reached a proof."""
+        return not self.contradictions
+
+    @property
+    def proved_by(self) -> list[str]:
+        proofs = ("optimal", "infeasible")
+        return [name for name, route in self.routes.items() if route.status in proofs]
+
+    @property
+    def objective(self) -> float | None:
+        """The best that any route found."""
+        values = [route.objective for route in self.routes.values()]
+        return min((value for value in values if value is not None), default=None)
+
+    def __bool__(self) -> bool:
+        return self.agree
+
+
+def cross_check(
+    problem: Problem,
+    *,
+    routes: Sequence[str] = DEFAULT_ROUTES,
+    solver: str = "highs",
+    solver_options: dict[str, Any] | None = None,
+    time_limit: float | None = 30.0,
+    random_state: Any = 0,
+    on_route: Callable[[str], None] | None = None,
+) -> CrossCheck:
+    """Solve ``problem`` by each of the ``routes``, none of which sees another's answer.
+
+    They are enumeration, Tuy's proof mode, the MILP and the exact method; on request also the
+    "triangle" LP bound, and model (1) on "scip". ``time_limit`` is for each route but enumeration.
+    A route that does not apply is skipped with its reason.
+    """
+    if not routes or set(routes) - set(ROUTES):
+        raise ValueError(f"routes must be some of {', '.join(ROUTES)}; got {routes!r}.")
+    check_number("time_limit", time_limit, 0, above=True, none=True)
+    remedy = "A cross-check is for small problems. Use a sample of the rows, or method 'exact'."
+    check_size("The number of must-link closures", len(problem.closures), MAX_CLOSURES, remedy)
+    backend = Backend(solver, solver_options)
+    backend.require(integer=True)
+    if "scip" in routes:
+        Backend("scip").require()
+
+    done = {}
+    for name in dict.fromkeys(routes):
+        if reason := _why_not(name, problem):
+            done[name] = Route(name, "skipped", reason)
+            continue
+        if on_route is not None:
+            on_route(name)
+        start, ending = time.perf_counter(), dict[str, Any]()
+        try:
+            result = _solve(name, problem, backend, time_limit, random_state)
+            note = "" if result.status == "optimal" else result.stop_reason
+            ending.update(status=result.status, note=note, result=result)
+            if result.stop_reason == "interrupted":
+                raise KeyboardInterrupt
+        except InfeasibleConstraintsError as clash:
+            ending.update(status="infeasible", clash=clash)
+        except NoClusteringFoundError:
+            ending.update(status="unfinished", note="no valid clustering in time")
+        done[name] = Route(name, seconds=time.perf_counter() - start, **ending)
+    return CrossCheck(done)
+
+
+def _why_not(route: str, problem: Problem) -> str:
+    if route in ("enumeration", "tuy", "scip") and not can_enumerate(problem):
+        return "too many partitions"
+    if route in ("tuy", "exact", "triangle") and problem.has_soft_links:
+        return "with soft links, exact is the MILP" if route == "exact" else "takes no soft links"
+    if route in ("exact", "triangle") and not problem.shared_metric:
+        return "with several metrics, exact is the MILP" if route == "exact" else "needs one metric"
+    return ""
+
+
+def _solve(
+    route: str, problem: Problem, backend: Backend, time_limit: float | None, random_state: Any
+) -> Result:
+    monitor, rng = Monitor(time_limit), make_rng(random_state)
+    if route == "enumeration":
+        return enumerate_optimum(problem)
+    if route == "tuy":
+        return tuy(problem, monitor, rng, backend=backend, max_cuts=None, max_stalled_cuts=None)
+    if route == "exact":
+        model = ConstrainedKMeans(
+            problem.n_clusters,
+            method="exact",
+            metric=problem.metric,
+            gap_tolerance=TOLERANCE,
+            solver=backend.name,
+            solver_options=backend.options,
+            time_limit=time_limit,
+            random_state=random_state,
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # of empty clusters
+            model.fit(
+                problem.X, constraints=problem.constraints, sample_weight=problem.sample_weight
+            )
+        return model.result_
+    # The triangle LP finds no clusterings. The other two must find the optimum by themselves.
+    if route == "triangle":
+        start = tuy(problem, monitor, rng, backend=backend)
+    else:
+        labels = first_clustering(problem, "k-means++", rng, monitor, backend)
+        start = monitor.result("start", problem, problem.closures.expand(labels), "converged")
+    prover = Backend("scip") if route == "scip" else backend
+    return _PROVERS[route](problem, monitor, start, backend=prover, gap_tolerance=TOLERANCE)

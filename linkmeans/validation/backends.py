@@ -1,0 +1,113 @@
+"""Tuy's method on several back ends, side by side."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.tuy import tuy
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
+from linkmeans.estimators.base import check_number, make_rng
+from linkmeans.models.cuts import Vertex
+from linkmeans.models.cutting import add_cut, full_cut_lp, set_objective
+from linkmeans.models.solver import Backend, installed_solvers
+
+TOLERANCE = 1e-6  # relative, on LP values
+
+
+def compare_solvers(
+    problems: Problem | Sequence[Problem] | Mapping[Any, Problem],
+    solvers: Iterable[str] | None = None,
+    *,
+    seeds: Iterable[int] = (0,),
+    max_cuts: int = 21,
+    max_stalled_cuts: int | None = 8,
+    time_limit: float | None = None,
+    on_run: Callable[[str], None] | None = None,
+) -> pd.DataFrame:
+    """One line for each problem, seed and back end; by default all that are installed.
+
+    LP optima may tie, so whole runs can part ways although every solver is right. Therefore each
+    back end also solves the very LPs of the first one's run. ``time_limit`` is for each run and
+    for each such replay.
+
+    The columns are ``problem``, ``seed``, ``solver`` and ``version``; the run's ``cuts``, ``sse``,
+    ``stop_reason``, ``seconds``, ``build_seconds`` (in Pyomo), ``solve_seconds`` and ``lp_values``;
+    and the replay's ``same_lp_values``, their largest relative ``lp_difference`` from the first
+    back end's run, and whether that ``agrees`` to 1e-6. An infeasible LP has the value −inf.
+    """
+    check_number("max_cuts", max_cuts, 1, whole=True)
+    check_number("max_stalled_cuts", max_stalled_cuts, 1, whole=True, none=True)
+    check_number("time_limit", time_limit, 0, above=True, none=True)
+    if isinstance(problems, Problem):
+        problems = [problems]
+    named = problems if isinstance(problems, Mapping) else dict(enumerate(problems))
+    solvers = [solvers] if isinstance(solvers, str) else solvers
+    backends = [Backend(name) for name in solvers or installed_solvers()]
+    versions = [backend.version for backend in backends]  # which refuses a missing one at once
+    rule = {"max_cuts": max_cuts, "max_stalled_cuts": max_stalled_cuts}
+
+    lines = []
+    for seed in seeds:
+        for name, problem in named.items():
+            first = None
+            for backend, version in zip(backends, versions, strict=True):
+                if on_run is not None:
+                    on_run(f"{backend.name}, seed {seed}")
+                run = tuy(problem, Monitor(time_limit), make_rng(seed), backend=backend, **rule)
+                if run.stop_reason == "interrupted":
+                    raise KeyboardInterrupt
+                first = first or run
+                replayed = _replay(problem, first, backend, Monitor(time_limit))
+                difference = _largest_difference(replayed, _lp_values(first))
+                lines.append(
+                    {
+                        "problem": name,
+                        "seed": seed,
+                        "solver": backend.name,
+                        "version": version,
+                        "cuts": len(run.cuts),
+                        "sse": run.sse,
+                        "stop_reason": run.stop_reason,
+                        "seconds": run.seconds,
+                        "build_seconds": run.timings["pyomo"],
+                        "solve_seconds": run.timings["solver"],
+                        "lp_values": _lp_values(run),
+                        "same_lp_values": replayed,
+                        "lp_difference": difference,
+                        "agrees": difference <= TOLERANCE,
+                    }
+                )
+    return pd.DataFrame(lines)
+
+
+def _lp_values(run: Result) -> list[float]:
+    values = [step.lp_value for step in run.history if step.stage == "cut"]
+    return [-np.inf if value is None else value for value in values]
+
+
+def _replay(problem: Problem, run: Result, backend: Backend, monitor: Monitor) -> list[float]:
+    """The optimum of each LP of ``run``, with all of its variables and rows, while time lasts."""
+    model = full_cut_lp(problem, binary=False, symmetry=False)
+    session, values = backend.open(model), []
+    for labels, gamma in run.cuts:
+        cut = Vertex(problem.closures, labels).cut(gamma)
+        set_objective(model, cut)
+        solution = session.solve(monitor.remaining)
+        if solution.status == "time_limit":
+            break
+        values.append(-np.inf if solution.value is None else solution.value)
+        session.new_rows.append(add_cut(model, cut))
+    return values
+
+
+def _largest_difference(values: list[float], expected: list[float]) -> float:
+    differences = [
+        abs(value - other) / max(other, 1.0)
+        for value, other in zip(values, expected, strict=False)
+        if value != other
+    ]
+    return max(differences, default=0.0)
