@@ -13,7 +13,7 @@ from linkmeans.models.audit import load_labels
 from linkmeans.models.integer import integer_program
 from linkmeans.models.milp import check_milp_size, exact_milp
 from linkmeans.models.rows import read_values
-from linkmeans.models.solver import Backend, SolverError, time_to_build
+from linkmeans.models.solver import Backend, Solution, SolverError, check_time_to_build
 from linkmeans.models.triangle import add_triangle, triangle_lp
 
 _START_READS = 100.0  # The solver sees objectives in a unit that gives the start this value.
@@ -139,8 +139,7 @@ class _Proof:
         )
 
     def check_time(self, n_components: int) -> None:
-        if time_to_build(n_components) >= self.monitor.remaining:
-            raise TimeoutError
+        check_time_to_build(n_components, self.monitor.remaining)
 
     def branch(self, model: Any, memberships: Any, nonlinear: bool = False) -> None:
         """Have the back end solve a model with binary ``memberships``, from the incumbent."""
@@ -152,7 +151,7 @@ class _Proof:
             self._offer(model.data.expand(read_values(memberships).argmax(axis=1)))
         self.accept(solution)
 
-    def accept(self, solution: Any) -> None:
+    def accept(self, solution: Solution) -> None:
         """Take the bound of a solve. Its status and its own value are no proof."""
         bound = -np.inf if solution.bound is None else solution.bound * self.unit
         if solution.status == "infeasible" or bound > self.objective * (1 + _DISAGREEMENT):

@@ -130,7 +130,7 @@ class _Run:
             if len(self.closures) > _FEW_CLOSURES or not self.region.backend.solves_integers:
                 return "no_uncut_point"
             with self.timing("pyomo"):
-                point = self.region.whole_point()
+                point = self.region.integer_point()
         return "proved" if point is None else point.argmax(axis=1)
 
     def offer(self, labels: Ints, sse: float) -> None:

@@ -142,9 +142,7 @@ def _grade(
     )
     say()
     if grade.valid:
-        say(
-            f"The labels keep every hard link. None that do can be over {show_gap(grade.gap)} better."
-        )
+        say(f"The labels keep every hard link, and are within {show_gap(grade.gap)} of optimal.")
     for kind, pairs in broken.items():
         if len(pairs):
             shown = [f"({inputs.name(a)}, {inputs.name(b)})" for a, b in pairs[:_LINKS_SHOWN]]

@@ -71,7 +71,7 @@ def demo(solver: str, seed: int, as_json: bool) -> None:
         [[_METHODS[method], *line.values()] for method, line in lines.items()],
     )
     say(
-        f"\nProved: no clustering that keeps these links has an SSE below {show(proof.lower_bound)},"
+        f"\nProved: no clustering with these links has an SSE below {show(proof.lower_bound)},"
         f"\nwhich is within {show_gap(proof.gap)} of the one found. The certificate was verified"
         " from the raw data."
     )

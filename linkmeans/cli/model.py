@@ -90,12 +90,11 @@ def model(
     inputs = load(source, out)
 
     from linkmeans import models
-    from linkmeans.cli import methods
     from linkmeans.data.tables.labels_file import read_labels
+    from linkmeans.data.tables.matrix_file import read_matrices
     from linkmeans.reporting.terminal import print_json, print_table, say, warn
 
-    matrices = metric and methods.load_files({"metric": str(metric)}, inputs)["metric"]
-    problem = inputs.problem(k, matrices)
+    problem = inputs.problem(k, metric and read_matrices(metric, len(inputs.columns)))
     labels = None if check is None else problem.check_labels(read_labels(check, inputs))
     built = _build(name, problem, None if at is None else read_labels(at, inputs), seed)
     if out:

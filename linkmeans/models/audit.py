@@ -25,7 +25,7 @@ def load_labels(model: pyo.ConcreteModel, labels: Any) -> None:
     """Set every variable to the clustering ``labels`` of the rows, valid or not.
 
     In a model on closures, a closure that the labels split is put into each of its rows' clusters,
-    which violates its assignment row. A model with symmetry or clique rows gets the clusters renumbered.
+    which violates its assignment row. For symmetry or clique rows, the clusters are renumbered.
     """
     if not hasattr(model, "problem"):
         raise ValueError("load_labels needs a clustering model from linkmeans.models.")

@@ -11,7 +11,7 @@ import pyomo.environ as pyo
 from linkmeans.data.arrays import Ints
 from linkmeans.data.problem import Problem
 from linkmeans.models.rows import assignment_model, assignment_size, read_values
-from linkmeans.models.solver import Backend, SolverError, time_to_build
+from linkmeans.models.solver import Backend, SolverError, check_time_to_build
 
 
 def colouring_model(problem: Problem) -> pyo.ConcreteModel:
@@ -47,8 +47,7 @@ def colour_exactly(
     pairs = renumbered.reshape(-1, 2)
     if not len(pairs):
         return {}
-    if time_to_build(assignment_size(len(nodes), len(pairs), n_colours)) >= time_limit:
-        raise TimeoutError("There is no time to build the colouring model.")
+    check_time_to_build(assignment_size(len(nodes), len(pairs), n_colours), time_limit)
     backend = backend or Backend()
     model = _graph_model(len(nodes), pairs, n_colours)
     solution = backend.open(model, integer=True).solve(deadline - time.perf_counter())

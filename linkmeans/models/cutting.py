@@ -64,7 +64,7 @@ def full_cut_lp(problem: Problem, *, binary: bool, symmetry: bool) -> pyo.Concre
     return _with_objective(model)
 
 
-def linked_cut_lp(n_closures: int, n_clusters: int, cannot_link: Ints) -> pyo.ConcreteModel:
+def partial_cut_lp(n_closures: int, n_clusters: int, cannot_link: Ints) -> pyo.ConcreteModel:
     """The same on a part of the closures, which ``cannot_link`` numbers from 0."""
     model, _ = assignment_model("cut_lp", "y", n_closures, n_clusters, cannot_link, binary=False)
     return _with_objective(model)
@@ -75,9 +75,9 @@ def set_objective(model: pyo.ConcreteModel, cut: Floats) -> None:
         parameter.set_value(value)
 
 
-def add_cut(model: pyo.ConcreteModel, cut: Floats) -> Any:
-    """Add the row (24), and return it."""
-    return model.cuts.add(weighted_sum(cut, model.y.values()) >= 1)
+def add_cut(model: pyo.ConcreteModel, cut: Floats, least: float = 1.0) -> Any:
+    """Add the row (24), and return it. A part of the closures may need to score less than 1."""
+    return model.cuts.add(weighted_sum(cut, model.y.values()) >= least)
 
 
 def _with_objective(model: pyo.ConcreteModel) -> pyo.ConcreteModel:

@@ -80,6 +80,10 @@ class Backend:
         # Ipopt ignores integrality, and calls the result optimal.
         return "ipopt" not in self.name
 
+    @property
+    def gives_prices(self) -> bool:
+        return self.family == "highs"
+
     def require(self, *, integer: bool = False, nonlinear: bool = False) -> Any:
         """A new Pyomo interface to the solver, or a ``SolverError`` that says what is wrong."""
         if integer and not self.solves_integers:
@@ -130,9 +134,10 @@ def installed_solvers() -> list[str]:
     return [name for name in INSTALL if Backend(name).available]
 
 
-def time_to_build(n_components: int) -> float:
-    """Roughly the seconds until a solver sees a new model. No time limit can cut these short."""
-    return n_components * _SECONDS_PER_COMPONENT
+def check_time_to_build(n_components: int, seconds: float) -> None:
+    """Raise ``TimeoutError`` if building would take the ``seconds`` left, as it cannot be timed."""
+    if n_components * _SECONDS_PER_COMPONENT >= seconds:
+        raise TimeoutError("There is no time left to build the model.")
 
 
 class Session:
@@ -165,6 +170,10 @@ class Session:
         return solution
 
     def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
+        raise NotImplementedError
+
+    def prices(self, rows: list[Any]) -> list[float]:
+        """The sizes of the last solve's dual values, from a back end that ``gives_prices``."""
         raise NotImplementedError
 
     def _failure(self, reason: str) -> SolverError:
@@ -238,9 +247,13 @@ class _HighsSession(_DirectSession):
         # An LP's time limit counts all earlier solves too.
         time_limit = _seconds_until(deadline) + (0.0 if self.integer else self.clock)
         with _uncaptured():
-            results = self._run(time_limit, gap, warm_start)
-        self.clock = results.timing_info.highs_time
-        return self._read(results)
+            self.results = self._run(time_limit, gap, warm_start)
+        self.clock = self.results.timing_info.highs_time
+        return self._read(self.results)
+
+    def prices(self, rows: list[Any]) -> list[float]:
+        duals = self.results.solution_loader.get_duals(rows)
+        return [abs(duals[row]) for row in rows]
 
 
 class _ClassicSession(Session):
