@@ -1,5 +1,7 @@
 """The command line. Each command parses, calls and prints; mistakes become messages here."""
 
+import atexit
+import gc
 import sys
 import warnings
 from importlib import import_module
@@ -76,5 +78,8 @@ def _explain(error: BaseException, inputs: Any) -> tuple[str, int] | None:
 @click.option("--debug", is_flag=True, help="Show the traceback of an error.")
 def main(debug: bool) -> None:
     """Cluster a table under must-link and cannot-link constraints."""
+    # The libraries' millions of objects live until exit; sweeping them takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import chardet
-import clevercsv
 import pandas as pd
 
 from linkmeans.data.files import require_extra
@@ -179,10 +178,13 @@ def _sniff(text: str) -> str:
         return " "
     # Otherwise spaces come last, or those inside names such as "Plot 12" would win.
     usual = [mark for mark in "\t;|," if 2 * sum(mark in line for line in bare) > len(bare)]
-    offered = usual or [" " if 2 * sum(" " in line for line in bare) > len(bare) else ","]
-    sample = "\n".join(dropwhile(lambda line: offered[0] not in line, lines))
-    dialect = clevercsv.Detector().detect(sample, delimiters=offered) if sample else None
-    return dialect.delimiter if dialect and dialect.delimiter in offered else offered[0]
+    if len(usual) < 2:
+        return usual[0] if usual else " " if 2 * sum(" " in x for x in bare) > len(bare) else ","
+    import clevercsv
+
+    sample = "\n".join(dropwhile(lambda line: usual[0] not in line, lines))
+    dialect = clevercsv.Detector().detect(sample, delimiters=usual)
+    return dialect.delimiter if dialect and dialect.delimiter in usual else usual[0]
 
 
 def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
