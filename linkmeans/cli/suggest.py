@@ -1,0 +1,120 @@
+"""``linkmeans suggest``: the rows most worth labelling."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from linkmeans.cli.options import OUTPUT_FILE, input_options, json_option, load, seed_option
+from linkmeans.data.tables.source import Source
+
+if TYPE_CHECKING:
+    from linkmeans.data.arrays import Ints
+    from linkmeans.data.tables.inputs import Inputs
+
+_COLUMNS_SHOWN = 6
+_ROWS_SHOWN_BESIDE_A_FILE = 20
+
+
+@click.command()
+@click.option(
+    "-n", "count", type=click.IntRange(min=1), metavar="N", help="How many rows [5% of them]."
+)
+@input_options()
+@click.option("--out", type=OUTPUT_FILE, help="Write your rows, with a label column to fill in.")
+@json_option
+@click.option(
+    "--selector",
+    type=click.Choice(["k-centroid", "affinity", "density-peaks"]),
+    default="k-centroid",
+    help="How typical rows are found [k-centroid].",
+)
+@seed_option
+def suggest(
+    source: Source, count: int | None, out: Path | None, as_json: bool, selector: str, seed: int
+) -> None:
+    """Name the rows of DATA that are most worth labelling.
+
+    They are typical rows from all over the data, with every column given the same say. With
+    --labels they lie away from the rows that are labelled already. For example:
+
+    \b
+      linkmeans suggest stock.csv -n 20 --out todo.csv
+      (fill in the column "label" where "suggested" says yes)
+      linkmeans cluster todo.csv -k 4 --labels label --method exemplar
+    """
+    inputs = load(source, out)
+
+    import numpy as np
+
+    from linkmeans.data.tables.writing import check_format, write_rows
+    from linkmeans.reporting.terminal import print_json, print_table, progress, say, warn
+
+    if out:
+        check_format(out, inputs.sheet)
+    n = len(inputs.X)
+    count = count or -(-n // 20)
+    with progress("suggest"):
+        rows = _worth_labelling(inputs, count, selector, seed)
+    if len(rows) < count:
+        warn(f"Only {len(rows):,} rows were found that are distinct, typical and still unlabelled.")
+
+    if as_json:
+        ids = None if inputs.ids is None else [inputs.name(row) for row in rows]
+        print_json({"rows": rows, "ids": ids, "file_rows": inputs.sheet.file_rows[rows]})
+    else:
+        shown = rows[:_ROWS_SHOWN_BESIDE_A_FILE] if out else rows
+        print_table(
+            [source.id or "position", "row of the file", *inputs.columns[:_COLUMNS_SHOWN]],
+            [
+                [inputs.name(row), inputs.sheet.file_rows[row], *inputs.raw[row, :_COLUMNS_SHOWN]]
+                for row in shown
+            ],
+        )
+        if len(shown) < len(rows):
+            say(f"... and {len(rows) - len(shown):,} more.")
+    if not out:
+        warn("Add --out FILE to get your rows with a column to fill in.")
+        return
+    added = {"suggested": np.where(np.isin(np.arange(n), rows), "yes", "").astype(object)}
+    if source.labels is None:
+        added["label"] = np.full(n, "", dtype=object)
+    names = write_rows(out, inputs.sheet, added)
+    labels = source.labels or names[1]
+    warn(f"Wrote {out}. Fill in the column {labels} where {names[0]} says yes, then run:")
+    warn(f"  {_next_command(source, out, labels)}")
+
+
+def _worth_labelling(inputs: "Inputs", count: int, selector: str, seed: int) -> "Ints":
+    """One label serves a whole must-link closure, so its first row stands for it."""
+    import numpy as np
+
+    from linkmeans.algorithms.exemplars import find_exemplars
+    from linkmeans.algorithms.gaussians import standardiser
+
+    links, (origin, scales) = inputs.constraints, standardiser(inputs.X, inputs.sample_weight)
+    known = np.zeros(len(links), bool)
+    if inputs.partial_labels is not None:
+        known = np.isin(links.closure_of, links.closure_of[inputs.partial_labels >= 0])
+    deputy = np.where(known, np.arange(len(links)), links.first_rows[links.closure_of])
+    return find_exemplars(
+        (inputs.X - origin) * scales,
+        count,
+        selector,
+        known=np.flatnonzero(known),
+        sample_weight=np.bincount(deputy, inputs.sample_weight, len(links)),
+        random_state=seed,
+    )
+
+
+def _next_command(source: Source, out: Path, labels: str) -> str:
+    """The ``cluster`` command that reads ``out`` with the same columns and links."""
+    words = ["linkmeans", "cluster", str(out), "-k", "K", "--method", "exemplar"]
+    options: list[tuple[str, object]] = [*(source.roles | {"--labels": labels}).items()]
+    options += [("--ignore", name) for name in source.ignore]
+    options += [("--columns", name) for name in source.columns]
+    options += [("--constraints", source.constraints)]
+    options += [("--constraints-sheet", source.constraints_sheet)]
+    words += [str(word) for option in options if option[1] is not None for word in option]
+    return shlex.join(words + ["--fill-missing"] * source.fill_missing)

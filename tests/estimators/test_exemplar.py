@@ -1,0 +1,119 @@
+"""The oracle's contract, and the parts of Framework 1 together."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris, make_blobs, make_circles
+
+from linkmeans import ExemplarClustering, InfeasibleConstraintsError
+from linkmeans.estimators import exemplar_methods
+from linkmeans.validation import matched_accuracy
+
+IRIS, SPECIES = load_iris(return_X_y=True)
+NAMES = np.array(["setosa", "versicolor", "virginica"])[SPECIES]
+
+
+class Oracle:
+    def __init__(self, labels=NAMES):
+        self.labels, self.asked = labels, []
+
+    def __call__(self, rows):
+        self.asked += rows.tolist()
+        return self.labels[rows]
+
+
+def fit(oracle=None, links=None, **parameters):
+    model = ExemplarClustering(**{"n_clusters": 3, "random_state": 0, **parameters})
+    return model.fit(IRIS, oracle=oracle or Oracle(), **links or {})
+
+
+@pytest.mark.parametrize("selector", ["k-centroid", "affinity", "density-peaks"])
+@pytest.mark.parametrize(("budget", "rounds", "most"), [(0.05, 1, 8), (0.14, 4, 21), (2, 5, 2)])
+def test_the_oracle_is_asked_within_budget_and_never_twice(selector, budget, rounds, most):
+    oracle, known = Oracle(), np.where(np.arange(150) % 25 == 0, NAMES, None)
+    options = {"selector": selector, "budget": budget, "rounds": rounds, "method": "em"}
+    model = fit(oracle, {"partial_labels": known}, **options)
+    assert 0 < len(set(oracle.asked)) == len(oracle.asked) <= most
+    assert len(oracle.asked) == most or selector == "affinity"
+    assert all(row % 25 for row in oracle.asked)
+    assert model.exemplars_.tolist() == oracle.asked
+    assert model.exemplar_labels_.tolist() == NAMES[oracle.asked].tolist()
+
+
+@pytest.mark.parametrize("method", ["em", "cop", "fuzzy", "search", "discriminant", "forest"])
+@pytest.mark.parametrize("radius", [0, 0.1])
+def test_every_method_keeps_the_answers_and_the_users_links(method, radius):
+    links = {"must_link": [(3, 70)], "cannot_link": [(4, 5)]}
+    model = fit(links=links, method=method, radius=radius, budget=15)
+    named = np.array(model.cluster_names_)[model.labels_]
+    assert model.method_ == model.result_.method == method
+    assert named[model.exemplars_].tolist() == model.exemplar_labels_.tolist()
+    assert (named[3] == named[70], named[4] == named[5]) == (True, False)
+    assert np.mean(named == NAMES) > 0.8
+    assert np.mean(model.predict(IRIS) == model.labels_) > 0.8
+
+
+def test_the_default_follows_the_data():
+    model = fit()
+    assert model.method_ == "em"
+    assert matched_accuracy(SPECIES, model.labels_) > 0.95
+    X, ring = make_circles(300, noise=0.05, factor=0.6, random_state=0)
+    model = ExemplarClustering(2, 0.2, random_state=0).fit(X, oracle=Oracle(ring))
+    assert (
+        model.method_ == "forest" == max(model.validation_scores_, key=model.validation_scores_.get)
+    )
+    assert matched_accuracy(ring, model.labels_) > 0.9
+
+
+def test_a_class_that_no_exemplar_names_still_gets_its_cluster():
+    X, blob = make_blobs(150, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    model = ExemplarClustering(3, 9, random_state=0).fit(X, oracle=Oracle(blob - 1))
+    assert matched_accuracy(blob, model.labels_) == 1
+    assert set(model.cluster_names_) == {None, 0, 1}
+
+
+def test_more_labels_than_clusters_fail_without_losing_the_answers():
+    model, oracle = ExemplarClustering(2, random_state=0), Oracle()
+    with pytest.raises(InfeasibleConstraintsError, match="different labels"):
+        model.fit(IRIS, oracle=oracle)
+    assert model.exemplar_labels_.tolist() == NAMES[oracle.asked].tolist()
+    merged = fit(n_clusters=2, coherence=1)
+    assert [kind for *_, kind in merged.dropped_links_] == ["cannot"]
+    assert matched_accuracy(SPECIES > 0, merged.labels_) == 1
+
+
+def test_conflicts_are_an_error_before_any_question_or_else_dropped_or_softened():
+    oracle, links = Oracle(), {"must_link": [(0, 1), (1, 149)], "cannot_link": [(0, 149)]}
+    with pytest.raises(InfeasibleConstraintsError):
+        fit(oracle, links)
+    assert not oracle.asked
+    assert fit(links=links, coherence=1, method="em").dropped_links_ == [(1, 149, "must")]
+    lenient = fit(links=links, coherence=0.5, method="em")
+    assert (lenient.dropped_links_, lenient.broken_soft_links_) == ([], [(1, 149, "must", 1.0)])
+
+
+def test_ctrl_c_during_validation_still_leaves_a_clustering(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(exemplar_methods, "cross_validate", interrupt)
+    model = ExemplarClustering(3, random_state=0)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(IRIS, oracle=Oracle())
+    assert (model.stop_reason_, model.method_) == ("interrupted", "discriminant")
+    assert matched_accuracy(SPECIES, model.labels_) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"budget": 7.5}, "budget"),
+        ({"budget": 0}, "budget"),
+        ({"selector": "best"}, "selector"),
+        ({"neighbours": "nmi"}, "without a radius"),
+        ({"oracle": lambda rows: [0]}, "a label for each"),
+        ({"oracle": lambda rows: [None] * len(rows), "method": "forest"}, "needs labels"),
+    ],
+)
+def test_mistakes_are_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        fit(**arguments)

@@ -1,0 +1,79 @@
+"""RCA against its definition, and MMC against a general optimiser."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from sklearn.datasets import load_iris, load_wine
+
+from linkmeans import MMC, RCA, ConstrainedKMeans
+from linkmeans.validation import adjusted_rand, sample_items, sample_labels
+
+IRIS, SPECIES = load_iris(return_X_y=True)
+
+
+def lengths(metric, pairs):
+    gaps = IRIS[pairs[:, 0]] - IRIS[pairs[:, 1]]
+    return np.sqrt(np.einsum("pa,ab,pb->p", gaps, metric, gaps))
+
+
+@pytest.mark.parametrize("shrinkage", [0, 0.3, None])
+def test_rca_inverts_the_shrunk_chunklet_covariance(shrinkage):
+    chunklets = [range(6), range(50, 53), (100, 101)]
+    residuals = np.vstack([IRIS[list(c)] - IRIS[list(c)].mean(axis=0) for c in chunklets])
+    C, variances = residuals.T @ residuals / 11, IRIS.var(axis=0)
+    share = 4 / (4 + 8) if shrinkage is None else shrinkage
+    target = np.diag(variances) * np.mean(C.diagonal() / variances)
+    rca = RCA(shrinkage).fit(IRIS, must_link=chunklets)
+    assert rca.metric_ == pytest.approx(np.linalg.inv((1 - share) * C + share * target))
+    gap = rca.transform(IRIS[:1]) - rca.transform(IRIS[1:2])
+    assert np.linalg.norm(gap) == pytest.approx(lengths(rca.metric_, np.array([[0, 1]]))[0])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mmc_reaches_the_maximum_within_its_proved_gap(seed):
+    rows = np.random.default_rng(seed).permutation(150)[:60].reshape(2, 15, 2)
+    must, cannot = rows
+
+    def ratio(metric):
+        return lengths(metric, cannot).sum() / np.linalg.norm(lengths(metric, must))
+
+    best = -minimize(lambda L: -ratio(L.reshape(4, 4) @ L.reshape(4, 4).T), np.eye(4).ravel()).fun
+    mmc = MMC().fit(IRIS, must_link=must, cannot_link=cannot)
+    assert (lengths(mmc.metric_, must) ** 2).sum() == pytest.approx(1)
+    assert best / (1 + mmc.gap_) <= ratio(mmc.metric_) <= best * (1 + 1e-6)
+    assert mmc.gap_ <= 1e-3
+
+
+def test_mmc_samples_the_pairs_of_large_classes_evenly(monkeypatch):
+    labels = sample_labels(SPECIES, 0.8, 0)
+    whole = MMC().fit(IRIS, partial_labels=labels).metric_
+    monkeypatch.setattr("linkmeans.algorithms.learned_metrics._MOST_IMPLIED_PAIRS", 1000)
+    sampled = MMC().fit(IRIS, partial_labels=labels).metric_
+    assert 0 < np.linalg.norm(sampled - whole) < 0.05 * np.linalg.norm(whole)
+
+
+@pytest.mark.parametrize("learner", [RCA(), RCA(0.5), MMC()])
+def test_units_offsets_and_constant_columns_do_not_matter(learner):
+    links = sample_items(SPECIES, 30, 30, 0)._asdict()
+    units = np.array([1e-6, 1, 1e3, 1e6])
+    plain = learner.fit(IRIS, **links).metric_
+    awkward = learner.fit(
+        np.column_stack([(IRIS + 1e4) * units, np.full(150, 0.1)]), **links
+    ).metric_
+    assert awkward[:4, :4] * np.outer(units, units) == pytest.approx(plain, rel=1e-5)
+    assert not awkward[4].any()
+
+
+@pytest.mark.parametrize("learner", [RCA(0.1), MMC()])
+def test_heavy_soft_links_act_as_hard_ones(learner):
+    must, cannot = np.random.default_rng(0).permutation(150)[:40].reshape(2, 10, 2)
+    hard = learner.fit(IRIS, must_link=must, cannot_link=cannot).metric_
+    heavy = [np.column_stack([pairs, np.full(10, 50)]) for pairs in (must, cannot)]
+    soft = learner.fit(IRIS, soft_must_link=heavy[0], soft_cannot_link=heavy[1]).metric_
+    assert soft / soft.trace() == pytest.approx(hard / hard.trace())
+
+
+def test_cut_rca_recovers_wine():
+    X, y = load_wine(return_X_y=True)
+    model = ConstrainedKMeans(3, method="tuy", metric=RCA(), max_cuts=1, random_state=0)
+    assert adjusted_rand(y, model.fit_predict(X, **sample_items(y, 72, 44, 0)._asdict())) > 0.85
