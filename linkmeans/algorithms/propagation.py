@@ -57,7 +57,6 @@ def _geodesic(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
     graph = kneighbors_graph(
         X - X.mean(axis=0), min(_GRAPH_NEIGHBOURS, len(X) - 1), mode="distance"
     )
-    graph.data += np.finfo(float).tiny  # A length of zero would read as no edge.
     distances, _, leaders = csgraph.dijkstra(graph, False, exemplars, True, min_only=True)
 
     # The diameter by two sweeps, in all components at once.
@@ -66,7 +65,7 @@ def _geodesic(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
         order = np.argsort(-reach)
         ends = order[np.unique(component[order], return_index=True)[1]]
         reach = csgraph.dijkstra(graph, False, ends, min_only=True)
-    return leaders, distances / reach.max()
+    return leaders, distances / (reach.max() or 1.0)
 
 
 def _hamming(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from linkmeans.algorithms.alternation import Iterate, alternate, partitions
 from linkmeans.algorithms.gaussians import standardiser
@@ -96,9 +96,18 @@ class AlternatingEstimator(LinkedEstimator):
     def _predict(self, X: Floats, constraints: Constraints | None, **links: Any) -> Ints:
         return cheapest_labels(self._costs(X), constraints, **links)
 
+    def _check_data(self, X: Any, *, reset: bool) -> Floats:
+        """Dense data only, as in scikit-learn's mixtures."""
+        return validate_data(self, X, reset=reset, dtype=np.float64)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
+
     def _new_rows(self, X: Any) -> Floats:
         check_is_fitted(self, "result_")
-        return self._check_data(X, reset=False).astype(np.float64, copy=False)
+        return self._check_data(X, reset=False)
 
     def _starts(
         self, problem: Problem, rng: np.random.Generator, monitor: Monitor

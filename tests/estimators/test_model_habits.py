@@ -87,13 +87,13 @@ def test_soft_links_and_weights_are_honoured(kind):
 
 @each_kind
 def test_predict_after_pickling_applies_only_its_own_links(kind):
-    model = pickle.loads(pickle.dumps(kind(3, random_state=0).fit(FRAME, cannot_link=[(0, 1)])))
+    model = pickle.loads(pickle.dumps(kind(3, random_state=0).fit(FRAME, must_link=[(0, 60)])))
     assert model.feature_names_in_.tolist() == FRAME.columns.tolist()
-    assert model.predict(FRAME[:1]) == model.predict(FRAME[1:2])
+    assert model.predict(FRAME[:1]) != model.predict(FRAME[60:61])
     assert len(set(model.predict(FRAME[:3], cannot_link=[(0, 1, 2)]))) == 3
     with pytest.raises(InfeasibleConstraintsError):
         model.predict(FRAME[:4], cannot_link=[(0, 1, 2), (0, 3), (1, 3), (2, 3)])
-    assert (clone(model).fit_predict(FRAME, cannot_link=[(0, 1)]) == model.labels_).all()
+    assert (clone(model).fit_predict(FRAME, must_link=[(0, 60)]) == model.labels_).all()
 
 
 @each_kind
