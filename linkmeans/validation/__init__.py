@@ -21,6 +21,8 @@ _HOMES = {
     "rand": "indices",
     "published_table": "published",
     "xia_counts": "published",
+    "reproduce_wang": "reproduction.wang",
+    "reproduce_xia": "reproduction.xia",
     "sample_items": "samplers",
     "sample_labels": "samplers",
     "sample_pairs": "samplers",

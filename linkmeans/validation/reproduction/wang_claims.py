@@ -1,0 +1,164 @@
+"""What Wang et al. conclude, each marked as held or not by a rule that is stated with it."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from scipy import stats
+
+from linkmeans.validation.indices import friedman_aligned_ranks
+from linkmeans.validation.reproduction.outcome import Claim, claim, everywhere
+from linkmeans.validation.reproduction.wang_figures import label_ratio, mean_by_radius
+from linkmeans.validation.reproduction.wang_trials import METHODS
+
+_LEVEL = 0.05  # of every significance test, as in the paper
+_FEWEST_SETS = 5  # below which no one-sided sign-rank test can reach that level
+_DRAMATIC = 0.05  # a fall in accuracy
+_UNSUPERVISED = {"cop_kmeans": "kmeans", "constrained_em": "em"}
+
+
+def wang_claims(
+    pairs: pd.DataFrame, table5: pd.DataFrame, tables: dict[str, pd.DataFrame]
+) -> Iterator[Claim]:
+    """The claims of sections 2.1, 4 and 5, from the runs of Tables 2 and 5 and the figures."""
+    fits = table5.pivot(index=["dataset", "repetition"], columns="method")
+    means = fits["greedy"].groupby("dataset").mean().round(12)[list(METHODS)]
+    yield _constraints_can_harm(means)
+    yield _constraints_cost_time(pairs)
+    yield from _ambiguousness(fits)
+    yield from _ecs_em_wins(means)
+    yield from _more_labels_help(tables["figure2"])
+    yield from _propagation(mean_by_radius(tables["figure3"]))
+    needed = tables["figure4"]
+    ratio, each = label_ratio(needed), needed["random_labels"] / needed["exemplar_labels"]
+    yield claim(
+        "Exemplars reach the same accuracy with fewer constraints (Figure 4).",
+        ratio > 1,
+        f"Summed over the sets, random labels need {ratio:.2f} times as many as exemplars. The "
+        f"largest sets dominate that sum; the median set's ratio is {each.median():.2f}.",
+    )
+
+
+def _constraints_can_harm(means: pd.DataFrame) -> Claim:
+    losses = {ours: int((means[ours] < means[base]).sum()) for ours, base in _UNSUPERVISED.items()}
+    return claim(
+        "Pairwise constraints can give worse results than no constraints.",
+        any(losses.values()),
+        f"COP-kmeans is below k-means on {losses['cop_kmeans']} of {len(means)} sets, and "
+        f"constrained EM below EM on {losses['constrained_em']}.",
+    )
+
+
+def _constraints_cost_time(pairs: pd.DataFrame) -> Claim:
+    text = "Semi-supervised methods take longer than their unsupervised forms (Table 3)."
+    if pairs.empty:
+        return Claim(text, "not measured", "None of Table 3's sets was run.")
+    times = pairs.pivot_table("cpu_s", "dataset", "method", aggfunc="median")
+    slower = [times[ours] > times[base] for ours, base in _UNSUPERVISED.items()]
+    return everywhere(text, slower[0] & slower[1], "sets", ", for both k-means and EM")
+
+
+def _ambiguousness(fits: pd.DataFrame) -> Iterator[Claim]:
+    doubt = fits["ambiguousness"]
+    gain = fits["greedy"]["constrained_em"] - fits["greedy"]["em"]
+    # Sets differ in both, so only a draw's rank among the draws of its own set counts.
+    ranks = pd.concat([doubt["constrained_em"], gain], axis=1).groupby("dataset").rank(pct=True)
+    ranks -= ranks.groupby("dataset").transform("mean")
+    text = "Ambiguous constraints explain why pairwise constraints can do harm."
+    if len(ranks) < _FEWEST_SETS or not ranks.std().all():
+        yield Claim(text, "not measured", "Too few repetitions differ.")
+    else:
+        test = stats.pearsonr(*ranks.to_numpy().T, alternative="less")
+        yield claim(
+            text,
+            test.pvalue < _LEVEL,
+            f"Within a set, the rank correlation of the labelled rows' ambiguousness (1) with "
+            f"constrained EM's gain over EM is {test.statistic:.2f} (one-sided p = "
+            f"{test.pvalue:.2g}). Coherence explains nothing: links from labels never conflict.",
+        )
+    means = doubt.groupby("dataset").mean()
+    yield _sign_rank(
+        "Exemplars are less ambiguous than random rows.",
+        means["constrained_em"] - means["ecs_em"],
+        f"Their mean ambiguousness is {means['ecs_em'].mean():.3f} against "
+        f"{means['constrained_em'].mean():.3f}, and lower",
+    )
+
+
+def _ecs_em_wins(means: pd.DataFrame) -> Iterator[Claim]:
+    ecs, averages = means["ecs_em"], means.mean()
+    lead = ecs - means["constrained_em"]
+    yield everywhere("ECs EM beats constrained EM on each set.", lead > 0, "sets")
+    text = "ECs EM outperforms the corresponding method with pairwise constraints."
+    yield _sign_rank(text, lead, f"Its mean lead over constrained EM is {lead.mean():+.4f}; ahead")
+    text = "Exemplars ensure that constraints improve on the unsupervised method."
+    yield everywhere(text, ecs > means["em"], "sets")
+    wins = int((ecs == means.max(axis=1)).sum())
+    yield claim(
+        "ECs EM is the best of the five methods on 15 of 18 sets.",
+        wins * 18 >= 15 * len(means),
+        f"It is best, or tied for best, on {wins} of {len(means)}.",
+    )
+    yield claim(
+        "ECs EM has the best average accuracy.",
+        averages.idxmax() == "ecs_em",
+        ", ".join(f"{method} {value:.4f}" for method, value in averages.items()) + ".",
+    )
+    test = friedman_aligned_ranks(means)
+    first = METHODS[test.ranks.sum(axis=0).argmin()]
+    yield _tested(
+        "The five methods differ significantly, and ECs EM ranks first (Table 6).",
+        len(means),
+        test.p_value < _LEVEL and first == "ecs_em",
+        f"On our accuracies T = {test.statistic:.2f}, p = {test.p_value:.2g}, and {first} is first.",
+    )
+
+
+def _more_labels_help(by_share: pd.DataFrame) -> Iterator[Claim]:
+    curves = by_share.pivot_table("accuracy", "share", "method")
+    steps = {
+        method: ", ".join(f"{value:.3f}" for value in curves[method])
+        for method in ("constrained_em", "ecs_em")
+    }
+    yield claim(
+        "Accuracy rises gradually with the number of constraints (Figure 2).",
+        all(curves[method].is_monotonic_increasing for method in steps),
+        f"From {curves.index[0]:.0%} to {curves.index[-1]:.0%} labelled, the mean over the sets is "
+        f"{steps['constrained_em']} for constrained EM, and {steps['ecs_em']} for ECs EM.",
+    )
+    means = by_share.pivot_table("accuracy", "dataset", "method").round(12)
+    ahead = int((means["ecs_em"] > means["constrained_em"]).sum())
+    yield claim(
+        "Across numbers of constraints, ECs EM beats constrained EM on most sets (Figure 2).",
+        2 * ahead > len(means),
+        f"Its curve is higher on average on {ahead} of {len(means)}.",
+    )
+
+
+def _propagation(curve: pd.Series) -> Iterator[Claim]:
+    peak = curve.idxmax()
+    yield claim(
+        "Propagation raises accuracy, up to a maximum at the radius 0.2 (Figure 3).",
+        peak == 0.2,
+        f"The mean is {curve[0.0]:.3f} without it and {curve[0.2]:.3f} at 0.2; the maximum is "
+        f"{curve.max():.3f}, at {peak:g}.",
+    )
+    fall = curve[0.2] - curve.iloc[-1]
+    yield claim(
+        "Beyond that radius, accuracy declines dramatically (Figure 3).",
+        fall > _DRAMATIC,
+        f"From 0.2 to {curve.index[-1]:g} it changes by {-fall:+.3f}; a fall of {_DRAMATIC} would "
+        "count. A row here follows only its nearest exemplar, so neighbourhoods never conflict.",
+    )
+
+
+def _sign_rank(text: str, leads: pd.Series, lead_in: str) -> Claim:
+    """Held if Wilcoxon's one-sided test finds the ``leads``, one for each set, to be positive."""
+    p = stats.wilcoxon(leads[leads != 0], alternative="greater").pvalue if leads.any() else 1.0
+    evidence = f"{lead_in} on {(leads > 0).sum()} of {len(leads)} sets (Wilcoxon p = {p:.2g})."
+    return _tested(text, len(leads), p < _LEVEL, evidence)
+
+
+def _tested(text: str, n_sets: int, held: bool, evidence: str) -> Claim:
+    if n_sets < _FEWEST_SETS:
+        return Claim(text, "not measured", f"The test needs {_FEWEST_SETS} sets. {evidence}")
+    return claim(text, held, evidence)

@@ -1,0 +1,204 @@
+"""Xia's two tables and conclusions, against our distribution over draws of the constraints."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from linkmeans.data.datasets import Dataset
+from linkmeans.estimators.base import check_number
+from linkmeans.validation.published import UNREADABLE_COUNTS, published_table
+from linkmeans.validation.reproduction.outcome import (
+    Claim,
+    Reproduction,
+    everywhere,
+    gather_data,
+    prepare_folder,
+)
+from linkmeans.validation.reproduction.trials import Row, Trial, run_trials
+from linkmeans.validation.reproduction.verdicts import ONE_POINT, TIME_NOTE, judge
+from linkmeans.validation.reproduction.xia_trials import INDICES, METHODS, measure_draw
+
+_PAPER_STARTS = 100
+_SMALL = 2_000  # rows × classes, the size of the LP that takes most of a run's time
+_SMALL_PLAN, _LARGE_PLAN = (10, 3), (4, 1)  # draws, and starts for each
+_STARTS_PER_TRIAL = 5
+_MOST_ROWS_TO_PROVE = 400
+_PROOF_SECONDS, _FULL_PROOF_SECONDS = 4.0, 60.0
+_TIE = 1e-9  # relative; closer SSEs belong to one partition
+
+_DRAW = ["dataset", "setting", "draw"]
+_CELL = ["dataset", "setting", "method"]
+_SEARCHES = [names[2] for names in METHODS.values()]
+_DOUBTS = {
+    **dict.fromkeys(UNREADABLE_COUNTS, "A count of linked rows is unreadable, and was estimated."),
+    ("letter_0.05", 1): "The printed 500 cannot-linked rows, used here, may be a misprint of 50.",
+}
+
+
+def reproduce_xia(
+    datasets: list[str] | None = None,
+    *,
+    data_dir: str | Path | None = None,
+    out: str | Path | None = None,
+    full: bool = False,
+    draws: int | None = None,
+    starts: int | None = None,
+    proof_seconds: float | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    on_progress: Callable[[str], None] | None = None,
+) -> Reproduction:
+    """Rerun section 5 of Xia (2008) on ``datasets``, or on all that can be had.
+
+    ``full`` gives each draw of the constraints the paper's 100 starts. ``proof_seconds`` limits
+    each attempt at a proof, and 0 skips them. With ``out``, finished trials are kept there so that
+    the call resumes after an interruption, and the outcome is saved there.
+    """
+    check_number("draws", draws, 1, whole=True, none=True)
+    check_number("starts", starts, 1, whole=True, none=True)
+    check_number("proof_seconds", proof_seconds, 0, none=True)
+    if full and starts is not None:
+        raise ValueError(f"Give either full, which means {_PAPER_STARTS} starts, or starts.")
+    known = list(published_table("xia_objective")["dataset"].unique())
+    found, account = gather_data(known, datasets, data_dir)
+    if proof_seconds is None:
+        proof_seconds = _FULL_PROOF_SECONDS if full else _PROOF_SECONDS
+    starts = _PAPER_STARTS if full else starts
+    trials = [
+        Trial(measure_draw, data, seed, settings)
+        for data in found.values()
+        for settings in _plan(data, draws, starts, proof_seconds)
+    ]
+    runs = run_trials(trials, prepare_folder(out), n_jobs, on_progress)
+    outcome = assess_xia(runs, account, seed)
+    if out is not None:
+        outcome.save(out)
+    return outcome
+
+
+def assess_xia(runs: pd.DataFrame, account: pd.DataFrame, seed: int) -> Reproduction:
+    """Judge the paper by ``runs``, which has a row for each fit."""
+    # A method without a start of its own is measured against the same partitions as the others.
+    inverse = (1 / runs["initial_sse"]).groupby([runs[key] for key in [*_DRAW, "metric"]])
+    ratio = runs["sse"] / runs["initial_sse"]
+    runs = runs.assign(obj_ratio=ratio.fillna(runs["sse"] * inverse.transform("mean")))
+
+    per_draw = [*_DRAW, "method"]
+    draws = runs.sort_values("sse", kind="stable").groupby(per_draw)[list(INDICES)].first()
+    draws = draws.join(runs.groupby(per_draw).agg({"obj_ratio": "mean", "cpu_s": "median"}))
+    draws = draws.reset_index()
+    tables = {
+        "comparison": pd.DataFrame(_compare(draws, account)),
+        "claims": pd.DataFrame(_claims(draws)),
+        "gaps": _gaps(runs),
+        "datasets": account.join(_counts(runs), on="dataset"),
+        "runs": runs,
+    }
+    return Reproduction("xia", _protocol(seed), tables)
+
+
+def _plan(
+    data: Dataset, draws: int | None, starts: int | None, proof_seconds: float
+) -> Iterator[Row]:
+    usual = _SMALL_PLAN if len(data.X) * data.n_classes <= _SMALL else _LARGE_PLAN
+    every_start = range(starts or usual[1])
+    for setting in (1, 2):
+        for draw in range(draws or usual[0]):
+            for first in every_start[::_STARTS_PER_TRIAL]:
+                prove = draw == first == 0 and len(data.X) <= _MOST_ROWS_TO_PROVE
+                yield {
+                    "setting": setting,
+                    "draw": draw,
+                    "starts": every_start[first : first + _STARTS_PER_TRIAL],
+                    "proof_seconds": proof_seconds if prove else 0,
+                }
+
+
+def _counts(runs: pd.DataFrame) -> pd.DataFrame:
+    counts = runs.groupby("dataset").agg(draws=("draw", "nunique"), starts=("start", "nunique"))
+    return counts.astype("Int64")
+
+
+def _compare(draws: pd.DataFrame, account: pd.DataFrame) -> Iterator[Row]:
+    ours = dict(iter(draws.groupby(_CELL)))
+    notes = account.set_index("dataset")["note"]
+    for table, measures in (("xia_objective", ["obj_ratio", "cpu_s"]), ("xia_indices", INDICES)):
+        printed = published_table(table)
+        for (dataset, setting), block in printed.groupby(["dataset", "setting"], sort=False):
+            if dataset not in notes:
+                continue
+            cells = block.set_index("method").reindex([*block["method"], *_SEARCHES])
+            for method, cell in cells.iterrows():
+                values = ours.get((dataset, setting, method), draws[:0])
+                remarks = [notes[dataset], _DOUBTS.get((dataset, setting), "")]
+                for measure in measures:
+                    published, timed = cell[measure], measure == "cpu_s"
+                    scale = {"obj_ratio": published, "cpu_s": 0}.get(measure, 1)
+                    yield judge(
+                        table,
+                        dataset,
+                        method,
+                        published,
+                        values[measure],
+                        measure=measure,
+                        setting=setting,
+                        ours=values[measure].median() if timed else None,
+                        tolerance=ONE_POINT * scale,
+                        note=" ".join(filter(None, [*remarks, TIME_NOTE * timed])),
+                    )
+
+
+def _gaps(runs: pd.DataFrame) -> pd.DataFrame:
+    """How far each method ends above the best SSE of its draw, and above the proved bound."""
+    fits = runs.dropna(subset="sse").astype({"lower_bound": float})
+    problems = fits.groupby([*_DRAW, "metric"])
+    best, bound = problems["sse"].transform("min"), problems["lower_bound"].transform("max")
+    proved = problems["status"].transform(lambda status: (status == "optimal").any())
+    fits = fits.assign(
+        above_best=fits["sse"] / best - 1,
+        at_best=fits["sse"] <= best * (1 + _TIE),
+        proved_gap=(1 - bound / fits["sse"]).clip(lower=0).where(proved.astype(bool)),
+        unfinished_gap=(1 - bound / fits["sse"]).clip(lower=0).mask(proved.astype(bool)),
+    )
+    fits = fits[~fits["method"].isin([names[3] for names in METHODS.values()])]
+    measures = ["above_best", "at_best", "proved_gap", "unfinished_gap"]
+    keys = ["dataset", "setting", "metric", "method"]
+    return fits.groupby(keys, sort=False)[measures].mean().reset_index()
+
+
+def _claims(draws: pd.DataFrame) -> Iterator[Claim]:
+    means = draws.groupby(_CELL)[["obj_ratio", "ari"]].mean().unstack("method")
+    means.index = [f"{dataset} {setting}" for dataset, setting in means.index]
+    ratios, ari = means["obj_ratio"], means["ari"]
+    for metric, title in (("euclidean", "Euclidean"), ("xnjr", "XNJR"), ("rca", "RCA")):
+        cop, cut = (ratios[method] for method in METHODS[metric][:2])
+        yield everywhere(
+            f"Under the {title} metric, the cuts reach a lower SSE than COP-kmeans on every set.",
+            cut < cop * (1 - _TIE),
+            "settings",
+            f"; the median gain is {np.median(1 - cut / cop):.2%}",
+        )
+    cuts = ari[[names[1] for names in METHODS.values()]].max(axis=1)
+    yield everywhere(
+        "On every set, the cuts under one of the three metrics agree best with the classes.",
+        cuts >= ari[["em_rca", "wekaut"]].max(axis=1),
+        "settings",
+        ", by mean adjusted Rand index against EM RCA and MPCK-means",
+    )
+
+
+def _protocol(seed: int) -> list[str]:
+    return [
+        "The paper's constraints are not published. Each draw here takes the paper's numbers of "
+        "must-linked and cannot-linked rows as disjoint random pairs from the classes. A published "
+        "value is one such draw, so no cell must match.",
+        "COP-kmeans and the cuts start from the same random partitions of the raw features. An "
+        "objective ratio is the mean over starts of final SSE / initial SSE, and the indices are "
+        "those of the start that ends lowest. Spreads are over draws.",
+        "XNJR is MMC, RCA is unshrunk, wekaut is MPCK-means, and em_rca is constrained EM from a "
+        "partition in the RCA metric. search is linkmeans's default method.",
+        f"Tolerances: {ONE_POINT:.0%} of an objective ratio, and {ONE_POINT} of an index. Times "
+        f"are medians, and have no tolerance. The seed is {seed}.",
+    ]

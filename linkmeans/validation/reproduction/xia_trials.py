@@ -1,0 +1,87 @@
+"""The measurements of Xia (2008), section 5."""
+
+from typing import Any
+
+import numpy as np
+
+from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.starts import first_clustering
+from linkmeans.data.datasets import Dataset
+from linkmeans.data.problem import Problem
+from linkmeans.estimators.kmeans import ConstrainedKMeans
+from linkmeans.estimators.metrics import MMC, RCA
+from linkmeans.estimators.mixture import ConstrainedGaussianMixture
+from linkmeans.estimators.mpckmeans import MPCKMeans
+from linkmeans.validation.indices import adjusted_rand, hubert, mirkin, rand
+from linkmeans.validation.published import xia_counts
+from linkmeans.validation.reproduction.trials import Row, derive_seed, timed_fit
+from linkmeans.validation.samplers import sample_items
+
+INDICES = {"ari": adjusted_rand, "ri": rand, "mi": mirkin, "hi": hubert}
+# The paper's names for COP-kmeans and the cuts under each metric, then ours for search and proof.
+METHODS = {
+    "euclidean": ("cop_kmeans", "cut", "search", "exact"),
+    "xnjr": ("cop_xnjr", "cut_xnjr", "search_xnjr", "exact_xnjr"),
+    "rca": ("cop_rca", "cut_rca", "search_rca", "exact_rca"),
+}
+PLAIN_RCA = 1e-6  # just enough shrinkage to invert a singular covariance
+# Where the paper stops after 11 cuts, or 5 without improvement, instead of 21 and 8.
+SHORT_RULE = {("magic", 1), ("optdigits", 1), ("landsat", 2)}
+
+
+def measure_draw(
+    data: Dataset, seed: int, setting: int, draw: int, starts: range, proof_seconds: float
+) -> list[Row]:
+    """COP-kmeans and the cuts from shared random ``starts``, under one draw of the constraints.
+
+    The methods that run once for each draw go with the start numbered 0.
+    """
+    X, k, seed = data.X, data.n_classes, derive_seed(seed, setting, draw)
+    links = sample_items(data.y, *xia_counts()[data.name, setting], seed)._asdict()
+    rule = {"max_cuts": 11, "max_stalled_cuts": 5} if (data.name, setting) in SHORT_RULE else {}
+    metrics = {
+        "euclidean": None,
+        "xnjr": MMC().fit(X, **links).metric_,
+        "rca": RCA(PLAIN_RCA).fit(X, **links).metric_,
+    }
+
+    def row(method: str, model: Any, links: dict[str, Any] = links, **more: Any) -> Row:
+        model, seconds = timed_fit(model, X, **links)
+        scores = {name: index(data.y, model.labels_) for name, index in INDICES.items()}
+        where = {"setting": setting, "draw": draw, "method": method}
+        if isinstance(model, ConstrainedKMeans):
+            more |= {"sse": model.inertia_, "lower_bound": model.lower_bound_}
+            more |= {"status": model.status_, "cuts": len(model.result_.cuts)}
+        return where | more | scores | {"cpu_s": seconds, "stop_reason": model.stop_reason_}
+
+    plain = Problem(X, k, **links)
+    partitions = {start: _random_partition(plain, derive_seed(seed, start)) for start in starts}
+    rows = []
+    for name, metric in metrics.items():
+        cop, cut, search, exact = METHODS[name]
+        problem = Problem(X, k, metric=metric, **links)
+        shared = {"n_clusters": k, "metric": metric, "random_state": seed}
+        for start, partition in partitions.items():
+            origin = {"metric": name, "start": start, "initial_sse": problem.sse(partition)}
+            rows += [
+                row(cop, ConstrainedKMeans(method="cop", init=partition, **shared), **origin),
+                row(
+                    cut, ConstrainedKMeans(method="tuy", init=partition, **shared, **rule), **origin
+                ),
+            ]
+        if 0 in starts:
+            rows.append(row(search, ConstrainedKMeans(**shared), metric=name))
+            if proof_seconds:
+                prover = ConstrainedKMeans(method="exact", time_limit=proof_seconds, **shared)
+                rows.append(row(exact, prover, metric=name))
+    if 0 in starts:
+        em = ConstrainedGaussianMixture(k, metric=metrics["rca"], random_state=seed)
+        # wekaUT may break any link, at a price of 1.
+        soft = {f"soft_{kind}": np.insert(pairs, 2, 1, axis=1) for kind, pairs in links.items()}
+        rows += [row("em_rca", em), row("wekaut", MPCKMeans(k, random_state=seed), soft)]
+    return rows
+
+
+def _random_partition(problem: Problem, seed: int) -> np.ndarray:
+    labels = first_clustering(problem, "random", np.random.default_rng(seed), Monitor())
+    return problem.closures.expand(labels)
