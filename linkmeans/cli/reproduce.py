@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from linkmeans.cli import CHECK_FAILED
-from linkmeans.cli.options import Command, json_option, seed_option
+from linkmeans.cli.options import Command, json_option, seed_option, solver_option
 
 _COUNT = click.IntRange(min=1)
 _OPTIONS = [
@@ -54,15 +54,16 @@ def reproduce() -> None:
 @reproduce.command()
 @_shared_options
 @click.option(
-    "--draws", type=_COUNT, metavar="N", help="Draws of the constraints for each setting."
+    "--draws", type=_COUNT, default=10, metavar="N", help="Draws of the constraints [10]."
 )
-@click.option("--starts", type=_COUNT, metavar="N", help="Random starts for each draw.")
+@click.option("--starts", type=_COUNT, metavar="N", help="Random starts for each draw [2].")
 @click.option(
     "--proof-seconds",
     type=click.FloatRange(min=0),
     metavar="SECONDS",
-    help="The limit of each attempt at a proof; 0 for none.",
+    help="The limit of each attempt at a proof; 0 for none [4].",
 )
+@solver_option
 def xia(**options: Any) -> None:
     """Xia (2008): COP-kmeans against Tuy's cuts, under three metrics."""
     from linkmeans.validation.reproduction.xia import reproduce_xia
@@ -100,6 +101,8 @@ def _run(
     except KeyboardInterrupt:
         warn(f"Finished trials are kept in {out}. Run the same command again to resume.")
         raise
+    if outcome.resumed:
+        warn(f"Resumed: {outcome.resumed} trials came from an earlier run in {out}.")
     if as_json:
         shown = {name: outcome.tables[name] for name in ("comparison", "claims", "datasets")}
         records = {name: table.to_dict("records") for name, table in shown.items()}

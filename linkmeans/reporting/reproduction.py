@@ -41,7 +41,7 @@ _OWN_TABLES = {
         "Means over draws and starts. above best is the excess over the lowest SSE that any method "
         "found for the draw, and at best the share of runs that reach it. proved gap is the share "
         "of the SSE above a proved optimum; unfinished gap is the most that it can be, where the "
-        "proof ran out of time. Proofs are tried on the first draw of the small sets.",
+        "proof ran out of time. Proofs are tried on the small sets only.",
     ),
     "ranks": (
         "Table 6 from our own accuracies",

@@ -191,7 +191,7 @@ def _by_share(curves: pd.DataFrame) -> Figure:
         ax = figure.add_subplot(rows, columns, place + 1)
         for method, (colour, line, source) in styles.items():
             points = panel[panel["method"] == method].sort_values("share")
-            style = {"color": colour, "ms": 4, "label": f"{_NAMES[method]} ({source})"}
+            style: Any = {"color": colour, "ms": 4, "label": f"{_NAMES[method]} ({source})"}
             ax.plot(points["share"], points["accuracy"], line, **style)
         ax.set_title(name, fontsize=10, fontweight="normal" if place else "bold")
         ax.set_xticks([0, 0.05, 0.1])

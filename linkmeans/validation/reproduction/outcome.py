@@ -43,6 +43,7 @@ class Reproduction:
     paper: str  # "xia" or "wang"
     protocol: list[str]
     tables: dict[str, pd.DataFrame]
+    resumed: int = 0  # trials that an earlier run had finished
 
     @property
     def comparison(self) -> pd.DataFrame:

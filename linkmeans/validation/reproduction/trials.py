@@ -45,8 +45,8 @@ def run_trials(
     folder: Path | None,
     n_jobs: int | None,
     on_progress: Callable[[str], None] | None,
-) -> pd.DataFrame:
-    """The rows of all trials. Each finished trial is kept in ``folder``, and is not run again."""
+) -> tuple[pd.DataFrame, int]:
+    """The rows of all trials, and how many of the trials an earlier run had left in ``folder``."""
     files: list[Path] = []
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -55,9 +55,7 @@ def run_trials(
         version = joblib.hash(code)
         files = [folder / f"{joblib.hash((version, trial))}.json" for trial in trials]
     done = {at: rows for at, file in enumerate(files) if (rows := _kept(file)) is not None}
-    resumed = f" ({len(done)} from an earlier run)" if done else ""
-    report = on_progress or (lambda text: None)
-    report(f"{len(done)} of {len(trials)} trials{resumed}")
+    resumed = len(done)
 
     # The largest go first, so that no worker is left alone with one at the end.
     waiting = sorted(set(range(len(trials))) - set(done), key=lambda at: -trials[at].data.X.size)
@@ -67,8 +65,9 @@ def run_trials(
         if files:
             with atomic(files[at]) as scratch:
                 scratch.write_text(json.dumps(rows))
-        report(f"{len(done)} of {len(trials)} trials{resumed}, now at {trials[at].data.name}")
-    return pd.DataFrame([row for at in sorted(done) for row in done[at]])
+        if on_progress is not None:
+            on_progress(f"{len(done)} of {len(trials)} trials, the last on {trials[at].data.name}")
+    return pd.DataFrame([row for at in sorted(done) for row in done[at]]), resumed
 
 
 def timed_fit(model: Any, X: Any, **links: Any) -> tuple[Any, float]:

@@ -44,7 +44,7 @@ _PRINTED_PEAK, _PRINTED_RATIO = 0.2, 1.4509
 
 _PAPER_REPETITIONS = 10
 _SMALL = 1_000  # rows
-_SMALL_PLAN, _LARGE_PLAN = (10, 3), (3, 1)  # repetitions of the tables, and of the figures
+_SMALL_SWEEPS, _LARGE_SWEEPS = 3, 2  # repetitions of the figures, which take most of the time
 
 _CELL = ["dataset", "method"]
 
@@ -62,9 +62,9 @@ def reproduce_wang(
 ) -> Reproduction:
     """Rerun the experiments of Wang et al. (2017) on ``datasets``, or on all that can be had.
 
-    ``full`` repeats every table and figure ten times, as the paper does. With ``out``, finished
-    trials are kept there so that the call resumes after an interruption, and the outcome is saved
-    there.
+    The tables get the paper's ten repetitions, and with ``full`` so do the figures; ``repetitions``
+    sets both. With ``out``, finished trials are kept there so that the call resumes after an
+    interruption, and the outcome is saved there.
     """
     check_number("repetitions", repetitions, 1, whole=True, none=True)
     if full and repetitions is not None:
@@ -73,14 +73,14 @@ def reproduce_wang(
     found, account = gather_data(known, datasets, data_dir)
     repetitions = _PAPER_REPETITIONS if full else repetitions
     trials = [trial for data in found.values() for trial in _plan(data, seed, repetitions)]
-    runs = run_trials(trials, prepare_folder(out), n_jobs, on_progress)
-    outcome = assess_wang(runs, account, seed)
+    runs, resumed = run_trials(trials, prepare_folder(out), n_jobs, on_progress)
+    outcome = Reproduction("wang", _protocol(seed), assess_wang(runs, account), resumed)
     if out is not None:
         outcome.save(out)
     return outcome
 
 
-def assess_wang(runs: pd.DataFrame, account: pd.DataFrame, seed: int) -> Reproduction:
+def assess_wang(runs: pd.DataFrame, account: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Judge the paper by ``runs``, which has a row for each fit."""
     anchors, pairs, labels, radii = (
         runs[runs["experiment"] == name] for name in ("anchor", "pairs", "labels", "radius")
@@ -106,14 +106,13 @@ def assess_wang(runs: pd.DataFrame, account: pd.DataFrame, seed: int) -> Reprodu
         "repetitions": table5.groupby("dataset")["repetition"].nunique(),
         "figure_repetitions": radii.groupby("dataset")["repetition"].nunique(),
     }
-    tables = {
+    return {
         "comparison": pd.DataFrame(comparison).drop(columns="setting"),
         "claims": pd.DataFrame(wang_claims(pairs, table5, tables)),
         **tables,
         "datasets": account.join(pd.DataFrame(counts, dtype="Int64"), on="dataset"),
         "runs": runs,
     }
-    return Reproduction("wang", _protocol(seed), tables)
 
 
 def compare_table6() -> Iterator[Row]:
@@ -125,7 +124,7 @@ def compare_table6() -> Iterator[Row]:
         place = means.index.get_loc(dataset), means.columns.get_loc(method)
         # Both tables are rounded, so an aligned value can be off by one in its last digit.
         for measure, ours, slack in (("aligned", test.aligned, 1e-4), ("rank", test.ranks, 0)):
-            rule = {"measure": measure, "tolerance": slack, "must_match": True}
+            rule: Row = {"measure": measure, "tolerance": slack, "must_match": True}
             yield judge("wang_table6", dataset, method, cell[measure], [ours[place]], **rule)
     note = f"(21) divides by 5 where 6 belongs, which gives {_CORRECT_T}; p = {test.p_value:.1e}."
     rule = {"measure": "statistic", "tolerance": 0.005, "must_match": True, "note": note}
@@ -133,15 +132,14 @@ def compare_table6() -> Iterator[Row]:
 
 
 def _plan(data: Dataset, seed: int, repetitions: int | None) -> Iterator[Trial]:
-    usual = _SMALL_PLAN if len(data.X) <= _SMALL else _LARGE_PLAN
-    of_tables, of_figures = usual if repetitions is None else (repetitions, repetitions)
+    sweeps = repetitions or (_SMALL_SWEEPS if len(data.X) <= _SMALL else _LARGE_SWEEPS)
     counts = published_table("wang_table2").groupby("dataset")["n_constraints"].first()
     yield Trial(measure_anchor, data, seed, {})
-    for repetition in range(of_tables):
+    for repetition in range(repetitions or _PAPER_REPETITIONS):
         if data.name in counts:
             settings = {"repetition": repetition, "n_pairs": int(counts[data.name])}
             yield Trial(measure_pairs, data, seed, settings)
-        sweep = repetition < of_figures
+        sweep = repetition < sweeps
         for share in SHARES if sweep else [SHARE]:
             radii = RADII if sweep and share == SHARE else ()
             place = {"repetition": repetition, "share": share, "radii": radii}

@@ -54,7 +54,9 @@ def _constraints_cost_time(pairs: pd.DataFrame) -> Claim:
         return Claim(text, "not measured", "None of Table 3's sets was run.")
     times = pairs.pivot_table("cpu_s", "dataset", "method", aggfunc="median")
     slower = [times[ours] > times[base] for ours, base in _UNSUPERVISED.items()]
-    return everywhere(text, slower[0] & slower[1], "sets", ", for both k-means and EM")
+    return everywhere(
+        text, slower[0] & slower[1], "sets", ", for both EM and scikit-learn's k-means"
+    )
 
 
 def _ambiguousness(fits: pd.DataFrame) -> Iterator[Claim]:
@@ -109,7 +111,7 @@ def _ecs_em_wins(means: pd.DataFrame) -> Iterator[Claim]:
         "The five methods differ significantly, and ECs EM ranks first (Table 6).",
         len(means),
         test.p_value < _LEVEL and first == "ecs_em",
-        f"On our accuracies T = {test.statistic:.2f}, p = {test.p_value:.2g}, and {first} is first.",
+        f"On our accuracies T = {test.statistic:.2f}, p = {test.p_value:.2g}; {first} is first.",
     )
 
 

@@ -100,7 +100,7 @@ class _Start:
         return ConstrainedKMeans(k, method="cop", init=rows, random_state=self.seed)
 
     def em(self) -> ConstrainedGaussianMixture:
-        rule = {"tol": 1e-5, "reg_covar": 1e-6, "max_iter": 500}
+        rule: Row = {"tol": 1e-5, "reg_covar": 1e-6, "max_iter": 500}
         k, partition = self.data.n_classes, self.kmeans.labels_
         return ConstrainedGaussianMixture(k, init=partition, random_state=self.seed, **rule)
 

@@ -1,6 +1,7 @@
 """Xia's two tables and conclusions, against our distribution over draws of the constraints."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from linkmeans.data.datasets import Dataset
 from linkmeans.estimators.base import check_number
+from linkmeans.models.solver import Backend
 from linkmeans.validation.published import UNREADABLE_COUNTS, published_table
 from linkmeans.validation.reproduction.outcome import (
     Claim,
@@ -20,11 +22,8 @@ from linkmeans.validation.reproduction.trials import Row, Trial, run_trials
 from linkmeans.validation.reproduction.verdicts import ONE_POINT, TIME_NOTE, judge
 from linkmeans.validation.reproduction.xia_trials import INDICES, METHODS, measure_draw
 
-_PAPER_STARTS = 100
-_SMALL = 2_000  # rows × classes, the size of the LP that takes most of a run's time
-_SMALL_PLAN, _LARGE_PLAN = (10, 3), (4, 1)  # draws, and starts for each
-_STARTS_PER_TRIAL = 5
-_MOST_ROWS_TO_PROVE = 400
+_STARTS, _PAPER_STARTS, _STARTS_PER_TRIAL = 2, 100, 20
+_ALWAYS_PROVE, _PROVE_ONCE = 200, 700  # the most rows for a proof of every draw, or of the first
 _PROOF_SECONDS, _FULL_PROOF_SECONDS = 4.0, 60.0
 _TIE = 1e-9  # relative; closer SSEs belong to one partition
 
@@ -43,44 +42,47 @@ def reproduce_xia(
     data_dir: str | Path | None = None,
     out: str | Path | None = None,
     full: bool = False,
-    draws: int | None = None,
+    draws: int = 10,
     starts: int | None = None,
     proof_seconds: float | None = None,
+    solver: str = "highs",
     seed: int = 0,
     n_jobs: int | None = None,
     on_progress: Callable[[str], None] | None = None,
 ) -> Reproduction:
     """Rerun section 5 of Xia (2008) on ``datasets``, or on all that can be had.
 
-    ``full`` gives each draw of the constraints the paper's 100 starts. ``proof_seconds`` limits
-    each attempt at a proof, and 0 skips them. With ``out``, finished trials are kept there so that
-    the call resumes after an interruption, and the outcome is saved there.
+    Each of the ``draws`` of the constraints gets two ``starts``, or with ``full`` the paper's 100.
+    ``proof_seconds`` limits each attempt at a proof, and 0 skips them. ``solver`` is the back end
+    of the cuts. With ``out``, finished trials are kept there so that the call resumes after an
+    interruption, and the outcome is saved there.
     """
-    check_number("draws", draws, 1, whole=True, none=True)
+    check_number("draws", draws, 1, whole=True)
     check_number("starts", starts, 1, whole=True, none=True)
     check_number("proof_seconds", proof_seconds, 0, none=True)
     if full and starts is not None:
         raise ValueError(f"Give either full, which means {_PAPER_STARTS} starts, or starts.")
+    Backend(solver).require()
     known = list(published_table("xia_objective")["dataset"].unique())
     found, account = gather_data(known, datasets, data_dir)
     if proof_seconds is None:
         proof_seconds = _FULL_PROOF_SECONDS if full else _PROOF_SECONDS
-    starts = _PAPER_STARTS if full else starts
+    starts = _PAPER_STARTS if full else starts or _STARTS
     trials = [
-        Trial(measure_draw, data, seed, settings)
+        Trial(measure_draw, data, seed, settings | {"solver": solver})
         for data in found.values()
         for settings in _plan(data, draws, starts, proof_seconds)
     ]
-    runs = run_trials(trials, prepare_folder(out), n_jobs, on_progress)
-    outcome = assess_xia(runs, account, seed)
+    runs, resumed = run_trials(trials, prepare_folder(out), n_jobs, on_progress)
+    outcome = Reproduction("xia", _protocol(seed), assess_xia(runs, account), resumed)
     if out is not None:
         outcome.save(out)
     return outcome
 
 
-def assess_xia(runs: pd.DataFrame, account: pd.DataFrame, seed: int) -> Reproduction:
+def assess_xia(runs: pd.DataFrame, account: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Judge the paper by ``runs``, which has a row for each fit."""
-    # A method without a start of its own is measured against the same partitions as the others.
+    # The search has no start of its own, and is measured against those of the other methods.
     inverse = (1 / runs["initial_sse"]).groupby([runs[key] for key in [*_DRAW, "metric"]])
     ratio = runs["sse"] / runs["initial_sse"]
     runs = runs.assign(obj_ratio=ratio.fillna(runs["sse"] * inverse.transform("mean")))
@@ -89,31 +91,24 @@ def assess_xia(runs: pd.DataFrame, account: pd.DataFrame, seed: int) -> Reproduc
     draws = runs.sort_values("sse", kind="stable").groupby(per_draw)[list(INDICES)].first()
     draws = draws.join(runs.groupby(per_draw).agg({"obj_ratio": "mean", "cpu_s": "median"}))
     draws = draws.reset_index()
-    tables = {
+    return {
         "comparison": pd.DataFrame(_compare(draws, account)),
         "claims": pd.DataFrame(_claims(draws)),
         "gaps": _gaps(runs),
         "datasets": account.join(_counts(runs), on="dataset"),
         "runs": runs,
     }
-    return Reproduction("xia", _protocol(seed), tables)
 
 
-def _plan(
-    data: Dataset, draws: int | None, starts: int | None, proof_seconds: float
-) -> Iterator[Row]:
-    usual = _SMALL_PLAN if len(data.X) * data.n_classes <= _SMALL else _LARGE_PLAN
-    every_start = range(starts or usual[1])
-    for setting in (1, 2):
-        for draw in range(draws or usual[0]):
-            for first in every_start[::_STARTS_PER_TRIAL]:
-                prove = draw == first == 0 and len(data.X) <= _MOST_ROWS_TO_PROVE
-                yield {
-                    "setting": setting,
-                    "draw": draw,
-                    "starts": every_start[first : first + _STARTS_PER_TRIAL],
-                    "proof_seconds": proof_seconds if prove else 0,
-                }
+def _plan(data: Dataset, draws: int, starts: int, proof_seconds: float) -> Iterator[Row]:
+    for setting, draw, first in product((1, 2), range(draws), range(0, starts, _STARTS_PER_TRIAL)):
+        prove = len(data.X) <= (_ALWAYS_PROVE if draw else _PROVE_ONCE)
+        yield {
+            "setting": setting,
+            "draw": draw,
+            "starts": range(starts)[first : first + _STARTS_PER_TRIAL],
+            "proof_seconds": proof_seconds if prove else 0,
+        }
 
 
 def _counts(runs: pd.DataFrame) -> pd.DataFrame:
@@ -153,14 +148,16 @@ def _compare(draws: pd.DataFrame, account: pd.DataFrame) -> Iterator[Row]:
 def _gaps(runs: pd.DataFrame) -> pd.DataFrame:
     """How far each method ends above the best SSE of its draw, and above the proved bound."""
     fits = runs.dropna(subset="sse").astype({"lower_bound": float})
+    fits["proved"] = fits["status"] == "optimal"
     problems = fits.groupby([*_DRAW, "metric"])
     best, bound = problems["sse"].transform("min"), problems["lower_bound"].transform("max")
-    proved = problems["status"].transform(lambda status: (status == "optimal").any())
+    proved = problems["proved"].transform("any")
+    gap = (1 - bound / fits["sse"]).clip(lower=0)
     fits = fits.assign(
         above_best=fits["sse"] / best - 1,
         at_best=fits["sse"] <= best * (1 + _TIE),
-        proved_gap=(1 - bound / fits["sse"]).clip(lower=0).where(proved.astype(bool)),
-        unfinished_gap=(1 - bound / fits["sse"]).clip(lower=0).mask(proved.astype(bool)),
+        proved_gap=gap.where(proved),
+        unfinished_gap=gap.mask(proved),
     )
     fits = fits[~fits["method"].isin([names[3] for names in METHODS.values()])]
     measures = ["above_best", "at_best", "proved_gap", "unfinished_gap"]
@@ -178,7 +175,8 @@ def _claims(draws: pd.DataFrame) -> Iterator[Claim]:
             f"Under the {title} metric, the cuts reach a lower SSE than COP-kmeans on every set.",
             cut < cop * (1 - _TIE),
             "settings",
-            f"; the median gain is {np.median(1 - cut / cop):.2%}",
+            f", by a median of {np.median(1 - cut / cop):.2%}; the cuts are worse in "
+            f"{(cut > cop * (1 + _TIE)).sum()}",
         )
     cuts = ari[[names[1] for names in METHODS.values()]].max(axis=1)
     yield everywhere(

@@ -30,7 +30,13 @@ SHORT_RULE = {("magic", 1), ("optdigits", 1), ("landsat", 2)}
 
 
 def measure_draw(
-    data: Dataset, seed: int, setting: int, draw: int, starts: range, proof_seconds: float
+    data: Dataset,
+    seed: int,
+    setting: int,
+    draw: int,
+    starts: range,
+    proof_seconds: float,
+    solver: str,
 ) -> list[Row]:
     """COP-kmeans and the cuts from shared random ``starts``, under one draw of the constraints.
 
@@ -38,7 +44,9 @@ def measure_draw(
     """
     X, k, seed = data.X, data.n_classes, derive_seed(seed, setting, draw)
     links = sample_items(data.y, *xia_counts()[data.name, setting], seed)._asdict()
-    rule = {"max_cuts": 11, "max_stalled_cuts": 5} if (data.name, setting) in SHORT_RULE else {}
+    cuts: Row = {"method": "tuy", "solver": solver}
+    if (data.name, setting) in SHORT_RULE:
+        cuts |= {"max_cuts": 11, "max_stalled_cuts": 5}
     metrics = {
         "euclidean": None,
         "xnjr": MMC().fit(X, **links).metric_,
@@ -60,14 +68,12 @@ def measure_draw(
     for name, metric in metrics.items():
         cop, cut, search, exact = METHODS[name]
         problem = Problem(X, k, metric=metric, **links)
-        shared = {"n_clusters": k, "metric": metric, "random_state": seed}
+        shared: Row = {"n_clusters": k, "metric": metric, "random_state": seed}
         for start, partition in partitions.items():
-            origin = {"metric": name, "start": start, "initial_sse": problem.sse(partition)}
+            origin: Row = {"metric": name, "start": start, "initial_sse": problem.sse(partition)}
             rows += [
                 row(cop, ConstrainedKMeans(method="cop", init=partition, **shared), **origin),
-                row(
-                    cut, ConstrainedKMeans(method="tuy", init=partition, **shared, **rule), **origin
-                ),
+                row(cut, ConstrainedKMeans(init=partition, **shared, **cuts), **origin),
             ]
         if 0 in starts:
             rows.append(row(search, ConstrainedKMeans(**shared), metric=name))
