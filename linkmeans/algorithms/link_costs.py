@@ -133,8 +133,8 @@ class _Moves:
         # Besides gain: must-links between distant parts, and cannot-links between near closures.
         rankings = [
             np.concatenate([bridges, sole])[np.argsort(-gains[np.concatenate([bridges, sole])])],
-            bridges[np.argsort(-self._separation(*sides, weighted=True))],
-            sole[np.argsort(self._separation(*closures, weighted=False))],
+            bridges[np.argsort(-self._separation(sides[0], sides[1], weighted=True))],
+            sole[np.argsort(self._separation(closures[0], closures[1], weighted=False))],
         ]
         turns = np.concatenate([np.arange(len(ranking)) for ranking in rankings])
         order = np.concatenate(rankings)[np.argsort(turns, kind="stable")][: 3 * _SEARCHES]

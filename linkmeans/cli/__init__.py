@@ -78,7 +78,7 @@ def _explain(error: BaseException, inputs: Any) -> tuple[str, int] | None:
 @click.option("--debug", is_flag=True, help="Show the traceback of an error.")
 def main(debug: bool) -> None:
     """Cluster a table under must-link and cannot-link constraints."""
-    # The libraries' millions of objects live until exit; sweeping them takes a fifth of a short run.
+    # The libraries' objects live until exit, and sweeping them takes a fifth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):

@@ -117,12 +117,14 @@ def cluster(
     with progress(method) as on_step:
         methods.fit(estimator.set_params(verbose=on_step), method, inputs)
     result = estimator.result_
+    if method == "exemplar":
+        result = replace(result, method=f"exemplar ({estimator.method_})")
     problem = inputs.problem(k, methods.metric_of(estimator, method))
 
     written = []
     if out:
-        (column,) = write_rows(out, inputs.sheet, {"cluster": result.labels})
-        written.append(f"Wrote {out}, with the column {column}.")
+        names = write_rows(out, inputs.sheet, _new_columns(inputs, result))
+        written.append(f"Wrote {out}, adding {' and '.join(names)}.")
     if certificate and result.certificate is None:
         written.append(f"{certificate} was not written: the run ended before it had a bound.")
     elif certificate:
@@ -140,11 +142,23 @@ def cluster(
         answer.print_summary(inputs, problem, result, costs, extras)
         if not out:
             written.append("Add --out FILE to save your rows with their clusters.")
+        if inputs.classes and method == "search":
+            written.append("With labels, --method exemplar is often more accurate than k-means.")
         say()
     for line in written:
         warn(line)
     if result.stop_reason == "interrupted":
         raise SystemExit(INTERRUPTED)
+
+
+def _new_columns(inputs: "Inputs", result: "Result") -> dict[str, Any]:
+    import numpy as np
+
+    names = np.full(len(result.centers), "", object)
+    for label, home in inputs.cluster_of_label(result.labels).items():
+        names[home] = label
+    named = {"cluster_label": names[result.labels]} if inputs.classes else {}
+    return named | {"cluster": result.labels}
 
 
 def _require_certifiable(inputs: "Inputs", k: int, metric: Any) -> None:

@@ -19,7 +19,7 @@ ESTIMATORS = {
     "exemplar": "ExemplarClustering",
 }
 LEARNERS = {"rca": "RCA", "mmc": "MMC"}
-STARTS = ("k-means++", "random")
+STARTS = ("k-means++", "random", "k-means")
 
 
 def parse_settings(context: click.Context, option: click.Parameter, given: Any) -> dict[str, Any]:
@@ -78,15 +78,16 @@ def make_estimator(method: str, k: int, parameters: dict[str, Any]) -> Any:
 
 def fit(estimator: Any, method: str, inputs: "Inputs") -> None:
     """Fit to the ``inputs``. After Ctrl-C the estimator holds its best answer, if it had one."""
-    from sklearn.utils.validation import has_fit_parameter
-
     knowledge: dict[str, Any] = {"constraints": inputs.constraints}
-    if inputs.sample_weight is not None:
-        if not has_fit_parameter(estimator, "sample_weight"):
-            raise ValueError(f"--method {method} cannot honour --weights.")
-        knowledge["sample_weight"] = inputs.sample_weight
+    if method == "exemplar":
+        if not inputs.classes:
+            raise ValueError(
+                "--method exemplar learns from a partly filled column, named with --labels. "
+                "'linkmeans suggest' finds the rows that are most worth labelling."
+            )
+        knowledge["partial_labels"] = inputs.partial_labels
     try:
-        estimator.fit(inputs.X, **knowledge)
+        estimator.fit(inputs.X, sample_weight=inputs.sample_weight, **knowledge)
     except KeyboardInterrupt:
         if not hasattr(estimator, "result_"):
             raise
@@ -99,4 +100,9 @@ def metric_of(estimator: Any, method: str) -> Any:
 
 def extras(estimator: Any) -> dict[str, Any]:
     """What a method knows beyond its ``Result``."""
+    if hasattr(estimator, "log_likelihoods_"):
+        likelihood = float(estimator.log_likelihoods_[-1])
+        return {"log_likelihood": likelihood, "exact_inference": bool(estimator.exact_inference_)}
+    if scores := getattr(estimator, "validation_scores_", None):
+        return {"held_out_accuracy": float(scores[estimator.method_])}
     return {}

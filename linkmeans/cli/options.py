@@ -28,7 +28,7 @@ k_option = click.option(
     "k",
     type=click.IntRange(min=1),
     metavar="K",
-    help="Number of clusters. A file that starts with 'n d k' has its own.",
+    help="Number of clusters [that of an 'n d k' file, or of the different --labels].",
 )
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Random seed [0]."

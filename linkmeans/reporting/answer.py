@@ -24,7 +24,7 @@ def print_summary(
     """The result's figures, the method's ``extras``, and the links to look at."""
     lines = facts(problem, result)
     lines += [(name.replace("_", " ").capitalize(), show(value)) for name, value in extras.items()]
-    if homes := _cluster_of_label(inputs, result):
+    if homes := inputs.cluster_of_label(result.labels):
         lines.append(("Labels", listing([f"{name} in {at}" for name, at in homes.items()], 30)))
     width = max(len(name) for name, _ in lines)
     for name, value in lines:
@@ -58,20 +58,11 @@ def as_fields(inputs: Inputs, result: Result, costs: list[LinkCost] | None) -> d
         "standardized": inputs.source.standardize,
         "notes": inputs.notes,
         "centers": result.centers,
-        "cluster_of_label": _cluster_of_label(inputs, result),
+        "cluster_of_label": inputs.cluster_of_label(result.labels),
         "broken_soft_links": [
             dict(zip(soft_fields, link, strict=True)) for link in result.broken_soft_links
         ],
         "costliest": None if costs is None else list(map(asdict, costs)),
         "ids": None if inputs.ids is None else inputs.ids.to_numpy(),
         "labels": result.labels,
-    }
-
-
-def _cluster_of_label(inputs: Inputs, result: Result) -> dict[str, int]:
-    codes = inputs.partial_labels
-    if codes is None:
-        return {}
-    return {
-        name: int(result.labels[(codes == at).argmax()]) for at, name in enumerate(inputs.classes)
     }

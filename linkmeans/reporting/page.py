@@ -60,15 +60,20 @@ def figure(draw: Callable[..., Any], description: str, height: float) -> str:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    image = io.BytesIO()
+    drawing = io.BytesIO()
     with rc_context({"svg.fonttype": "none", "text.usetex": False}), warnings.catch_warnings():
         # The browser sets the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         canvas = Figure((9, height), layout="constrained")
         draw(ax=canvas.add_subplot())
-        canvas.savefig(image, format="svg", dpi=150, metadata={"Date": None})
-    encoded = base64.b64encode(image.getvalue()).decode()
-    return f'<img alt="{escape(description)}" src="data:image/svg+xml;base64,{encoded}">'
+        canvas.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
+    return image(drawing.getvalue(), "svg+xml", description)
+
+
+def image(data: bytes, kind: str, description: str) -> str:
+    """An embedded image of the ``kind`` "png" or "svg+xml"."""
+    encoded = base64.b64encode(data).decode()
+    return f'<img alt="{escape(description)}" src="data:image/{kind};base64,{encoded}">'
 
 
 def write_page(path: str | Path, title: str, parts: Iterable[str]) -> None:

@@ -10,7 +10,7 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.files import require_extra
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
-from linkmeans.data.result import Result
+from linkmeans.data.result import Result, Step
 from linkmeans.data.spread import column_variances
 
 if TYPE_CHECKING:
@@ -51,8 +51,8 @@ def plot_clusters(
     project, titles = _projection(problem, rows, columns)
     colours = np.array(cluster_colours(problem.n_clusters))
     size = float(np.clip(9000 / len(rows), 3, 36))
-    style = {"s": size, "linewidths": 0, "alpha": 0.8, "rasterized": len(rows) > 1000}
-    ax.scatter(*project(problem.X[rows]).T, c=colours[result.labels[rows]], **style)
+    (x, y), fill = project(problem.X[rows]).T, colours[result.labels[rows]]
+    ax.scatter(x, y, size, fill, linewidths=0, alpha=0.8, rasterized=len(rows) > 1000)
 
     def lines(pairs: Ints, label: str, **style: Any) -> None:
         if len(pairs):
@@ -90,18 +90,20 @@ def plot_convergence(result: Result, *, ax: "Axes | None" = None) -> "Axes":
     """The best objective and the lower bound over time, with the point of each cut."""
     ax = _axes(ax)
     steps = [step for step in result.history if np.isfinite(step.incumbent)]
-    series = [
-        ("best objective", "#1f77b4", [s.incumbent for s in steps] + [result.objective]),
-        ("lower bound", "#2a7f62", [s.lower_bound for s in steps] + [result.lower_bound]),
-    ]
-    seconds = [step.seconds for step in steps] + [result.seconds]
-    for label, colour, values in series:
-        if any(value is not None for value in values):
-            known = np.array(values, np.float64)
-            ax.step(seconds, known, ".-", where="post", color=colour, label=label)
-    if visited := [(step.seconds, step.sse) for step in steps if step.sse is not None]:
-        ax.scatter(*np.transpose(visited), s=14, color="#9aa3b2", label="SSE at each step")
-    ax.set(xlabel="seconds", ylabel="SSE + penalties" if result.penalty else "SSE")
+    # Mixtures and their like record an objective of their own, which the SSE does not continue.
+    own = bool(steps) and not np.isclose(steps[-1].incumbent, result.objective, rtol=1e-3)
+    own = own and result.method not in ("search", "exact", "tuy", "cop")
+    last = steps[-1].incumbent if own else result.objective
+    steps.append(Step("end", result.seconds, last, result.lower_bound))
+    seconds = [step.seconds for step in steps]
+    best, bounds, visited = np.array([(s.incumbent, s.lower_bound, s.sse) for s in steps], float).T
+    ax.step(seconds, best, ".-", where="post", color="#1f77b4", label="best objective")
+    if np.isfinite(bounds).any():
+        ax.step(seconds, bounds, ".-", where="post", color="#2a7f62", label="lower bound")
+    if np.isfinite(visited).any():
+        ax.scatter(seconds, visited, 14, "#9aa3b2", label="SSE at each step")
+    measure = "SSE + penalties" if result.penalty else "SSE"
+    ax.set(xlabel="seconds", ylabel="the method's own objective" if own else measure)
     ax.ticklabel_format(axis="y", useOffset=False)
     ax.legend(frameon=False, fontsize=9)
     return ax

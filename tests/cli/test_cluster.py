@@ -55,9 +55,10 @@ def test_the_summary(run):
 
 @pytest.mark.parametrize("options", ["--method exemplar", "--metric rca", "--metric mmc"])
 def test_learning_from_labels(run, options):
-    labels = json.loads(run(f"data.csv -k 3 --labels known --json {options}").stdout)["labels"]
-    assert len({labels[0], labels[6], labels[12]}) == 3
-    assert labels[0] == labels[5]
+    assert run(f"data.csv --labels known --out out.csv {options}").exit_code == 0
+    table = pd.read_csv("out.csv")
+    assert "".join(table.cluster_label[[0, 1, 5, 6, 12]]) == "pppqr"
+    assert table.cluster.nunique() == 3
 
 
 def test_a_metric_and_a_start_from_files(run):
@@ -103,6 +104,7 @@ def test_a_clash_is_shown_with_ids_and_places(run):
         (f"{LINKED} --method mixture --effort 3", "no parameter effort"),
         (f"{LINKED} --set colour=red", "no parameter colour"),
         (f"{LINKED} --metric cosine", "rca, mmc or a file"),
+        (f"{LINKED} --method exemplar", "--labels"),
         (f"{LINKED} --ignore w", "no column 'w'"),
     ],
 )

@@ -14,7 +14,7 @@ _ID_IF_DISTINCT = re.compile(
     r"(.* )?(no|nr|num|number|code|key|#)|index|idx|row|rownames?|line|serial|name|sample|item|"
 )
 _COORDINATE = re.compile(r"[xyz]\d*")
-_CLASSES = re.compile(r"class|labels?|cluster( \d+)?|target|group")
+_CLASSES = re.compile(r"class|labels?|cluster( label)?( \d+)?|target|group")
 _SUMMARY = re.compile(
     r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|average|avg|mean|median)\b"
 )

@@ -13,7 +13,6 @@ from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
-import chardet
 import pandas as pd
 
 from linkmeans.data.files import require_extra
@@ -25,10 +24,10 @@ Rows = list[list[str]]
 HEAD_ROWS = 300  # the rows from which a table's layout is judged
 MAX_FILE_BYTES = 4_000_000_000
 _TOO_LARGE = "Use a sample of the rows."
-_CHUNK_CELLS = 1_000_000
+_BLOCK_ROWS = 5000
 _SPACED_NUMBERS = re.compile(r"-?\d+([.,]\d+)?( +-?\d+([.,]\d+)?)+")
 # A few accents are too little to tell one code page from another, so only the commonest is tried.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # pandas reads floats exactly by default from 3.1 on.
 _EXACT = (
     {"float_precision": "round_trip"}
@@ -46,31 +45,31 @@ class TextGrid:
         self.delimiter = delimiter or _sniff(text)
         if self.delimiter == " ":
             text = re.sub(r"(?m)^(#.*|[ \t]+)", "", text).replace("\t", " ")
-        lines = (line[0] for line in re.finditer(r".*\n|.+", text))
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
-        self.head: Rows = [[cell.strip() for cell in row] for row in islice(reader, HEAD_ROWS)]
+        self._content = text.encode()
+        self.head: Rows = [list(map(str.strip, row)) for row in islice(self.rows(), HEAD_ROWS)]
         self.width = max(map(len, self.head), default=0)
-        # pandas takes the width from a first line. One spare column allows a stray delimiter.
-        self._content = f"{self.delimiter.join('x' * (self.width + 1))}\n".encode() + text.encode()
+
+    def rows(self) -> Iterator[list[str]]:
+        """Every row as typed."""
+        lines = io.TextIOWrapper(io.BytesIO(self._content), "utf-8")
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
 
     def values(self, start: int, decimal: str) -> pd.DataFrame:
         """The rows from ``start`` on. A column that holds only plain numbers comes as numbers."""
         with warnings.catch_warnings():
             # Such a column mixes numbers and text, and its text is asked for when it matters.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            frame = self._parse(start, decimal=decimal, **(_EXACT if decimal == "." else {}))
-        return frame.set_axis(frame.index + start)
+            return self._parse(start, decimal=decimal, **(_EXACT if decimal == "." else {}))
 
-    def text(self, start: int, columns: list[int]) -> Iterator[pd.DataFrame]:
-        """The same rows as typed, a block at a time."""
-        size = _CHUNK_CELLS // self.width + 1
-        with self._parse(start, usecols=columns, dtype=object, chunksize=size) as blocks:
-            for block in blocks:
-                yield block[columns].set_axis(block.index + start)
+    def text(self, start: int, column: int) -> pd.Series:
+        """One column of the same rows, as typed."""
+        return self._parse(start, usecols=[column], dtype=object)[column]
 
-    def _parse(self, start: int, **options: Any) -> Any:
-        return pd.read_csv(
-            io.BytesIO(self._content),
+    def _parse(self, start: int, **options: Any) -> pd.DataFrame:
+        # pandas takes the width from a first line. One spare column allows a stray delimiter.
+        ruler = self.delimiter.join("x" * (self.width + 1)) + "\n"
+        frame = pd.read_csv(
+            io.BytesIO(ruler.encode() + self._content),
             sep=self.delimiter,
             header=0,
             names=range(self.width + 1),
@@ -81,6 +80,8 @@ class TextGrid:
             na_values=[""],
             **options,
         )
+        frame.index += start
+        return frame
 
 
 class TypedGrid:
@@ -91,17 +92,21 @@ class TypedGrid:
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self.width = frame.shape[1]
+        self._names = list(map(str, frame.columns))
         self._frame = frame.set_axis(range(1, len(frame) + 1)).set_axis(range(self.width), axis=1)
-        first = _as_text(self._frame.head(HEAD_ROWS)).fillna("")
-        self.head: Rows = [list(map(str, frame.columns)), *first.to_numpy().tolist()]
+        self.head: Rows = list(islice(self.rows(), HEAD_ROWS))
+
+    def rows(self) -> Iterator[list[str]]:
+        yield list(self._names)
+        for first in range(0, len(self._frame), _BLOCK_ROWS):
+            block = self._frame.iloc[first : first + _BLOCK_ROWS]
+            yield from map(list, zip(*(_as_text(block[at]) for at in block), strict=True))
 
     def values(self, start: int, decimal: str) -> pd.DataFrame:
         return self._frame.loc[start:]
 
-    def text(self, start: int, columns: list[int]) -> Iterator[pd.DataFrame]:
-        size = _CHUNK_CELLS // len(columns) + 1
-        for first in range(start, len(self._frame) + 1, size):
-            yield _as_text(self._frame.loc[first : first + size - 1, columns])
+    def text(self, start: int, column: int) -> pd.Series:
+        return pd.Series(_as_text(self._frame[column]), self._frame.index, object).loc[start:]
 
 
 Grid = TextGrid | TypedGrid
@@ -124,20 +129,22 @@ def read_grid(
             require_extra("pyarrow", "parquet", "Reading Parquet")
             frame = pd.read_parquet(io.BytesIO(content))
             return TypedGrid(frame.reset_index(drop=frame.index.names == [None]))
-        encoding = (
-            encoding
-            or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
-                "encoding"
-            ]
-        )
-        if encoding is None:
-            raise ValueError("save it as .xlsx or as CSV in UTF-8, or name its --encoding")
+        encoding = encoding or ("ascii" if content.isascii() else _guess_encoding(content))
         text = content.decode(encoding).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
         return TextGrid(text, delimiter, encoding)
     except csv.Error:
         raise ValueError(f"{path} opens a quotation mark that it never closes.") from None
     except (ValueError, LookupError, OSError, EOFError, zlib.error) as error:
         raise ValueError(f"Cannot read {path}: {str(error).rstrip('.')}.") from None
+
+
+def _guess_encoding(content: bytes) -> str:
+    import chardet
+
+    guess = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
+    if guess["encoding"] is None:
+        raise ValueError("save it as .xlsx or as CSV in UTF-8, or name its --encoding")
+    return guess["encoding"]
 
 
 def _unzip(content: bytes) -> bytes:
@@ -187,5 +194,6 @@ def _sniff(text: str) -> str:
     return dialect.delimiter if dialect and dialect.delimiter in usual else usual[0]
 
 
-def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.astype(object).map(str).astype(object).where(frame.notna())
+def _as_text(cells: pd.Series) -> list[str]:
+    pairs = zip(cells.tolist(), cells.isna().tolist(), strict=True)
+    return ["" if blank else str(cell) for cell, blank in pairs]

@@ -79,13 +79,20 @@ class Inputs:
         )
 
     def clusters(self, k: int | None) -> int:
-        """``k`` if it is given, and else the file's own."""
-        k = self.n_clusters if k is None else k
+        """``k`` if it is given, else the file's own, and else the number of different labels."""
+        k = k or self.n_clusters or (len(self.classes) if len(self.classes) > 1 else None)
         if k is None:
             raise ValueError("Say how many clusters you want, with -k.")
         if k > len(self.X):
             raise ValueError(f"-k is {k}, but {self.source.data} has only {len(self.X)} rows.")
         return k
+
+    def cluster_of_label(self, labels: Ints) -> dict[str, int]:
+        """The cluster in which each class of the ``--labels`` column ended up."""
+        if self.partial_labels is None:
+            return {}
+        codes, rows = np.unique(self.partial_labels, return_index=True)
+        return dict(zip(self.classes, labels[rows[codes >= 0]].tolist(), strict=True))
 
     def problem(self, k: int | None = None, metric: Any = None) -> Problem:
         return Problem(

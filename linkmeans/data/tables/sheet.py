@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import compress
 from pathlib import Path
 from statistics import median_high
 
@@ -110,7 +111,7 @@ class Sheet:
         if column not in self._texts:
             cells = self._values[column]
             if pd.api.types.infer_dtype(cells) != "string":
-                cells = pd.concat(block[column] for block in self.blocks([column]))
+                cells = self.grid.text(self.layout.start, column).loc[cells.index]
             codes, distinct = pd.factorize(cells)
             self._texts[column] = np.array([*map(str.strip, distinct.tolist()), ""], object)[codes]
         return self._texts[column]
@@ -120,10 +121,15 @@ class Sheet:
         rows = self._values.index[self._values.index < len(self.grid.head)]
         return [cell for row in rows for cell in self.grid.head[row][column : column + 1]]
 
-    def blocks(self, columns: list[int]) -> Iterator[pd.DataFrame]:
-        """The cells as typed, with NaN for a blank, in blocks of rows."""
-        for block in self.grid.text(self.layout.start, columns):
-            yield block[self._values.index.get_indexer(block.index) >= 0]
+    def rows(self) -> Iterator[list[str]]:
+        """Each row's cells in the ``columns``, as typed."""
+        kept = np.zeros(self._values.index[-1] + 1, bool)
+        kept[self._values.index] = True
+        width = len(self.header)
+        for row in compress(self.grid.rows(), kept.tolist()):
+            if len(row) != width or len(self.columns) != width:
+                row = [row[at] if at < len(row) else "" for at in self.columns]
+            yield row
 
     def numbers(self, column: int) -> Floats:
         """The column's values, with NaN for any cell that is not a finite number."""

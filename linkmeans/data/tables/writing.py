@@ -1,6 +1,8 @@
 """The user's rows, written back as they were typed, with new columns beside them."""
 
+import csv
 import gzip
+import os
 import re
 from collections.abc import Iterator, Mapping
 from itertools import count
@@ -33,7 +35,7 @@ def check_format(path: Path, sheet: Sheet) -> None:
 
 
 def write_rows(path: Path, sheet: Sheet, added: Mapping[str, Any]) -> list[str]:
-    """Write the sheet and the ``added`` columns, in the format that ``path``'s ending names.
+    """Write the sheet and ``added`` columns of integers or text, in the format of ``path``'s ending.
 
     An added column never replaces one of the user's, so its name may get a number. Returns the
     names that were used.
@@ -65,28 +67,21 @@ def _write_text(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarra
     """Keeps the input's delimiter and decimal mark, so that it opens where the input did."""
     suffixes = [suffix.lower() for suffix in path.suffixes]
     delimiter = "\t" if ".tsv" in suffixes else sheet.grid.delimiter.replace(" ", ",")
-    options = {"sep": delimiter, "decimal": sheet.decimal, "header": False, "index": False}
     opener: Any = gzip.open if suffixes[-1:] == [".gz"] else open
     encoding = "utf-8" if sheet.grid.encoding in ("ascii", "utf-8") else "utf-8-sig"
+    added = [[_spell(value, sheet.decimal) for value in values.tolist()] for values in new]
+    wordy = [place for place, at in enumerate(sheet.columns) if not sheet.is_plain(at)]
     with opener(path, "wt", encoding=encoding, newline="") as file:
-        pd.DataFrame([map(as_text_cell, header)]).to_csv(file, **options)
-        done = 0
-        for block in sheet.blocks(sheet.columns):
-            cells = [block[at].to_numpy() for at in sheet.columns]
-            cells += [values[done : done + len(block)] for values in new]
-            plain = [*map(sheet.is_plain, sheet.columns), *(v.dtype.kind in "iuf" for v in new)]
-            columns = {
-                place: pd.Series(values if safe else _disarm(values, sheet), dtype=values.dtype)
-                for place, (values, safe) in enumerate(zip(cells, plain, strict=True))
-            }
-            pd.DataFrame(columns).to_csv(file, **options)
-            done += len(block)
+        writer = csv.writer(file, delimiter=delimiter, lineterminator=os.linesep)
+        writer.writerow(map(as_text_cell, header))
+        for row, *more in zip(sheet.rows(), *added, strict=True):
+            for place in wordy:
+                row[place] = as_text_cell(row[place], sheet.decimal)
+            writer.writerow(row + more)
 
 
-def _disarm(cells: np.ndarray, sheet: Sheet) -> np.ndarray:
-    codes, distinct = pd.factorize(cells)
-    safe = [as_text_cell(str(cell), sheet.decimal) for cell in distinct]
-    return np.array([*safe, ""], object)[codes]
+def _spell(value: int | str, decimal: str) -> int | str:
+    return as_text_cell(value, decimal) if isinstance(value, str) else value
 
 
 def _typed_columns(sheet: Sheet) -> Iterator[np.ndarray]:

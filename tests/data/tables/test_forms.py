@@ -77,6 +77,7 @@ def test_every_form_gives_the_clean_result(tmp_path_factory, data_form, link_for
     )
     np.testing.assert_allclose(inputs.X, X, rtol=1e-15)
     assert list(inputs.ids) == ids
+    assert [row[0] for row in inputs.sheet.rows()] == ids
     assert inputs.links.pairs.tolist() == pairs
     assert inputs.links.together.tolist() == [kind[0] in "mM" for kind in kinds]
     np.testing.assert_array_equal(inputs.links.weights, [weight or np.nan for weight in weights])

@@ -2,15 +2,13 @@ import pandas as pd
 import pytest
 
 from linkmeans.data.files import atomic, check_outputs
-from linkmeans.data.tables import grid
 from linkmeans.data.tables.inputs import read_files
 from linkmeans.data.tables.writing import write_rows
 
 TEXT = "Stock\n\nid;=name;size;cluster\n007;=1+1;-1,50;a\n\n010;Crème;2;@b\n011;-x;3,25;\n"
 
 
-def test_rows_come_back_as_typed_but_formulas_stay_text(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(grid, "_CHUNK_CELLS", 5)
+def test_rows_come_back_as_typed_but_formulas_stay_text(read, tmp_path):
     assert write_rows(tmp_path / "out.csv", read(TEXT).sheet, {"cluster": [0, 1, 0]}) == [
         "cluster_2"
     ]
