@@ -139,7 +139,7 @@ def _counts_up(values: Floats) -> bool:
     """Whether distinct whole numbers leave no gap, in any order, or few gaps as they rise."""
     span = np.ptp(values) + 1
     rising = len(values) >= 20 and bool((np.diff(values) > 0).all())
-    return len(values) > 2 and span <= len(values) * (1.5 if rising else 1)
+    return len(values) > 2 and bool(span <= len(values) * (1.5 if rising else 1))
 
 
 def _is_total(cell: str) -> bool:

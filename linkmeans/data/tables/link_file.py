@@ -158,7 +158,7 @@ def _read_kinds(sheet: Sheet, column: int) -> Bools:
 
 def _read_weights(sheet: Sheet, column: int) -> Floats:
     weights = sheet.numbers(column)
-    for row in np.flatnonzero(~(weights >= 0)):
+    for row in np.flatnonzero(~(weights >= 0)).tolist():
         if (cell := sheet.text(column)[row]).casefold() not in _HARD:
             what = f"the weight {cell!r} must be a number of 0 or more, or blank for a hard link."
             raise sheet.fault(row, column, what)

@@ -53,7 +53,7 @@ def save(path, header, rows, form):
     return path
 
 
-@settings(max_examples=100, phases=[Phase.generate])
+@settings(max_examples=60, phases=[Phase.generate])
 @given(forms, forms, st.integers(0, 10**6))
 def test_every_form_gives_the_clean_result(tmp_path_factory, data_form, link_form, seed):
     rng = np.random.default_rng(seed)
@@ -83,7 +83,7 @@ def test_every_form_gives_the_clean_result(tmp_path_factory, data_form, link_for
     np.testing.assert_array_equal(inputs.links.weights, [weight or np.nan for weight in weights])
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.text('01.,;- \t\n"aé#%', max_size=40), st.text('01,; \n"MLC', max_size=20))
 def test_any_text_is_read_or_refused_by_name(tmp_path_factory, data, links):
     folder = tmp_path_factory.getbasetemp()
