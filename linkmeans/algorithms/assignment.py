@@ -51,8 +51,7 @@ class Assigner:
             return cheapest
 
         descent = Descent(self._as_closures(costs))
-        descent.load(cheapest)
-        if not descent.resolve(self.monitor, self.rng):
+        if not descent.place(self.monitor.with_grace()):
             descent.load(self._any_valid() if start is None else start)
         objective = descent.descend(self.monitor)
         self._last = descent.state.labels.copy()

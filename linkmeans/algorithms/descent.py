@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from linkmeans.algorithms import moves
 from linkmeans.algorithms.graphs import adjacency, two_sides
-from linkmeans.algorithms.moves import Space, State
+from linkmeans.algorithms.moves import MOVES_LEFT, Space, State
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 
-_WORK_PER_CALL = 1e9  # about 0.1 s, after which Python gets to see Ctrl-C and the clock
-_MAX_ROUNDS = 1000  # of pivots and swaps; only ties at the level of rounding could need more
+_WORK_PER_CALL = 4e8  # about 0.1 s, after which Python gets to see Ctrl-C and the clock
+_MAX_CALLS = 10_000  # in one descent; a guard against moves that cycle on rounding errors
+_COLD = np.zeros(100)
+_LOYALTIES = np.linspace(0, 1, 10) ** 2
 _NO_CUTS = (np.empty((0, 0, 0)), np.empty(0))
 
 
@@ -23,27 +24,54 @@ class Clock(Protocol):
     def expired(self) -> bool: ...
 
 
-def space_of(closures: Closures) -> Space:
-    """Lay out the closures and their links for the compiled moves."""
-    pairs = np.concatenate([closures.cannot_link, closures.soft_pairs])
-    prices = np.concatenate([np.full(len(closures.cannot_link), np.inf), closures.soft_costs])
-    links = adjacency(pairs, len(closures))
-    return Space(closures.means, closures.weights, closures.scatter, *links[:3], prices[links.pair])
+class Terrain:
+    """What all searches on the same closures share, and none changes."""
+
+    def __init__(self, closures: Closures) -> None:
+        self.closures = closures
+        k, (_, m, d) = closures.n_clusters, closures.means.shape
+        pairs = np.concatenate([closures.cannot_link, closures.soft_pairs])
+        prices = np.concatenate([np.full(len(closures.cannot_link), np.inf), closures.soft_costs])
+        links = adjacency(pairs, m)
+        degrees = np.diff(links.first_link)
+        # How many typical rows each closure counts for, and at least one.
+        typical = closures.weights.sum() / len(closures.of_row)
+        self.bulk = np.maximum(closures.weights / typical, 1.0)
+        self.space = Space(
+            means=closures.means,
+            weights=closures.weights,
+            scatter=closures.scatter,
+            first_link=links.first_link,
+            partner=links.partner,
+            reverse=links.reverse,
+            price=prices[links.pair],
+            strength=np.minimum(self.bulk[pairs[:, 0]], self.bulk[pairs[:, 1]])[links.pair],
+            order=np.argsort(-degrees * (degrees >= k), kind="stable"),
+        )
+        self.hard = np.isinf(self.space.price)
+        self.sides = two_sides(closures.cannot_link, m) if k == 2 else None
+        # More than any clustering costs, so a penalty this high acts as a ban.
+        self.ceiling = float(2 * (closures.total + np.abs(closures.soft_costs).sum())) or 1.0
+        self.sweep_work = m * (k * (d + 8) + 100) + 16 * len(pairs)
 
 
 class Descent:
     """One clustering of the closures, and the moves that improve it. One thread may use it."""
 
-    def __init__(self, closures: Closures, space: Space | None = None) -> None:
-        self.closures = closures
-        self.space = Space(*map(_frozen, space or space_of(closures)))
-        k, (_, m, d), e = closures.n_clusters, closures.means.shape, len(self.space.partner)
+    def __init__(self, closures: Closures | Terrain) -> None:
+        self.terrain = closures if isinstance(closures, Terrain) else Terrain(closures)
+        self.closures = self.terrain.closures
+        self.space = Space(*map(_frozen, self.terrain.space))
+        k, (_, m, d), e = self.closures.n_clusters, self.space.means.shape, len(self.space.partner)
         self.state = State(
             labels=np.zeros(m, np.int64),
             centres=np.zeros((k, d)),
+            columns=np.zeros((d, k)),
             mass=np.zeros(k),
             spent=np.zeros(m),
             rival=np.zeros(m, np.int64),
+            lead=np.zeros(m),
+            horizon=np.zeros(m),
             due=np.zeros(m),
             travelled=np.zeros(k),
             anchors=np.zeros((k, d)),
@@ -55,17 +83,11 @@ class Descent:
             influx=np.zeros(k),
             chain=np.zeros(m, np.int64),
             target=np.full(m, -1, np.int64),
-            counters=np.array([0, -1, 0], np.int64),
+            counters=np.array([-1, 0], np.int64),
             random=np.zeros(1, np.uint64),
         )
         self.objective = math.inf
-        self._hard = self.space.price == np.inf
-        self._passes_per_call = int(_WORK_PER_CALL / (m * (k * (d + 8) + 100) + 8 * e)) + 1
-
-    @property
-    def work(self) -> int:
-        """Arithmetic done so far. It measures effort like a clock, but alike on every run."""
-        return int(self.state.counters[moves.WORK])
+        self._passes_per_call = int(_WORK_PER_CALL / self.terrain.sweep_work) + 1
 
     def run(
         self, labels: Ints, clock: Clock, cuts: Floats | None = None, max_moves: int | None = None
@@ -77,97 +99,112 @@ class Descent:
         """
         self.load(labels)
         if max_moves != 0:
-            self.state.counters[moves.MOVES_LEFT] = max_moves or -1
+            self.state.counters[MOVES_LEFT] = max_moves or -1
             self.descend(clock, thorough=True, cuts=cuts)
-            self.state.counters[moves.MOVES_LEFT] = -1
+            self.state.counters[MOVES_LEFT] = -1
         return self.state.labels.copy(), self.objective
 
-    def load(self, labels: Ints | int, centres: Floats | None = None) -> float:
-        """Start from ``labels``, where -1 stands for the nearest of ``centres``."""
+    def load(self, labels: Ints | int, centres: Floats | None = None, avoid: bool = False) -> float:
+        """Start from ``labels``, where -1 stands for the nearest of ``centres``.
+
+        With ``avoid`` it stands for the nearest one that no cannot-link blocks, if there is any.
+        """
         self.state.labels[:] = labels
         if centres is not None:
             self.state.centres[:] = centres
-        self.wake()
-        return self.evaluate()
-
-    def wake(self) -> None:
-        self.state.due.fill(-np.inf)
-
-    def evaluate(self) -> float:
-        """The objective, computed afresh; infinite while a hard link is broken."""
-        self.objective = moves.settle(self.space, self.state) + self.closures.soft_base
-        return self.objective
+        self._set_penalties(self.terrain.ceiling if avoid else 0.0)
+        return self._evaluate()
 
     def descend(self, clock: Clock, thorough: bool = False, cuts: Floats | None = None) -> float:
         """Pivot and swap the present valid clustering until no move pays."""
-        space, state = self.space, self.state
+        space, state, counters = self.space, self.state, self.state.counters
         limits = _NO_CUTS
         if cuts is not None and len(cuts):
             scores = cuts[:, np.arange(len(state.labels)), state.labels].sum(axis=1)
             limits = np.require(cuts, np.float64, "CW"), scores
-        noise = 1e-13 * self.objective + 1e-28 * self.closures.total
+        # Rounding errors grow with the clusters' spread and with their distance from the origin.
+        spread, reach = math.sqrt(abs(self.objective)), math.sqrt(self.terrain.ceiling)
+        noise = 1e-13 * spread**2 + 1e-15 * reach * (spread + 1e-13 * reach)
+        cold = _COLD[: self._passes_per_call]
         state.penalty[:] = space.price
-        cold = np.zeros(min(self._passes_per_call, 1000))
-        for _ in range(_MAX_ROUNDS):
-            before = state.counters[moves.MOVES_LEFT]
-            self.wake()
-            while moves.sweep(space, state, cold, noise, *limits) and not clock.expired:
-                noise *= 1.01
-            if len(space.partner) and state.counters[moves.MOVES_LEFT] and not clock.expired:
-                moves.swap(space, state, thorough, noise, *limits)
-            if state.counters[moves.MOVES_LEFT] in (0, before) or clock.expired:
+        # The move counter when all closures were last woken, and when swaps were last tried.
+        woken, swapped = self._wake(), None
+        for _ in range(_MAX_CALLS):
+            moving = moves.sweep(space, state, cold, 0.0, noise, *limits)
+            now = counters[MOVES_LEFT]
+            if now == 0 or clock.expired:
                 break
-        return self.evaluate()
+            if moving:
+                continue
+            if now != swapped and len(space.partner):
+                swapped = now
+                moves.swap(space, state, thorough, noise, *limits)
+                if counters[MOVES_LEFT] == 0:
+                    break
+            if counters[MOVES_LEFT] == woken:
+                break
+            if counters[MOVES_LEFT] == now:
+                woken = self._wake()
+        return self._evaluate()
 
-    def resolve(self, clock: Clock, rng: np.random.Generator) -> bool:
-        """Change the labels cheaply until no hard link is broken. Returns whether that worked."""
-        closures, labels = self.closures, self.state.labels
-        if self.objective < math.inf or closures.n_clusters == 1:
-            return self.objective < math.inf
-        if closures.n_clusters == 2:
-            if self._sides is None:
-                return False
-            component, side = self._sides
-            votes = np.bincount(component, closures.weights * ((labels ^ side) - 0.5))
-            return self.load(side ^ (votes > 0)[component]) < math.inf
-        scale = self.scale
-        self.negotiate(clock, scale * np.linspace(0, 1, 10) ** 2)
-        return self.anneal(clock, np.empty(0), scale, 200) < math.inf
+    def place(self, clock: Clock, centres: Floats | None = None) -> bool:
+        """Assign every closure to ``centres``, keeping the hard links. Returns if that worked."""
+        if self.load(-1, centres) < math.inf:
+            return True
+        self.negotiate(clock)
+        if self.repair(clock, self.scale):
+            return True
+        self.load(-1, centres, avoid=True)
+        return self.repair(clock, self.terrain.ceiling)
 
-    @cached_property
-    def _sides(self) -> tuple[Ints, Ints] | None:
-        return two_sides(self.closures.cannot_link, len(self.closures))
+    def negotiate(self, clock: Clock) -> None:
+        """Let linked closures agree on clusters by messages. Hard links may stay broken."""
+        if not len(self.space.partner):
+            return
+        self.state.claim.fill(0)
+        self.state.penalty.fill(0.0)
+        self._wake()
+        for part in self._in_calls(self.scale * _LOYALTIES, clock):
+            if not moves.negotiate(self.space, self.state, part, self.terrain.ceiling):
+                break
+
+    def repair(self, clock: Clock, penalty: float, temperatures: Floats = _COLD[:0]) -> bool:
+        """Sweep at any ``temperatures``, then cold until no hard link is broken, or give up.
+
+        Breaking a link costs ``penalty`` at first, and more while it stays broken.
+        """
+        space, state = self.space, self.state
+        self._set_penalties(penalty)
+        self._wake()
+        # With two clusters, turning whole components around beats chasing the clashes.
+        cold = _COLD[: 0 if self.closures.n_clusters <= 2 else None]
+        for part in self._in_calls(np.concatenate([temperatures, cold]), clock):
+            busy = moves.sweep(space, state, part, 0.3 * penalty, 1e-9 * self.scale, *_NO_CUTS)
+            if not busy and part[-1] == 0:
+                break
+        if self.terrain.sides is not None:
+            component, side = self.terrain.sides
+            votes = np.bincount(component, self.terrain.bulk * ((state.labels ^ side) - 0.5))
+            state.labels[:] = side ^ (votes > 0)[component]
+        return self._evaluate() < math.inf
 
     @property
     def scale(self) -> float:
-        """What a closure typically adds to the SSE: the unit of temperatures and penalties."""
-        closures = self.closures
-        spent = self.state.spent.mean() or closures.total / len(closures)
-        return float(spent) or 1.0
+        """What a typical row costs at its centre: the unit of penalties and temperatures."""
+        return float(self.state.spent.sum() or self.terrain.ceiling) / len(self.closures.of_row)
 
-    def negotiate(self, clock: Clock, loyalties: Floats) -> None:
-        """Let linked closures agree on clusters by messages. Hard links may stay broken."""
-        self.state.claim.fill(0)
-        self.state.penalty.fill(0.0)
-        self.wake()
-        ceiling = 2 * (self.closures.total + np.abs(self.closures.soft_costs).sum())
-        for part in self._in_calls(loyalties, clock):
-            if not moves.negotiate(self.space, self.state, part, ceiling):
-                break
+    def _evaluate(self) -> float:
+        self.objective = moves.settle(self.space, self.state) + self.closures.soft_base
+        return self.objective
 
-    def anneal(self, clock: Clock, temperatures: Floats, penalty: float, repairs: int) -> float:
-        """Sweep at each temperature, and then up to ``repairs`` times until no link is broken.
+    def _wake(self) -> int:
+        """Have the next sweep look at every closure. Returns the move counter at this moment."""
+        self.state.due.fill(-np.inf)
+        return int(self.state.counters[MOVES_LEFT])
 
-        Breaking a hard link costs ``penalty`` at first, and more while it stays broken.
-        """
-        space, state = self.space, self.state
-        state.penalty[:] = np.where(self._hard, penalty, space.price)
-        self.wake()
-        noise = 1e-9 * penalty if penalty < math.inf else 0.0
-        for part in self._in_calls(np.append(temperatures, np.zeros(repairs)), clock):
-            if not moves.sweep(space, state, part, noise, *_NO_CUTS) and part[-1] == 0:
-                break
-        return self.evaluate()
+    def _set_penalties(self, penalty: float) -> None:
+        self.state.penalty[:] = self.space.price
+        np.multiply(self.space.strength, penalty, out=self.state.penalty, where=self.terrain.hard)
 
     def _in_calls(self, schedule: Floats, clock: Clock) -> Iterator[Floats]:
         for start in range(0, len(schedule), self._passes_per_call):

@@ -42,6 +42,10 @@ class Monitor:
     def expired(self) -> bool:
         return self.remaining == 0
 
+    def with_grace(self) -> "Monitor":
+        """A clock that runs a little longer, for reaching a first valid clustering."""
+        return Monitor(self.remaining + 0.5)
+
     def record(self, stage: str, incumbent: float, **values: float | None) -> None:
         """Add a ``Step`` to the history and report it."""
         step = Step(stage, self.seconds, float(incumbent), **values)

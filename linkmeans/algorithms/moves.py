@@ -15,7 +15,10 @@ from linkmeans.data.arrays import Floats, Ints
 
 CUT_SLACK = 1e-9  # a score this far below 1 still satisfies a cut
 FROZEN = 8.0  # a move that costs this many temperatures is not worth a draw
-WORK, MOVES_LEFT, STAMP = range(3)  # the places in State.counters
+MOVES_LEFT, STAMP = range(2)  # the places in State.counters
+_CLUSTER_BITS = 2**15 - 1  # the limit on rows × clusters keeps k below this
+_NOT_SIGN = 2**63 - 1
+_BARRED = int(np.float64(np.inf).view(np.int64))
 
 
 class Space(NamedTuple):
@@ -28,6 +31,8 @@ class Space(NamedTuple):
     partner: NDArray[np.int32]  # (e,) the closure at the link's other end
     reverse: NDArray[np.int32]  # (e,) the same link, seen from there
     price: Floats  # (e,) of sharing a cluster: infinite if hard, negative for a soft must-link
+    strength: Floats  # (e,) the lighter end's weight in rows, which scales penalties
+    order: Ints  # (m,) closures, those that are hardest to place first
 
 
 class State(NamedTuple):
@@ -35,10 +40,13 @@ class State(NamedTuple):
 
     labels: Ints  # (m,)
     centres: Floats  # (k, d), each in its own metric's coordinates
+    columns: Floats  # (d, k) the centres again, for when there are many
     mass: Floats  # (k,) n_j
     spent: Floats  # (m,) each closure's weighted squared distance to its centre
     # A closure rests until its own centre and its rival have together travelled to `due`.
     rival: Ints  # (m,)
+    lead: Floats  # (m,) how much more the rival cluster would cost
+    horizon: Floats  # (m,) what the rival would cost
     due: Floats  # (m,)
     travelled: Floats  # (k,)
     anchors: Floats  # (k, d) the centres when `travelled` was last brought up to date
@@ -67,6 +75,11 @@ def _metric(space: Space, cluster: int) -> int:
 
 
 @inlined
+def _links(space: Space, closure: int) -> range:
+    return range(space.first_link[closure], space.first_link[closure + 1])
+
+
+@inlined
 def _distance(space: Space, state: State, closure: int, cluster: int) -> float:
     mean, centre = space.means[_metric(space, cluster), closure], state.centres[cluster]
     total = 0.0
@@ -76,25 +89,37 @@ def _distance(space: Space, state: State, closure: int, cluster: int) -> float:
 
 
 @inlined
+def _by_columns(state: State) -> bool:
+    """Whether vector instructions do better along the centres than along the coordinates."""
+    return len(state.centres) >= max(16, len(state.columns))
+
+
+@inlined
 def _distances(space: Space, state: State, closure: int) -> None:
-    """Fill ``state.distance``. Under a shared metric four centres at once, which is faster."""
-    centres, mean = state.centres, space.means[0, closure]
+    """Fill ``state.distance``. This is where the time goes, so it is laid out for speed."""
+    centres, mean, out = state.centres, space.means[0, closure], state.distance
     k, d = centres.shape
-    blocked = k - k % 4 if len(space.means) == 1 else 0
-    for j in range(0, blocked, 4):
-        c0, c1, c2, c3 = centres[j], centres[j + 1], centres[j + 2], centres[j + 3]
+    done = 0
+    if len(space.means) == 1 and _by_columns(state):
+        for j in range(k):
+            out[j] = 0.0
+        for axis in range(d):
+            x, column = mean[axis], state.columns[axis]
+            for j in range(k):
+                out[j] += (x - column[j]) ** 2
+        done = k
+    while len(space.means) == 1 and done + 4 <= k:
+        c0, c1, c2, c3 = centres[done], centres[done + 1], centres[done + 2], centres[done + 3]
         d0 = d1 = d2 = d3 = 0.0
         for axis in range(d):
             d0 += (mean[axis] - c0[axis]) ** 2
             d1 += (mean[axis] - c1[axis]) ** 2
             d2 += (mean[axis] - c2[axis]) ** 2
             d3 += (mean[axis] - c3[axis]) ** 2
-        out = state.distance[j:]
-        out[0], out[1], out[2], out[3] = d0, d1, d2, d3
-    for j in range(blocked, k):
-        state.distance[j] = _distance(space, state, closure, j)
-    links = space.first_link[closure + 1] - space.first_link[closure]
-    state.counters[WORK] += k * (d + 8) + 8 * links + 100
+        out[done], out[done + 1], out[done + 2], out[done + 3] = d0, d1, d2, d3
+        done += 4
+    for j in range(done, k):
+        out[j] = _distance(space, state, closure, j)
 
 
 @inlined
@@ -115,11 +140,14 @@ def _costs(space: Space, state: State, closure: int) -> None:
 @inlined
 def _cheapest(cost: Floats, besides: int, or_this: int) -> int:
     """The cheapest cluster but for two, or -1 if all others are barred."""
-    best, lowest = -1, math.inf
+    # Floats order as these integers do. With the cluster in their last bits, one vectorised
+    # minimum finds it.
+    lowest = _BARRED
     for j in range(len(cost)):
-        if cost[j] < lowest and j != besides and j != or_this:
-            best, lowest = j, cost[j]
-    return best
+        bits = np.float64(cost[j]).view(np.int64)
+        key = (bits ^ (bits >> 63 & _NOT_SIGN)) & ~_CLUSTER_BITS | j
+        lowest = min(lowest, _BARRED if (j == besides) | (j == or_this) else key)
+    return lowest & _CLUSTER_BITS if lowest < _BARRED else -1
 
 
 @inlined
@@ -134,16 +162,33 @@ def _shift_centre(space: Space, state: State, closure: int, cluster: int, weight
     share = weight / mass
     for axis in range(len(mean)):
         centre[axis] += share * (mean[axis] - centre[axis])
+    if _by_columns(state):
+        for axis in range(len(mean)):
+            state.columns[axis, cluster] = centre[axis]
+
+
+@inlined
+def _alert(space: Space, state: State, closure: int, cluster: int) -> None:
+    """Wake a closure whose links to a cluster have changed, unless that is too far to matter."""
+    if state.due[closure] > -math.inf:
+        r, mass = space.weights[closure], state.mass[cluster]
+        cost = _distance(space, state, closure, cluster) * r * mass
+        if cluster == state.labels[closure] or cost <= state.horizon[closure] * (mass + r):
+            state.due[closure] = -math.inf
 
 
 @inlined
 def _move(space: Space, state: State, closure: int, cluster: int) -> None:
-    _shift_centre(space, state, closure, state.labels[closure], -space.weights[closure])
+    left = state.labels[closure]
+    _shift_centre(space, state, closure, left, -space.weights[closure])
     _shift_centre(space, state, closure, cluster, space.weights[closure])
     state.labels[closure] = cluster
     state.due[closure] = -math.inf
-    for link in range(space.first_link[closure], space.first_link[closure + 1]):
-        state.due[space.partner[link]] = -math.inf
+    for link in _links(space, closure):
+        partner = space.partner[link]
+        if state.labels[partner] == cluster or space.price[link] < 0:
+            state.due[partner] = -math.inf
+        _alert(space, state, partner, left)
 
 
 @inlined
@@ -161,7 +206,8 @@ def _rest(space: Space, state: State, closure: int, rival: int, lead: float) -> 
     own = state.labels[closure]
     reach = math.sqrt(state.distance[own]) + math.sqrt(state.distance[rival])
     margin = lead / (space.weights[closure] * reach + 1e-300)
-    state.rival[closure] = rival
+    state.rival[closure], state.lead[closure] = rival, lead
+    state.horizon[closure] = state.cost[rival]
     state.due[closure] = state.travelled[own] + state.travelled[rival] + margin
 
 
@@ -173,13 +219,13 @@ def _travel(state: State) -> None:
             step += (state.centres[j, axis] - state.anchors[j, axis]) ** 2
             state.anchors[j, axis] = state.centres[j, axis]
         state.travelled[j] += math.sqrt(step)
-    state.counters[WORK] += state.centres.size + 8 * len(state.labels)
 
 
 @lean
 def settle(space: Space, state: State) -> float:
-    """Put closures labelled -1 with their nearest centre, recompute the centres, and evaluate.
+    """Place the closures labelled -1, recompute the centres, and evaluate.
 
+    Each goes to the centre that is cheapest, with the penalties of the partners placed before it.
     Returns the SSE plus the prices of the links inside clusters, infinite if one is hard.
     """
     k, d = state.centres.shape
@@ -187,14 +233,18 @@ def settle(space: Space, state: State) -> float:
         state.influx[j] = 0.0
         for axis in range(d):
             state.shift[j, axis] = 0.0
-    for closure in range(len(state.labels)):
+            state.columns[axis, j] = state.centres[j, axis]
+    for closure in space.order:
         r = space.weights[closure]
         if state.labels[closure] < 0:
             _distances(space, state, closure)
             for j in range(k):
-                state.cost[j] = state.distance[j]
+                state.cost[j] = (r if r > 0 else 1.0) * state.distance[j]
                 if len(space.means) > 1:
-                    state.cost[j] = r * state.distance[j] + space.scatter[j, closure]
+                    state.cost[j] += space.scatter[j, closure]
+            for link in _links(space, closure):
+                if state.labels[space.partner[link]] >= 0:
+                    state.cost[state.labels[space.partner[link]]] += state.penalty[link]
             state.labels[closure] = max(_cheapest(state.cost, -1, -1), 0)
         own = state.labels[closure]
         state.influx[own] += r
@@ -208,16 +258,16 @@ def settle(space: Space, state: State) -> float:
                 state.centres[j, axis] = state.shift[j, axis] / state.mass[j]
             state.anchors[j, axis] = state.centres[j, axis]
             state.shift[j, axis] = 0.0
+            state.columns[axis, j] = state.centres[j, axis]
 
     objective = 0.0
     for closure in range(len(state.labels)):
         own = state.labels[closure]
         state.spent[closure] = space.weights[closure] * _distance(space, state, closure, own)
         objective += state.spent[closure] + space.scatter[_metric(space, own), closure]
-        for link in range(space.first_link[closure], space.first_link[closure + 1]):
+        for link in _links(space, closure):
             if state.labels[space.partner[link]] == own:
                 objective += space.price[link] / 2
-    state.counters[WORK] += len(state.labels) * (3 * d + 40) + 4 * len(space.partner)
     return objective
 
 
@@ -238,14 +288,20 @@ def _cuts_allow(state: State, size: int, cuts: Floats, scores: Floats, commit: b
 
 @lean
 def sweep(
-    space: Space, state: State, temperatures: Floats, noise: float, cuts: Floats, scores: Floats
+    space: Space,
+    state: State,
+    temperatures: Floats,
+    growth: float,
+    noise: float,
+    cuts: Floats,
+    scores: Floats,
 ) -> int:
     """One pass over the closures for each temperature. Returns the last one's moves and clashes.
 
     At temperature zero this is step 1 of Xia's routine: each closure pivots to the cluster that
     lowers the objective most, by more than ``noise``, without violating a cut. Above zero it
     draws a cluster by Boltzmann's law. A hard link whose ``state.penalty`` is finite may be
-    broken, and grows dearer for as long as it is.
+    broken. While it is, it grows dearer by ``growth`` and by what would make the closure leave.
     """
     cost, events = state.cost, 0
     for temperature in temperatures:
@@ -255,7 +311,7 @@ def sweep(
                 continue
             _costs(space, state, closure)
             own = state.labels[closure]
-            links = range(space.first_link[closure], space.first_link[closure + 1])
+            links = _links(space, closure)
             for link in links:
                 cost[state.labels[space.partner[link]]] += state.penalty[link]
 
@@ -291,8 +347,9 @@ def sweep(
             for link in links:
                 partner = space.partner[link]
                 if state.labels[partner] == choice and space.price[link] == math.inf:
-                    dearer = state.penalty[link] * 1.3 + noise
-                    state.penalty[link] = state.penalty[space.reverse[link]] = min(dearer, 1e200)
+                    dearer = state.penalty[link] + growth * space.strength[link]
+                    dearer += max(lead, 0.0) * (0.3 if temperature > 0 else 1.0)
+                    state.penalty[link] = state.penalty[space.reverse[link]] = min(dearer, 1e300)
                     state.due[closure] = state.due[partner] = -math.inf
                     events += 1
         _travel(state)
@@ -317,7 +374,7 @@ def _grow_swap(space: Space, state: State, here: int, there: int) -> int:
     while done < size:
         member = state.chain[done]
         done += 1
-        for link in range(space.first_link[member], space.first_link[member + 1]):
+        for link in _links(space, member):
             partner, price = space.partner[link], space.price[link]
             side = state.labels[partner]
             if side != (state.target[member] if price > 0 else state.labels[member]):
@@ -337,13 +394,18 @@ def _grow_swap(space: Space, state: State, here: int, there: int) -> int:
 
 @inlined
 def _grow_ejection(space: Space, state: State, there: int) -> int:
-    """Send each closure that blocks the first of ``state.chain`` to its best free cluster."""
+    """Send the closures that block the first of ``state.chain`` to their best free clusters.
+
+    Returns the chain's size, negated if they are too many, too tied down, or have nowhere to go.
+    """
     closure, size = state.chain[0], 1
-    for link in range(space.first_link[closure], space.first_link[closure + 1]):
+    for link in _links(space, closure):
         blocker = space.partner[link]
         if state.labels[blocker] == there and space.price[link] == math.inf:
+            if len(_links(space, blocker)) > 4 * len(_links(space, closure)) + 8:
+                return -size
             _costs(space, state, blocker)
-            for other in range(space.first_link[blocker], space.first_link[blocker + 1]):
+            for other in _links(space, blocker):
                 if space.partner[other] != closure:
                     state.cost[state.labels[space.partner[other]]] += space.price[other]
             size = _enlist(state, size, blocker, _cheapest(state.cost, there, there))
@@ -368,7 +430,7 @@ def _gain(space: Space, state: State, size: int) -> float:
                 distance += (mean[axis] - centre[axis]) ** 2
             change += r * distance + sign * space.scatter[metric, closure]
             state.influx[cluster] += r
-        for link in range(space.first_link[closure], space.first_link[closure + 1]):
+        for link in _links(space, closure):
             if space.price[link] < math.inf:
                 partner = space.partner[link]
                 moves = state.target[partner] >= 0
@@ -376,8 +438,6 @@ def _gain(space: Space, state: State, size: int) -> float:
                 joined = int(after == state.target[closure])
                 joined -= int(state.labels[partner] == state.labels[closure])
                 change += joined * space.price[link] * (0.5 if moves else 1.0)
-        links = space.first_link[closure + 1] - space.first_link[closure]
-        state.counters[WORK] += 6 * state.shift.shape[1] + 16 * links + 100
     for place in range(2 * size):
         closure = state.chain[place // 2]
         cluster = state.target[closure] if place % 2 else state.labels[closure]
@@ -404,8 +464,10 @@ def swap(
     state.counters[STAMP] -= 1
     made = 0
     for closure in range(len(state.labels)):
+        if len(_links(space, closure)) == 0:
+            continue
         own_distance = _distance(space, state, closure, state.labels[closure])
-        for link in range(space.first_link[closure], space.first_link[closure + 1]):
+        for link in _links(space, closure):
             here = state.labels[closure]
             there = state.labels[space.partner[link]]
             if space.price[link] < 0 and there == here:
@@ -413,7 +475,6 @@ def swap(
             if there == here:
                 continue
             if not thorough:
-                state.counters[WORK] += state.centres.shape[1] + 16
                 r = space.weights[closure]
                 joining = _distance(space, state, closure, there) * state.mass[there]
                 leaving = own_distance * state.mass[here] * (state.mass[there] + r)
@@ -462,7 +523,7 @@ def negotiate(space: Space, state: State, loyalties: Floats, ceiling: float) -> 
                 continue
             _costs(space, state, closure)
             own = state.labels[closure]
-            links = range(space.first_link[closure], space.first_link[closure + 1])
+            links = _links(space, closure)
             for link in links:
                 cost[state.claim[link]] += state.penalty[link]
             if len(links) > 1:
@@ -491,8 +552,9 @@ def negotiate(space: Space, state: State, loyalties: Floats, ceiling: float) -> 
                 price, back = space.price[link], space.reverse[link]
                 loss = math.copysign(min(loss, abs(price), ceiling), price)
                 if wanted != state.claim[back] or abs(loss - state.penalty[back]) > 0.1 * abs(loss):
-                    partner = space.partner[link]
-                    state.due[partner] = -math.inf
+                    _alert(space, state, space.partner[link], wanted)
+                    if wanted != state.claim[back]:
+                        _alert(space, state, space.partner[link], state.claim[back])
                     changes += 1
                     state.claim[back], state.penalty[back] = wanted, loss
         _travel(state)

@@ -1,21 +1,31 @@
-"""The default method: independent evolutionary searches that pool their results in rounds."""
+"""The default method: independent evolutionary searches, which pool their results in rounds."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.optimize import linear_sum_assignment
 
-from linkmeans.algorithms.descent import Descent
-from linkmeans.algorithms.evolution import Member, evolve, fittest
+from linkmeans.algorithms.descent import Descent, Terrain
+from linkmeans.algorithms.evolution import POPULATION, Breeder, Member, admit, evolve
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.starts import first_clustering
 from linkmeans.algorithms.workers import Deadline, count_workers
+from linkmeans.data.arrays import Ints
+from linkmeans.data.closures import Closures
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
 
 if TYPE_CHECKING:
     from linkmeans.models.solver import Backend
+
+ISLANDS = 4  # fixed, so that the result does not depend on the number of workers
+_AGREEMENT = 1e-6  # islands that end this close have found the same answer
+_PROGRESS = 4e-4  # a smaller relative gain does not renew the search's patience
+_THREAD_WORK = 3e5  # below this work a sweep, threads only wait for each other
 
 
 def search(
@@ -26,22 +36,148 @@ def search(
     init: Any = "k-means++",
     effort: float = 1.0,
     n_jobs: int | None = None,
-    share: float = 1.0,
     backend: "Backend | None" = None,
+    share: float = 1.0,
 ) -> Result:
-    closures = problem.closures
-    descent = Descent(closures)
-    descent.load(first_clustering(problem, init, rng, monitor, backend))
-    descent.descend(monitor)
-    members = [Member.of(descent)]
-    monitor.record("search", members[0].objective)
+    """The best clustering found, in at most this ``share`` of the time that is left."""
+    terrain = Terrain(_in_own_span(problem.closures))
+    best = _first_member(problem, terrain, init, rng, monitor, backend)
+    warm = not isinstance(init, str)
+    first_labels = best.labels
     reason: StopReason = "converged"
     deadline = Deadline(monitor.remaining * share)
-    if closures.n_clusters > 1:
-        for _ in range(math.ceil(2 * effort)):
-            found = Parallel(count_workers(n_jobs), prefer="threads")(
-                delayed(evolve)(closures, descent.space, members, 5e7, child, deadline)
-                for child in rng.spawn(2)
+    try:
+        monitor.record("search", best.objective)
+        for member in _rounds(terrain, best, warm, effort, n_jobs, rng, deadline):
+            best = member
+            monitor.record("search", best.objective)
+        if deadline.expired:
+            reason = "time_limit"
+    except KeyboardInterrupt:
+        reason = "interrupted"
+    finally:
+        deadline.cancel()
+    labels = _tidy(terrain, best)
+    if problem.shared_metric:
+        k = problem.n_clusters
+        labels = _numbered_like(labels, first_labels, k) if warm else _in_order(labels, k)
+    return monitor.result("search", problem, problem.closures.expand(labels), reason)
+
+
+def _first_member(
+    problem: Problem,
+    terrain: Terrain,
+    init: Any,
+    rng: np.random.Generator,
+    monitor: Monitor,
+    backend: "Backend | None",
+) -> Member:
+    """One valid clustering, or the proof that there is none."""
+    breeder = Breeder(terrain, rng, monitor.with_grace())
+    if not (isinstance(init, str) and init == "k-means++"):
+        return breeder.adopt(first_clustering(problem, init, rng, monitor, backend))
+    if (member := breeder.found() or breeder.found()) is not None:
+        return member
+    from linkmeans.algorithms.colouring import colour
+
+    return breeder.adopt(colour(problem.constraints, problem.n_clusters, rng, monitor, backend))
+
+
+def _rounds(
+    terrain: Terrain,
+    first: Member,
+    warm: bool,
+    effort: float,
+    n_jobs: int | None,
+    rng: np.random.Generator,
+    deadline: Deadline,
+) -> Iterator[Member]:
+    """The best member after each round, until more rounds are unlikely to pay."""
+    k = terrain.closures.n_clusters
+    if k == 1 or first.objective <= 0:
+        return
+    workers = min(count_workers(n_jobs, terrain.sweep_work > _THREAD_WORK), ISLANDS)
+    # Children of a small problem cost next to nothing, so it gets more of them.
+    cheapness = int(np.clip(3e6 / terrain.sweep_work, 0, 12))
+    patience = effort * (2 * k + 8 * cheapness)
+
+    with Parallel(workers, prefer="threads") as parallel:
+
+        def on_islands(members: list[Member], founders: int, children: int) -> list[list[Member]]:
+            return parallel(
+                delayed(evolve)(terrain, members, founders, children, stream, deadline)
+                for stream in rng.spawn(ISLANDS)
             )
-            members = fittest([member for island in found for member in island])
-    return monitor.result("search", problem, closures.expand(members[0].labels), reason)
+
+        members = [first]
+        if warm:
+            patience /= 4
+        else:
+            births = math.ceil(effort * (1 + cheapness))
+            founders = min(births, 1 + births // 4, POPULATION)
+            islands = on_islands([], founders, births - founders)
+            members = _pool(members, islands)
+            yield members[0]
+            worst = max(island[0].objective if island else math.inf for island in islands)
+            if worst <= members[0].objective * (1 + _AGREEMENT):
+                return
+
+        mark, waited, children = members[0].objective, 0, 2 + (0 if warm else cheapness // 2)
+        while waited < patience and not deadline.expired:
+            members = _pool(members, on_islands(members, 0, children))
+            yield members[0]
+            waited += ISLANDS * children
+            if members[0].objective < mark * (1 - _PROGRESS / (1 + cheapness) / effort):
+                mark, waited = members[0].objective, 0
+
+
+def _pool(members: list[Member], islands: list[list[Member]]) -> list[Member]:
+    for island in islands:
+        for member in island:
+            members = admit(members, member)
+    return members
+
+
+def _in_own_span(closures: Closures) -> Closures:
+    """With far more columns than closures, rotate the means into as few columns as they span."""
+    _, m, d = closures.means.shape
+    if d <= 2 * m:
+        return closures
+    triangles = np.linalg.qr(closures.means.transpose(0, 2, 1), mode="r")
+    return replace(closures, means=np.ascontiguousarray(triangles.transpose(0, 2, 1)))
+
+
+def _tidy(terrain: Terrain, best: Member) -> Ints:
+    """Settle what the objective leaves open: weightless closures, and clusters left empty."""
+    closures, labels = terrain.closures, best.labels.astype(np.int64)
+    weightless = closures.weights == 0
+    if weightless.any():
+        descent = Descent(terrain)
+        for movable in (weightless & (np.diff(terrain.space.first_link) == 0), weightless):
+            objective = descent.load(np.where(movable, -1, labels), best.centres, avoid=True)
+            if objective <= best.objective * (1 + 1e-12):
+                labels = descent.state.labels.copy()
+
+    sizes = np.bincount(labels, minlength=closures.n_clusters)
+    if closures.shared_metric and not sizes.all():
+        # Splitting a cluster never raises the SSE, but it may break a soft must-link.
+        free = np.ones(len(labels), bool)
+        free[closures.soft_pairs[closures.soft_costs < 0]] = False
+        for cluster in np.flatnonzero(sizes == 0):
+            for closure in np.flatnonzero(free & (sizes[labels] > 1))[-1:]:
+                sizes[labels[closure]] -= 1
+                labels[closure], sizes[cluster] = cluster, 1
+    return labels
+
+
+def _in_order(labels: Ints, k: int) -> Ints:
+    """Clusters numbered as they first appear, so that equal partitions get equal labels."""
+    first = np.full(k, len(labels))
+    np.minimum.at(first, labels, np.arange(len(labels)))
+    return first.argsort(kind="stable").argsort()[labels]
+
+
+def _numbered_like(labels: Ints, earlier: np.ndarray, k: int) -> Ints:
+    """Clusters numbered so that the most closures keep their ``earlier`` label."""
+    overlap = np.bincount(labels * k + earlier, minlength=k * k).reshape(k, k)
+    return linear_sum_assignment(overlap, maximize=True)[1][labels]

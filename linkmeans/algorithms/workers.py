@@ -21,13 +21,13 @@ class Deadline:
         return time.time() >= self._end
 
 
-def count_workers(n_jobs: int | None) -> int:
+def count_workers(n_jobs: int | None, threads_pay: bool = True) -> int:
     """``n_jobs`` as joblib reads it. None follows ``joblib.parallel_config`` where one is set.
 
-    Otherwise it means as many threads as ``OMP_NUM_THREADS`` and ``threadpool_limits`` allow.
+    Otherwise, if ``threads_pay``, as many threads as ``OMP_NUM_THREADS`` and ``threadpool_limits`` allow.
     """
     configured = joblib.effective_n_jobs(n_jobs)
-    if n_jobs is not None or configured > 1:
+    if n_jobs is not None or configured > 1 or not threads_pay:
         return configured
     return min([_cores(), *(pool["num_threads"] for pool in _thread_pools().info())])
 

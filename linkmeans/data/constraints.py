@@ -186,15 +186,18 @@ def _together(labels: Ints, pairs: Ints) -> Bools:
 def _closures(must_link: Ints, n_rows: int) -> tuple[Ints, Ints]:
     """Connected components of the must-links: each one's first row, and each row's component."""
     rows = np.arange(n_rows)
-    # A row that hangs on one link just follows it, which keeps large groups out of the graph.
-    hanging = np.bincount(must_link.ravel(), minlength=n_rows)[must_link[:, 1]] == 1
-    root = rows.copy()
-    for component in nx.connected_components(nx.Graph(must_link[~hanging].tolist())):
-        members = list(component)
-        root[members] = members[0]
-    root[must_link[hanging, 1]] = root[must_link[hanging, 0]]
-
-    first = np.full(n_rows, n_rows)
-    np.minimum.at(first, root, rows)
-    is_first = first[root] == rows
-    return rows[is_first], (np.cumsum(is_first) - 1)[first[root]]
+    first, links = rows.copy(), must_link
+    # Merging rows into their lowest partner first keeps large groups and dense links out of the
+    # graph, where each link costs microseconds.
+    for _ in range(2):
+        np.minimum.at(first, np.maximum(*links.T), np.minimum(*links.T))
+        while (first != first[first]).any():
+            first = first[first]
+        links = first[links]
+        links = links[links[:, 0] != links[:, 1]]
+    graph = nx.Graph()
+    graph.add_edges_from(distinct_pairs(links, n_rows)[0].tolist())
+    for component in nx.connected_components(graph):
+        first[list(component)] = min(component)
+    first = first[first]
+    return rows[first == rows], (np.cumsum(first == rows) - 1)[first]
