@@ -1,6 +1,7 @@
 """Proofs that rest on a back end's word: the exact MILP, model (1) itself, and the triangle LP."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,13 +33,8 @@ def solve_milp(
 ) -> Result:
     """Improve and prove ``start`` by the exact MILP, which takes any metrics and soft links."""
     proof = _Proof(problem, monitor, start, backend or Backend(), gap_tolerance)
-
-    def work() -> None:
-        proof.check_time(check_milp_size(problem))
-        model = exact_milp(problem, cutoff=start.objective, unit=proof.unit)
-        proof.branch(model, model.y)
-
-    return proof.run(work)
+    build = partial(exact_milp, problem, cutoff=start.objective, unit=proof.unit)
+    return proof.run(lambda: proof.branch(build, check_milp_size(problem)))
 
 
 def solve_integer_program(
@@ -51,13 +47,9 @@ def solve_integer_program(
 ) -> Result:
     """The same by the nonconvex model (1) as printed, on SCIP. It reaches about 15 rows."""
     proof = _Proof(problem, monitor, start, backend or Backend("scip"), gap_tolerance)
-
-    def work() -> None:
-        proof.check_time(problem.X.size * problem.n_clusters)
-        model = integer_program(problem, symmetry=True, unit=proof.unit)
-        proof.branch(model, model.x, nonlinear=True)
-
-    return proof.run(work)
+    proof.backend.require(integer=True, nonlinear=True)
+    build = partial(integer_program, problem, symmetry=True, unit=proof.unit)
+    return proof.run(lambda: proof.branch(build, problem.X.size * problem.n_clusters))
 
 
 def bound_by_triangles(
@@ -90,6 +82,17 @@ def bound_by_triangles(
             added.update(triangles)
 
     return proof.run(work)
+
+
+def _branch(
+    build: Callable[[], Any], start: Ints, backend: Backend, gap: float, time_limit: float
+) -> tuple[Solution, Ints]:
+    """Solve the model from the row labels ``start``, and return the labels that it ends with."""
+    clock, model = Monitor(time_limit), build()
+    load_labels(model, start)
+    solution = backend.open(model, integer=True).solve(clock.remaining, gap=gap, warm_start=True)
+    memberships = read_values(model.x if hasattr(model, "x") else model.y)
+    return solution, model.data.expand(memberships.argmax(axis=1))
 
 
 def _violated_triangles(Z: Floats) -> list[tuple[int, int, int]]:
@@ -141,14 +144,15 @@ class _Proof:
     def check_time(self, n_components: int) -> None:
         check_time_to_build(n_components, self.monitor.remaining)
 
-    def branch(self, model: Any, memberships: Any, nonlinear: bool = False) -> None:
-        """Have the back end solve a model with binary ``memberships``, from the incumbent."""
-        session = self.backend.open(model, integer=True, nonlinear=nonlinear)
-        load_labels(model, self.labels)
+    def branch(self, build: Callable[[], Any], size: int) -> None:
+        """Have the back end solve the model that ``build`` makes, from the incumbent."""
         self.monitor.record("solver", self.objective, lower_bound=self.bound)
-        solution = session.solve(self.monitor.remaining, gap=self.tolerance / 2, warm_start=True)
-        if solution.value is not None:
-            self._offer(model.data.expand(read_values(memberships).argmax(axis=1)))
+        job = partial(_branch, build, self.labels, self.backend, self.tolerance / 2)
+        solution, labels = self.backend.run(job, size, self.monitor.remaining)
+        objective = self.problem.sse(labels) + self.problem.penalty(labels)
+        valid = not any(map(len, self.problem.constraints.broken(labels)))
+        if valid and objective < self.objective:
+            self.labels, self.objective = labels, objective
         self.accept(solution)
 
     def accept(self, solution: Solution) -> None:
@@ -164,10 +168,3 @@ class _Proof:
         self.monitor.record("bound", self.objective, lower_bound=self.bound)
         if solution.status == "time_limit":
             raise TimeoutError
-
-    def _offer(self, labels: Ints) -> None:
-        objective = self.problem.sse(labels) + self.problem.penalty(labels)
-        if objective < self.objective and not any(
-            map(len, self.problem.constraints.broken(labels))
-        ):
-            self.labels, self.objective = labels, objective

@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -10,8 +11,8 @@ import pyomo.environ as pyo
 
 from linkmeans.data.arrays import Ints
 from linkmeans.data.problem import Problem
-from linkmeans.models.rows import assignment_model, assignment_size, read_values
-from linkmeans.models.solver import Backend, SolverError, check_time_to_build
+from linkmeans.models.rows import assignment_model, assignment_size, check_model_size, read_values
+from linkmeans.models.solver import Backend, SolverError
 
 
 def colouring_model(problem: Problem) -> pyo.ConcreteModel:
@@ -42,21 +43,27 @@ def colour_exactly(
 
     Raises ``TimeoutError`` if ``time_limit`` seconds decide neither.
     """
-    deadline = time.perf_counter() + time_limit
     nodes, renumbered = np.unique(np.array(list(edges), dtype=np.int64), return_inverse=True)
     pairs = renumbered.reshape(-1, 2)
     if not len(pairs):
         return {}
-    check_time_to_build(assignment_size(len(nodes), len(pairs), n_colours), time_limit)
     backend = backend or Backend()
-    model = _graph_model(len(nodes), pairs, n_colours)
+    size = assignment_size(len(nodes), len(pairs), n_colours)
+    check_model_size("colouring_model", size)
+    colours = backend.run(partial(_colour, pairs, n_colours, backend), size, time_limit)
+    return None if colours is None else dict(zip(nodes.tolist(), colours.tolist(), strict=True))
+
+
+def _colour(pairs: Ints, n_colours: int, backend: Backend, time_limit: float) -> Ints | None:
+    deadline = time.perf_counter() + time_limit
+    model = _graph_model(int(pairs.max()) + 1, pairs, n_colours)
     solution = backend.open(model, integer=True).solve(deadline - time.perf_counter())
     if solution.status == "infeasible":
         return None
     if solution.value is not None:
         colours = read_values(model.y).argmax(axis=1)
         if (colours[pairs[:, 0]] != colours[pairs[:, 1]]).all():
-            return dict(zip(nodes.tolist(), colours.tolist(), strict=True))
+            return colours
     if solution.status == "optimal":
         raise SolverError(f"The solver {backend.name!r} returned a colouring that is not valid.")
     raise TimeoutError("The colouring model was not solved in time.")

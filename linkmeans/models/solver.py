@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
+
+from linkmeans.models.stopping import Answer, call_in_child, interrupts_kept
 
 INSTALL = {
     "highs": "pip install highspy",
@@ -24,6 +26,7 @@ _OWN_OPTIONS: dict[str, dict[str, Any]] = {
     "glpk": {"nopresol": ""},
 }
 _SECONDS_PER_COMPONENT = 6e-5  # to build one variable or row, and hand it to a solver
+_LONG_SOLVE = 8000  # variables and rows, from which one LP inside a MILP can take a second
 
 # Pyomo's output capture and temporary files are process-wide, so solves take turns.
 _TURN = threading.Lock()
@@ -110,10 +113,21 @@ class Backend:
             _check_highs_options(self.options)
         return interface
 
-    def open(self, model: Any, *, integer: bool = False, nonlinear: bool = False) -> "Session":
-        """A session for solving ``model`` repeatedly. The flags say what kind of model it is."""
+    def open(self, model: Any, *, integer: bool = False) -> "Session":
+        """A session for solving ``model`` repeatedly. Say if it has ``integer`` variables."""
         kind = {"highs": _HighsSession, "scip": _DirectSession}.get(self.family, _ClassicSession)
-        return kind(self, self.require(integer=integer, nonlinear=nonlinear), model, integer)
+        return kind(self, self.require(integer=integer), model, integer)
+
+    def run(self, job: Callable[[float], Answer], n_components: int, time_limit: float) -> Answer:
+        """Call ``job(seconds)``, which builds a model with integers and solves it on this back end.
+
+        HiGHS and SCIP heed neither Ctrl-C nor the clock during some steps, which are long in large
+        models. Those get a process of their own.
+        """
+        check_time_to_build(n_components, time_limit)
+        if n_components > _LONG_SOLVE and self.family in ("highs", "scip"):
+            return call_in_child(job, time_limit)
+        return job(time_limit)
 
     def _interface(self) -> Any:
         import pyomo.environ as pyo
@@ -158,16 +172,13 @@ class Session:
         deadline = time.perf_counter() + time_limit
         try:
             with _taking_turn(time_limit):
-                solution = self._solve(deadline, gap, warm_start)
+                return self._solve(deadline, gap, warm_start)
         except (TimeoutError, subprocess.TimeoutExpired):
             return Solution("time_limit")
         except (SolverError, MemoryError):
             raise
         except Exception as error:  # Each interface has its own types for bad options and licences.
             raise self._failure(f"{type(error).__name__}: {error}") from error
-        if solution.status == "infeasible" and time.perf_counter() >= deadline:
-            return replace(solution, status="time_limit")  # CBC says so when cut short.
-        return solution
 
     def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
         raise NotImplementedError
@@ -175,6 +186,13 @@ class Session:
     def prices(self, rows: list[Any]) -> list[float]:
         """The sizes of the last solve's dual values, from a back end that ``gives_prices``."""
         raise NotImplementedError
+
+    def _solver_seconds(self, deadline: float) -> float:
+        """The time left for a solver whose clock starts only once it has been given the model."""
+        if deadline == math.inf:
+            return deadline
+        size = self.model.nvariables() + self.model.nconstraints()
+        return _seconds_until(deadline - size * _SECONDS_PER_COMPONENT / 2)
 
     def _failure(self, reason: str) -> SolverError:
         options = f" with the options {self.backend.options}" if self.backend.options else ""
@@ -200,7 +218,7 @@ class _DirectSession(Session):
     """Pyomo's current interfaces, which call the solver's library."""
 
     def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
-        return self._read(self._run(_seconds_until(deadline), gap, warm_start))
+        return self._read(self._run(self._solver_seconds(deadline), gap, warm_start))
 
     def _run(self, time_limit: float, gap: float, warm_start: bool) -> Any:
         return self.interface.solve(
@@ -246,7 +264,7 @@ class _HighsSession(_DirectSession):
         self.new_rows.clear()
         # An LP's time limit counts all earlier solves too.
         time_limit = _seconds_until(deadline) + (0.0 if self.integer else self.clock)
-        with _uncaptured():
+        with _uncaptured(), interrupts_kept():
             self.results = self._run(time_limit, gap, warm_start)
         self.clock = self.results.timing_info.highs_time
         return self._read(self.results)
@@ -272,7 +290,8 @@ class _ClassicSession(Session):
         if warm_start and self.interface.warm_start_capable():
             settings["warmstart"] = True
         if deadline < math.inf:
-            settings["timelimit"] = math.ceil(_seconds_until(deadline))  # GLPK takes no fractions.
+            # GLPK takes no fractions.
+            settings["timelimit"] = max(round(self._solver_seconds(deadline)), 1)
         start = time.perf_counter()
         with _own_temporary_files():
             results = self.interface.solve(self.model, **settings)
@@ -282,10 +301,11 @@ class _ClassicSession(Session):
 
         condition = results.solver.termination_condition
         status = self._status(condition)
-        if status == "infeasible" or condition.name == "intermediateNonInteger":
-            return Solution(status, seconds=seconds)
-        if condition.name == "feasible" and time.perf_counter() >= deadline:
+        # When cut short, CBC may say "infeasible", and GLPK says "feasible".
+        if condition.name != "optimal" and seconds >= 0.9 * settings.get("timelimit", math.inf):
             status = "time_limit"
+        if condition.name not in ("optimal", "globallyOptimal", "feasible", "maxTimeLimit"):
+            return Solution(status, seconds=seconds)
         objective = next(self.model.component_data_objects(pyo.Objective, active=True))
         value = None
         if len(results.solution):
