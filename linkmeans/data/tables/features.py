@@ -5,8 +5,7 @@ import re
 import numpy as np
 
 from linkmeans.data.arrays import Floats
-from linkmeans.data.tables.cells import is_missing, is_quantity, key, to_number
-from linkmeans.data.tables.layout import holds_numbers
+from linkmeans.data.tables.cells import is_missing, is_number, is_quantity, key, to_number
 from linkmeans.data.tables.sheet import Sheet
 
 _ID = re.compile(r"(.* )?(id|uid|sku|ean|isbn|zip|zipcode|postcode)|id .*|unnamed: 0")
@@ -15,10 +14,12 @@ _ID_IF_DISTINCT = re.compile(
 )
 _COORDINATE = re.compile(r"[xyz]\d*")
 _CLASSES = re.compile(r"class|labels?|cluster( label)?( \d+)?|target|group")
+_DATE = re.compile(r"(.* )?(date|timestamp)")
 _SUMMARY = re.compile(
-    r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|average|avg|mean|median)\b"
+    r"((grand |sub ?)?(total[es]?|totaal|sum|summe|suma|somme|gesamt|average|avg|mean|median)"
+    r"(:| \(.*)?|total .*)"
 )
-_FOOTNOTE = re.compile(r"[#*`]|(source|notes?)\b", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"[#*]+ |```|(source|notes?)\b", re.IGNORECASE)
 _FEWEST_TO_JUDGE = 8  # in fewer rows, measurements count up or add up by chance
 
 
@@ -27,7 +28,7 @@ def drop_footer(sheet: Sheet) -> None:
     count = len(sheet)
     if count < 3:
         return
-    values = [sheet.numbers(at) for at in sheet.columns if holds_numbers(sheet.sample(at))]
+    values = [sheet.numbers(at) for at in sheet.columns if _meant_as_numbers(sheet.sample(at))]
     words = [sheet.text(at) for at in sheet.columns[:2] if not sheet.is_plain(at)]
     end = count
     for row in range(count - 1, max(count - 12, 1), -1):
@@ -36,9 +37,9 @@ def drop_footer(sheet: Sheet) -> None:
         given = [column for column in values if not np.isnan(column[row])]
         set_apart = sheet.file_rows[row] > sheet.file_rows[row - 1] + 1
         if label and not given:
-            if set_apart or _FOOTNOTE.match(label):
+            if (set_apart and len(label.split()) > 2) or _FOOTNOTE.match(label):
                 end = row
-        elif _SUMMARY.match(key(label)) and not any(label in text[:row] for text in words):
+        elif _SUMMARY.fullmatch(key(label)) and not any(label in text[:row] for text in words):
             if given and 2 * sum(_sums_up(column, row) for column in given) >= len(given):
                 end = row
         elif row >= _FEWEST_TO_JUDGE and len(given) > 1 and all(_is_sum(c, row) for c in given):
@@ -88,7 +89,9 @@ def read_numbers(sheet: Sheet, column: int, remedy: str, *, blanks: bool = False
         cell = sheet.text(column)[row]
         if is_missing(cell):
             what = f"the value is missing ({cell})" if cell else "the cell is empty"
-        elif not np.isnan(to_number(cell, sheet.decimal)):
+        elif np.isinf(value := to_number(cell, sheet.decimal)):
+            what = f"{cell} is too large"
+        elif not np.isnan(value):
             what = f"{cell!r} is not in the unit of the rest of the column"
         elif not np.isnan(to_number(cell, "," if sheet.decimal == "." else ".")):
             what = f"{cell!r} does not use the file's decimal mark, {sheet.decimal!r} (--decimal)"
@@ -102,15 +105,23 @@ def read_numbers(sheet: Sheet, column: int, remedy: str, *, blanks: bool = False
 
 
 def _not_a_feature(sheet: Sheet, column: int) -> str | None:
-    if not sheet.is_plain(column) and not holds_numbers(_spread(sheet.text(column))):
-        return "text" if sheet.text(column).any() else "empty"
+    name = key(re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", sheet.header[column]))
+    if not sheet.is_plain(column):
+        cells = _spread(sheet.text(column))
+        naming = name and any(known.fullmatch(name) for known in (_ID, _ID_IF_DISTINCT, _CLASSES))
+        coded = naming and any(
+            re.fullmatch(r"\w*[A-Za-z]\w*", c) and not is_missing(c) for c in cells
+        )
+        if coded or not _meant_as_numbers(cells):
+            return "text" if cells else "empty"
     values = sheet.numbers(column)
     if sheet.is_plain(column) and np.isnan(values).all():
         return "empty"
-    name = key(re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", sheet.header[column]))
     whole = np.array_equal(values, np.rint(values), equal_nan=True)
     if whole and _ID.fullmatch(name):
         return "an id"
+    if whole and _DATE.fullmatch(name):
+        return "dates"
     if whole and _CLASSES.fullmatch(name):
         return "labels"
     if not _distinct_whole(values):
@@ -123,6 +134,13 @@ def _not_a_feature(sheet: Sheet, column: int) -> str | None:
     if could_count and len(values) >= _FEWEST_TO_JUDGE and _counts_up(values):
         return "a row counter"
     return None
+
+
+def _meant_as_numbers(cells: list[str]) -> bool:
+    """Whether other cells among these are faults. Names may be numbers too, like 007 or 12B."""
+    given = [cell for cell in cells if not is_missing(cell)]
+    numbers = sum(is_number(cell) and not re.match(r"0\d", cell) for cell in given)
+    return 4 * numbers > len(given) or 3 * sum(map(is_quantity, given)) > 2 * len(given)
 
 
 def _spread(cells: np.ndarray) -> list[str]:

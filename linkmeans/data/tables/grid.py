@@ -44,7 +44,7 @@ class TextGrid:
         self.n_lines = text.rstrip().count("\n") + 1
         self.delimiter = delimiter or _sniff(text)
         if self.delimiter == " ":
-            text = re.sub(r"(?m)^(#.*|[ \t]+)", "", text).replace("\t", " ")
+            text = re.sub(r"(?m)^(#[ \t].*|#[^\d\n]*$|[ \t]+)", "", text).replace("\t", " ")
         self._content = text.encode()
         self.head: Rows = [list(map(str.strip, row)) for row in islice(self.rows(), HEAD_ROWS)]
         self.width = max(map(len, self.head), default=0)

@@ -181,6 +181,12 @@ def read_inputs(source: Source) -> Inputs:
             decimal=source.decimal,
             encoding=source.encoding,
         )
+        ids = [name for name, reason in left_out.items() if reason in ("an id", "a row counter")]
+        if ids and inputs.ids is None:
+            sheet.notes.append(
+                f"The links are read as positions from 0. If they are values of column {ids[0]}, "
+                "name it with --id."
+            )
 
     if source.standardize:
         spreads = np.sqrt(column_variances(raw, inputs.sample_weight))
@@ -189,7 +195,7 @@ def read_inputs(source: Source) -> Inputs:
     elif dominant := dominant_column(raw, inputs.sample_weight):
         sheet.notes.append(
             f"Column {inputs.columns[dominant[0]]} dominates the distances, with "
-            f"{dominant[1]:.0%} of the variance. --standardize gives every column the same say."
+            f"{dominant[1]:.1%} of the variance. --standardize gives every column the same say."
         )
     return inputs
 
@@ -219,6 +225,8 @@ def read_sheet(source: Source) -> Sheet:
             f"No header was found: row {sheet.file_rows[0]} is read as data, and the columns are "
             "numbered from 1. --header-row overrides this."
         )
+    if source.header_row is None and any(map(str.isdecimal, sheet.header)):
+        sheet.notes.append("The header holds numbers. If it is data, pass --header-row 0.")
     drop_footer(sheet)
     return sheet
 

@@ -1,13 +1,16 @@
 """Where a table's header and first row are, among titles, notes and empty rows."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from statistics import median_low
 
 from linkmeans.data.tables.cells import is_missing, is_number, is_quantity, key
 from linkmeans.data.tables.grid import Rows, TextGrid
+
+_WHOLE = re.compile(r"-?\d+")
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
 
     body = [rows[place] for place in used[len(used) // 3 or min(1, len(used) - 1) :]]
     columns = list(zip_longest(*body, fillvalue=""))
-    numeric = [place for place, cells in enumerate(columns) if holds_numbers(cells, is_number)]
+    numeric = [place for place, cells in enumerate(columns) if _holds_numbers(cells)]
     wanted = {key(name) for name in named if not name.isdigit()}
     for place in used[:30]:
         if wanted and wanted <= set(map(key, rows[place])) and _spans(rows[place], numeric):
@@ -50,9 +53,12 @@ def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
     if first is None:
         return Layout(top or used[0], (top or used[0]) + 1)
 
-    # The fullest row wins, and among equals the first one below the last empty row.
+    def fitness(place: int) -> tuple[bool, int, int]:
+        """No wider than the data, then fullest, then with the most empty rows above it."""
+        return not any(rows[place][len(columns) :]), _filled(rows[place]), place - used.index(place)
+
     above = [place for place in used if place < first and _spans(rows[place], numeric)]
-    header = max(above, key=lambda at: (_filled(rows[at]), at - used.index(at)), default=None)
+    header = max(above, key=fitness, default=None)
     later = [numbers(rows[place]) for place in used if place > first]
     titled = header is None or _filled(rows[header]) < _filled(rows[first])
     if titled and _numbered_header(numbers(rows[first]), later, first):
@@ -65,18 +71,18 @@ def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
     return Layout(None, next(at for at in used if at == first or _filled(rows[at]) > 1))
 
 
-def holds_numbers(cells: Collection[str], test: Callable[[str], bool] = is_quantity) -> bool:
-    """Whether at least half of the cells that hold anything are meant as numbers."""
+def _holds_numbers(cells: Collection[str]) -> bool:
     given = [cell for cell in cells if not is_missing(cell)]
-    return bool(given) and 2 * sum(map(test, given)) >= len(given)
+    return bool(given) and 2 * sum(map(is_number, given)) >= len(given)
 
 
 def _below(header: int, rows: Rows, numeric: list[int]) -> Layout:
     """The data starts below the header, or below a row of units that follows it."""
     following = rows[header + 1] if header + 1 < len(rows) else []
     given = {place: cell for place, cell in enumerate(following) if not is_missing(cell)}
-    units = set(given) <= set(numeric) and not any(re.search("[014-9]", c) for c in given.values())
-    units = units and len(given) > 1 and not any(map(is_quantity, given.values()))
+    bracketed = all(re.fullmatch(r"[(\[]\D.*[)\]]", cell) for cell in given.values())
+    nameless = 0 not in numeric and set(given) <= set(numeric) and len(given) > 1
+    units = bool(given) and (bracketed or (nameless and not any(map(is_quantity, given.values()))))
     return Layout(header, header + 1 + units)
 
 
@@ -111,9 +117,10 @@ def _numbered_header(cells: list[str], later: Rows, place: int) -> bool:
     steps = _steps(cells)
     if not steps or len(later) < 4 or any(_steps(row) == steps for row in later[:20]):
         return False
-    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
-    whole = sum(all(re.fullmatch(r"-?\d+", cell) for cell in row) for row in later)
-    if not whole and (years or len(cells) > 2 or cells == ["0", "1"]):
+    years = all(map(_YEAR.fullmatch, cells))
+    kin = _YEAR if years else _WHOLE
+    unlike = [not any(map(kin.fullmatch, column)) for column in zip(*later, strict=False)]
+    if (any if len(later) >= 20 else all)(unlike):
         return True
     if years or len(cells) > 3:
         raise ValueError(

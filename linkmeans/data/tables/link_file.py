@@ -97,11 +97,12 @@ def _find_layout(path: Path, rows: Rows) -> Layout:
     if header is not None:
         return Layout(header, header + 1)
     # Rows shaped like the first link are links with a slip, or a header that we do not know.
-    shape = [
-        (len(row) == len(rows[place]) and all(row[:3])) or any(c in ("ML", "CL") for c in row[:1])
-        for row in rows[:place]
-    ]
-    return Layout(None, shape.index(True) if any(shape) else place)
+    width = len(rows[place])
+    while place and (above := rows[place - 1]) and all(above[:3]):
+        if len(above) != width and above[0] not in ("ML", "CL"):
+            break
+        place -= 1
+    return Layout(None, place)
 
 
 def _not_comments(sheet: Sheet) -> Bools:

@@ -15,6 +15,8 @@ from linkmeans.data.tables.cells import decimal_marks, key, sign_of, tidy, to_nu
 from linkmeans.data.tables.grid import Grid, TypedGrid
 from linkmeans.data.tables.layout import Layout
 
+_ROUND_THOUSANDS = re.compile(r"\d+\.\d\d0")
+
 
 class Sheet:
     """The rows below a header, without the empty ones. Rows and columns count from 0.
@@ -152,7 +154,17 @@ class Sheet:
         if isinstance(self.grid, TypedGrid):
             return "."
         mark, doubtful = decimal_marks(cell for row in body for cell in row[:200])
-        if mark is None and doubtful and ("," in doubtful or self.grid.delimiter == ";"):
+        # Where commas separate, a point is a decimal point. Tabs leave it open if a column has
+        # both 980 and 1.400, since no program writes decimals in both of these ways.
+        open_point = self.grid.delimiter == ";" or (
+            self.grid.delimiter == "\t"
+            and mark is None
+            and any(
+                any(map(str.isdecimal, cells)) and any(map(_ROUND_THOUSANDS.fullmatch, cells))
+                for cells in zip(*body, strict=False)
+            )
+        )
+        if mark is None and doubtful and ("," in doubtful or open_point):
             raise ValueError(
                 f"{self.path}: the mark in {doubtful} could separate decimals or thousands. "
                 "Name the decimal mark, with --decimal point or --decimal comma."

@@ -17,6 +17,7 @@ VALUES = [[1.5, 20], [2.5, 30], [4.5, 10], [3.5, 40], [0.5, 25]]
         ("# Exported: 2024-04-20\n# Plot: 7\n" + TABLE, "from row 3"),
         ("Year,2024\nPlot,7\n" + TABLE, "from row 3"),
         ("Trees,,\n,,\n" + TABLE, "from row 3"),
+        ("Trees, tall, old, and others\n" + TABLE, "from row 2"),
         (",Sizes,\n" + TABLE, "from row 2"),
         ("sep=,\n" + TABLE, "from row 2"),
         ("name,a,b\n,(m),kg\n" + BODY, "units"),
@@ -38,7 +39,7 @@ def test_a_row_that_only_sounds_like_a_total_stays(read):
 
 
 def test_the_numbered_header_of_pandas_is_no_row(read):
-    assert read("0,1\n" + "".join(f"{a},{b}\n" for a, b in VALUES)).X.tolist() == VALUES
+    assert read("0,1\n" + "".join(f"{a},{b:.1f}\n" for a, b in VALUES)).X.tolist() == VALUES
 
 
 @pytest.mark.parametrize(
@@ -67,12 +68,16 @@ def test_notations(read, text, values):
         (TABLE.replace("3.5", '"3,5"'), r"row 5, column 'a'.*decimal mark"),
         (TABLE.replace("40", "1,400"), r"row 5 has more cells"),
         (TABLE.replace("Yew", '"Yew'), r"quotation mark"),
+        ("name,a\nOak,tall\nElm,2.5\nAsh,1\n", r"row 2, column 'a': 'tall'"),
+        ("a,b\ntall,old\n1.5,2\n2.5,3\n", r"row 2, column 'a': 'tall'"),
+        ("a,b\n1.5,2\n2.5,low\n3.5,low\n", r"row 3, column 'b': 'low'"),
+        ("a\tb\n1.400\t7\n980\t2\n", r"--decimal"),
         (TABLE + "Box\n", r"row 7, column 'a': the cell is empty"),
         (TABLE + TABLE, r"row 7, column 'a': 'a' is not a number"),
         ("a,b\n1 kg,2\n3 kg,4\n", r"row 2, column 'a': '1 kg'"),
         ("a;b\n1.400;7\n980;2\n", r"1.400 could separate.*--decimal"),
         ("length\n1,5\n2,25\n", r"--delimiter"),
-        ("2021,2022\n" + "5,9\n8,1\n" * 3, r"--header-row 1"),
+        ("0,1,2,3\n" + "5,9,1,1\n8,1,0,2\n" * 3, r"--header-row 1"),
         ("name,a\n", "no rows"),
         ("", "no rows"),
         ("name,colour\nOak,red\nElm,green\n", "no column of numbers"),
@@ -195,6 +200,10 @@ def test_a_file_without_links_is_pointed_out(read, links):
 def test_faults_in_links(read, links, id, message):
     with pytest.raises(ValueError, match=message):
         read(TABLE, links, id=id)
+
+
+def test_positions_beside_an_id_column_are_pointed_out(read):
+    assert "--id" in read("id,x\n1,1.5\n2,2.5\n3,4\n", "ML 1 2\n").notes[-1]
 
 
 def test_ids_stay_as_typed(read):
