@@ -15,6 +15,8 @@ import pandas as pd
 from sklearn import datasets
 
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.tables.inputs import read_sheet
+from linkmeans.data.tables.source import Source
 
 _SILENCE_SECONDS = 10.0
 
@@ -136,10 +138,15 @@ def _load(name: str, data_dir: str | Path | None) -> Dataset:
 
 
 def _read(file: Path) -> pd.DataFrame:
-    try:
-        return pd.read_csv(file, float_precision="round_trip")
-    except (OSError, EOFError, ValueError) as error:
-        raise ValueError(f"{file} cannot be read as a CSV table: {error}") from None
+    """Each cell as a number where it is one, and else as text; NaN for a blank or UCI's "?"."""
+    sheet, columns = read_sheet(Source(file)), []
+    for at in sheet.columns:
+        column = pd.Series(sheet.numbers(at), name=sheet.names[at])
+        if column.hasnans:
+            words = pd.Series(sheet.text(at), dtype=object)
+            column = column.astype(object).mask(column.isna() & ~words.isin(["", "?"]), words)
+        columns.append(column)
+    return pd.concat(columns, axis=1)
 
 
 def _balance() -> pd.DataFrame:
@@ -177,7 +184,11 @@ def _download(name: str) -> Dataset:
     source = f"OpenML {entry.openml_id}"
     try:
         copy = datasets.fetch_openml(
-            data_id=entry.openml_id, target_column=entry.target, as_frame=True, n_retries=1
+            data_id=entry.openml_id,
+            target_column=entry.target,
+            as_frame=True,
+            n_retries=1,
+            parser="liac-arff",  # with pandas 3.1, the other fails on categories that are numbers
         )
         # Where the archive appends a test part, the papers used only the rows before it.
         table = pd.concat([copy.data, copy.target], axis=1).head(sum(entry.class_sizes))
@@ -192,8 +203,7 @@ def _checked(name: str, table: pd.DataFrame, source: str) -> Dataset:
     if table.shape != shape:
         raise ValueError(
             f"{source} is not the {name} data: it has {len(table)} rows and {table.shape[1]} "
-            f"columns, not {shape[0]} and {shape[1]}. It needs a header, commas between the "
-            "columns, and the class last."
+            f"columns, not {shape[0]} and {shape[1]} (the features, then the class)."
         )
     y = pd.factorize(table.iloc[:, -1], use_na_sentinel=False)[0].astype(np.int64)
     if tuple(sorted(np.bincount(y))) != entry.class_sizes:
@@ -208,6 +218,8 @@ def _checked(name: str, table: pd.DataFrame, source: str) -> Dataset:
 def _numbers(column: pd.Series, source: str) -> Floats:
     """A column's own numbers or else its categories' codes, with the mean where one is missing."""
     values = column.astype(object)
+    if values.isna().all():
+        raise ValueError(f"{source} has no values in column {column.name!r}.")
     numbers = pd.to_numeric(values, errors="coerce").astype(np.float64)
     if numbers.isna().all():
         codes = pd.factorize(values, sort=True)[0]

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from linkmeans.data.arrays import Ints
 
@@ -78,6 +79,8 @@ def sample_labels(y: Any, share: float = 0.05, random_state: Seed = None) -> Int
 def _classes(y: Any) -> Ints:
     if np.ndim(y) != 1:
         raise ValueError(f"y needs one class for each row, but has the shape {np.shape(y)}.")
+    for row in np.flatnonzero(pd.isna(np.asarray(y)))[:1]:
+        raise ValueError(f"y needs the class of every row, but row {row} has none.")
     return np.unique(y, return_inverse=True)[1]
 
 
