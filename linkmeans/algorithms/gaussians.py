@@ -92,8 +92,11 @@ class Gaussians:
         diagonal = whiteners.ndim == 2
         table = np.empty((len(self.means), columns.shape[1]))
         for j, rows, residuals in _residuals(columns, self.means):
-            white = whiteners[j][:, None] * residuals if diagonal else whiteners[j] @ residuals
-            np.einsum("ij,ij->j", white, white, out=table[j, rows])
+            if diagonal:
+                table[j, rows] = whiteners[j] ** 2 @ np.square(residuals, out=residuals)
+            else:
+                white = whiteners[j] @ residuals
+                np.einsum("ij,ij->j", white, white, out=table[j, rows])
         scales = whiteners if diagonal else np.einsum("kii->ki", whiteners)
         table *= -0.5
         table += (np.log(scales) - np.log(2 * np.pi) / 2).sum(axis=1, keepdims=True)

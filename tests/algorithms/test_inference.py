@@ -90,6 +90,17 @@ def test_cliques_equal_the_sum_over_permutations(size, k, alike):
     )
 
 
+@pytest.mark.parametrize("k", [9, 12])
+@pytest.mark.parametrize("spread", [1, 100, 300])
+def test_splitting_a_clique_into_blocks_changes_nothing(k, spread):
+    evidence = np.random.default_rng(k).normal(size=(8, 9, k)) * spread
+    marginals, total, exact = cliques.clique_marginals(evidence, smooth=False)
+    whole, totals = cliques._by_subsets(evidence)
+    assert exact
+    assert marginals == pytest.approx(whole, abs=1e-10)
+    assert total == pytest.approx(totals.sum(), rel=1e-12)
+
+
 def test_a_huge_clique_is_exact_only_if_its_evidence_settles_it():
     noise = np.random.default_rng(0).normal(size=(1, 30, 30))
     assert cliques.clique_marginals(noise + 100 * np.eye(30), smooth=False)[2]

@@ -4,14 +4,19 @@ Evidence has the shape (cliques, L, k), for L closures that take distinct cluste
 Functions return the marginals in that shape and each clique's log partition sum.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import connected_components
 from scipy.special import gammaln
+from sklearn.utils import gen_batches
 
 from linkmeans.data.arrays import Floats, Ints
 
 _LARGEST_TABLE = 2**20  # k·2^L, which admits 16 labels in 16 clusters
-_NEGLIGIBLE = 1e-13
+_SMALL_TABLE = 2**11
+_NEGLIGIBLE = 70.0  # even 16! matchings this far below the best add up to less than rounding
 
 
 def best_matchings(evidence: Floats) -> Ints:
@@ -22,26 +27,47 @@ def best_matchings(evidence: Floats) -> Ints:
 def clique_marginals(evidence: Floats, smooth: bool) -> tuple[Floats, float, bool]:
     """Marginals, the summed log partition, and whether they are exact.
 
-    A clique that is too large for the recursion, and that its evidence does not settle, takes its
-    best matching; or with ``smooth``, which suits the prior, its closures' mean evidence.
+    Closures in doubt that are too many for the recursion take their best matching; or with
+    ``smooth``, which suits the prior, their mean evidence.
     """
-    size, k = evidence.shape[1:]
+    count, size, k = evidence.shape
     tops = evidence.max(axis=2, keepdims=True)
     evidence = evidence - tops
-    marginals, totals = np.exp(evidence), np.zeros(len(evidence))
-    distinct = np.diff(np.sort(evidence.argmax(axis=2)), axis=1).all(axis=1)
-    unsettled = np.flatnonzero(~distinct | (marginals.sum(axis=2).max(axis=1) > 1 + _NEGLIGIBLE))
-
     alike = bool((evidence == evidence[:, :1]).all())
-    batch = _LARGEST_TABLE // (k << size)
-    if alike or (smooth and not batch):
-        rule, step = _alike, len(evidence)
-    else:
-        rule, step = (_by_subsets, batch) if batch else (_matched, len(evidence))
-    for start in range(0, len(unsettled), step):
-        chosen = unsettled[start : start + step]
-        marginals[chosen], totals[chosen] = rule(evidence[chosen])
-    return marginals, tops.sum() + totals.sum(), alike or batch > 0 or not len(unsettled)
+    if alike or (smooth and k << size > _LARGEST_TABLE):
+        marginals, totals = _alike(evidence)
+        return marginals, tops.sum() + totals.sum(), alike
+
+    marginals, total, exact = np.zeros_like(evidence), tops.sum(), True
+    if k << size <= _SMALL_TABLE:
+        for batch in gen_batches(count, _LARGEST_TABLE // (k << size)):
+            marginals[batch], totals = _by_subsets(evidence[batch])
+            total += totals.sum()
+        return marginals, total, exact
+    for table, shares in zip(evidence, marginals, strict=True):
+        for members, clusters in _blocks_in_doubt(table):
+            block, fits = np.ix_(members, clusters), len(clusters) << len(members) <= _LARGEST_TABLE
+            rule = _by_subsets if fits and len(clusters) > 1 else _matched
+            (shares[block],), (part,) = rule(table[block][None])
+            total, exact = total + part, exact and fits
+    return marginals, total, exact
+
+
+def _blocks_in_doubt(table: Floats) -> Iterator[tuple[Ints, Ints]]:
+    """Split one clique into closures and clusters that no matching of any weight connects."""
+    size, k = table.shape
+    square = np.vstack([table, np.zeros((k - size, k))])  # Stand-ins hold the spare clusters.
+    held = best_matchings(square[None])[0]
+    # A closure that takes another's cluster sets off a chain of moves, which ends at its own.
+    moves = square[np.arange(k), held, None] - square[:, held]
+    chains = moves.copy()
+    for via in range(k):
+        np.minimum(chains, chains[:, via, None] + chains[via], out=chains)
+    possible = moves + chains.T < _NEGLIGIBLE
+    possible[size:] = False
+    block_of = connected_components(possible, directed=False)[1]
+    for block in np.unique(block_of[:size]):
+        yield np.flatnonzero(block_of[:size] == block), held[block_of == block]
 
 
 def _alike(evidence: Floats) -> tuple[Floats, Floats]:

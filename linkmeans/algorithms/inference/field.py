@@ -171,7 +171,9 @@ class Field:
         if len(nodes := self._tangle.nodes):
             held = current[self.constraints.first_rows[self.closures]]
             costs = np.zeros_like(beliefs)
-            costs[nodes] = -self._tangle.propagate(beliefs[nodes], couplings)[0]
+            costs[nodes] = -beliefs[nodes]
+            if len(self._soft):  # The assigner cannot see soft links, but the marginals do.
+                costs[nodes] = -self._tangle.propagate(beliefs[nodes], couplings)[0]
             likely = costs.argmin(axis=1)
             likely[self._assigned] = self._assigner.place(
                 costs[self._assigned], held[self._assigned]

@@ -9,6 +9,8 @@ import numpy as np
 from linkmeans.algorithms.compiled import kernel
 from linkmeans.data.arrays import Floats, Ints
 
+_BEYOND_ROUNDING = 40.0  # exp(−40) is lost when added to 1
+
 
 @kernel
 def peel(ends: Ints, degrees: Ints, arcs: Ints) -> int:
@@ -47,7 +49,7 @@ def send(
     A message is stored less its largest entry, which goes to ``scales``.
     """
     k = beliefs.shape[1]
-    cavity, fresh = np.empty(k), np.empty(k)
+    cavity, odds, fresh = np.empty(k), np.empty(k), np.empty(k)
     change = 0.0
     for arc in arcs:
         best, second = 0, -np.inf
@@ -58,21 +60,21 @@ def send(
             elif j != best:
                 second = max(second, cavity[j])
         # The sum without the best cluster is kept apart, since subtracting would lose it.
-        rest = 0.0
+        rest = nearness = 0.0
         if not maximise and second > -np.inf:
             for j in range(k):
-                if j != best:
-                    rest += np.exp(cavity[j] - second)
+                odds[j] = 0.0 if j == best else np.exp(cavity[j] - second)
+                rest += odds[j]
+            nearness = np.exp(second - cavity[best])
             second += np.log(rest)
-            rest = np.exp(second - cavity[best])
         scale = -np.inf
         for j in range(k):
             apart = second if j == best else cavity[best]
-            if j != best and not maximise:
-                apart += np.log1p(max(rest - np.exp(cavity[j] - cavity[best]), 0.0))
+            if j != best and nearness > 0:
+                apart += np.log(1.0 + (rest - odds[j]) * nearness)
             together = cavity[j] + couplings[arc >> 1, j]
             fresh[j] = max(apart, together)
-            if not maximise and min(apart, together) > -np.inf:
+            if not maximise and min(apart, together) > fresh[j] - _BEYOND_ROUNDING:
                 fresh[j] += np.log1p(np.exp(-abs(apart - together)))
             scale = max(scale, fresh[j])
         scales[arc] = scale

@@ -7,7 +7,7 @@ from linkmeans.data.arrays import Floats, Ints
 
 _SWEEPS = 30
 _DAMPING = 0.2
-_SETTLED = 1e-4
+_SETTLED = 1e-3
 # Around cycles, messages along infinitely hard links would grow without bound.
 _HARDEST = 1e3
 _ARCS_PER_CALL = 100_000  # keeps each compiled call short
