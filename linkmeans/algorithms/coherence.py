@@ -1,7 +1,6 @@
 """Conflicts among links, and their removal: steps 3 and 4 of Framework 1 in Wang et al. 2017."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,17 @@ from sklearn.utils import check_array
 
 from linkmeans.algorithms.colouring import colour
 from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.search import search
 from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs, squared_norms
 from linkmeans.data.constraints import Constraints
-from linkmeans.data.errors import InfeasibleConstraintsError
+from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
 from linkmeans.data.links import label_codes
+from linkmeans.data.problem import Problem
 
 Link = tuple[int, int, str]  # (row, row, "must" or "cannot")
+
+_LINK_WEIGHT = 2.0  # outweighs the distances of an ordinary row, yet lets the data break ties
+_SECONDS_TO_FIT = 0.2
 
 
 @dataclass(frozen=True)
@@ -44,8 +48,8 @@ def remove_conflicts(
     """Drop conflicting links, weakest first, until each kind's coherence reaches ``threshold``.
 
     Coherence is the share of links that are not conflicts. With ``true_labels``, a conflict is a
-    link that they break, as in the paper. Without, the conflicts are a minimal set of weak links
-    whose removal makes the rest possible in ``n_clusters``. Long must-links and short
+    link that they break, as in the paper. Without, the conflicts are links that a clustering
+    has to break, and that do not fit back among the rest. Long must-links and short
     cannot-links are weak, and links that come from ``partial_labels`` are the strongest.
     """
     if not 0 <= threshold <= 1:
@@ -61,10 +65,12 @@ def remove_conflicts(
 
     lengths = rankdata(squared_norms(X[pairs[:, 0]] - X[pairs[:, 1]])) / (len(pairs) + 1)
     strengths = np.where(together, 1 - lengths, lengths)
-    # Only too many classes can set labels against each other, and then two classes should merge.
-    strengths += np.concatenate([2 * sure_must, sure_cannot])
+    # Labels give way only if there are more classes than clusters, and then classes merge.
+    crowded = any(group.shape[1] > n_clusters for group in labelled.cannot_groups)
+    strengths[np.concatenate([sure_must, sure_cannot & (not crowded)])] = np.inf
     if true_labels is None:
-        conflicts = _conflicts(pairs, together, strengths, n_clusters, Monitor(time_limit))
+        weights = _LINK_WEIGHT * (1 + strengths)
+        conflicts = _conflicts(X, pairs, together, weights, n_clusters, Monitor(time_limit))
     else:
         truth = label_codes(true_labels, n)[pairs]
         conflicts = ((truth[:, 0] == truth[:, 1]) != together) & (truth >= 0).all(axis=1)
@@ -94,31 +100,47 @@ def _merge(given: Ints, from_labels: Ints, n_rows: int) -> tuple[Ints, Bools]:
     return pairs, np.bincount(places[len(given) :], minlength=len(pairs)) > 0
 
 
-def _conflicts(pairs: Ints, together: Bools, strengths: Floats, k: int, monitor: Monitor) -> Bools:
-    """Take the weakest link out of each clash, then put back those that turn out to fit."""
-    rows, ends = np.unique(pairs.ravel(), return_inverse=True)
-    ends = ends.reshape(-1, 2)
-    place = {key: link for link, key in enumerate(zip(*ends.T.tolist(), together, strict=True))}
-    kept = np.ones(len(pairs), bool)
+def _conflicts(
+    X: Floats, pairs: Ints, together: Bools, weights: Floats, k: int, monitor: Monitor
+) -> Bools:
+    """Cluster with soft links of these ``weights``, then put back the broken ones that fit.
 
-    def clash() -> list[int]:
+    A link of infinite weight stays hard. Deciding what fits is graph colouring, so each attempt
+    gets a moment only, and a link that is not shown to fit counts as a conflict.
+    """
+    rows, ends = np.unique(pairs.ravel(), return_inverse=True)
+    ends, rng = ends.reshape(-1, 2), np.random.default_rng(0)
+
+    def possible(kept: Bools) -> bool:
         must, cannot = ends[kept & together], ends[kept & ~together]
         try:
-            if len(cannot):
-                links = Constraints(len(rows), must_link=must, cannot_link=cannot)
-                colour(links, k, np.random.default_rng(0), monitor)
-        except InfeasibleConstraintsError as error:
-            return [
-                place[low, high, kind]
-                for kind, groups in ((True, error.must_link), (False, error.cannot_link))
-                for group in groups
-                for low, high in combinations(sorted(group), 2)
-            ]
-        return []
+            links = Constraints(len(rows), must_link=must, cannot_link=cannot)
+            colour(links, k, rng, Monitor(_SECONDS_TO_FIT))
+        except (InfeasibleConstraintsError, NoClusteringFoundError):
+            return False
+        return True
 
-    while witness := clash():
-        kept[min(witness, key=strengths.__getitem__)] = False
-    for link in sorted(np.flatnonzero(~kept), key=strengths.__getitem__, reverse=True):
-        kept[link] = True
-        kept[link] = not clash()
+    if not len(rows) or possible(np.ones(len(pairs), bool)):
+        return np.zeros(len(pairs), bool)
+    hard, soft = np.isinf(weights), np.column_stack([ends, weights])
+    problem = Problem(
+        X[rows],
+        min(k, len(rows)),
+        must_link=ends[hard & together],
+        cannot_link=ends[hard & ~together],
+        soft_must_link=soft[~hard & together],
+        soft_cannot_link=soft[~hard & ~together],
+    )
+    found = search(problem, monitor, rng, share=0.5)
+    if found.stop_reason == "interrupted":
+        raise KeyboardInterrupt
+    kept = (found.labels[ends[:, 0]] == found.labels[ends[:, 1]]) == together
+
+    batches = [np.flatnonzero(~kept)[np.argsort(-weights[~kept], kind="stable")]]
+    while batches and not monitor.expired:
+        batch = batches.pop()
+        kept[batch] = True
+        if not possible(kept):
+            kept[batch] = False
+            batches += np.array_split(batch, 2)[::-1] if len(batch) > 1 else []
     return ~kept

@@ -16,7 +16,7 @@ from linkmeans.data.limits import check_size
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 MAX_MATRIX_CELLS = 100_000_000
 
-_BLOCK_CELLS = 2**15  # a block of rows and its temporaries stay in the cache
+_BLOCK_CELLS = 2**16  # a block of rows and its temporaries stay in the cache
 _LEAST_RIDGE = 1e-12  # of a variance; keeps collinear columns factorable whatever their unit
 _LEAST_MASS = 10 * np.finfo(float).eps
 

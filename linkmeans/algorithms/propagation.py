@@ -8,16 +8,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.special import xlogy
 from scipy.stats import rankdata
 from sklearn.metrics import pairwise_distances_argmin_min, pairwise_distances_chunked
-from sklearn.neighbors import kneighbors_graph
+from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_array
 
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 
 _GRAPH_NEIGHBOURS = 10
+_MOST_TREE_COLUMNS = 6
 _OUTERMOST = 1_000  # rows that are tried as one end of the diameter
 _LEAST_DOUBT = 1e-6  # keeps the weight of an exemplar's duplicate finite
 
@@ -46,17 +48,20 @@ def propagate(
 
 def _euclidean(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
     X = X - X.mean(axis=0)
-    nearest, distances = pairwise_distances_argmin_min(X, X[exemplars])
+    leaders, distances = _nearest(X, exemplars, "euclidean")
     outermost = X[np.argsort(squared_norms(X))[-_OUTERMOST:]]
     diameter = max(map(np.max, pairwise_distances_chunked(X, outermost, working_memory=16)))
-    return exemplars[nearest], distances / (diameter or 1.0)
+    return leaders, distances / (diameter or 1.0)
 
 
 def _geodesic(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
     """Shortest paths between near neighbours. Rows that no path reaches are infinitely far."""
-    graph = kneighbors_graph(
-        X - X.mean(axis=0), min(_GRAPH_NEIGHBOURS, len(X) - 1), mode="distance"
-    )
+    X = X - X.mean(axis=0)
+    index = NearestNeighbors(
+        n_neighbors=min(_GRAPH_NEIGHBOURS + 1, len(X)),  # Each row finds itself as well.
+        algorithm="kd_tree" if X.shape[1] <= _MOST_TREE_COLUMNS else "brute",
+    ).fit(X)
+    graph = sparse.vstack([index.kneighbors_graph(part, mode="distance") for part in _parts(X)])
     distances, _, leaders = csgraph.dijkstra(graph, False, exemplars, True, min_only=True)
 
     # The diameter by two sweeps, in all components at once.
@@ -69,8 +74,18 @@ def _geodesic(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
 
 
 def _hamming(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
-    nearest, distances = pairwise_distances_argmin_min(X, X[exemplars], metric="hamming")
+    return _nearest(X, exemplars, "hamming")
+
+
+def _nearest(X: Floats, exemplars: Ints, metric: str) -> tuple[Ints, Floats]:
+    found = [pairwise_distances_argmin_min(part, X[exemplars], metric=metric) for part in _parts(X)]
+    nearest, distances = map(np.concatenate, zip(*found, strict=True))
     return exemplars[nearest], distances
+
+
+def _parts(X: Floats) -> list[Floats]:
+    """Few enough rows at a time that Ctrl-C is heard between compiled calls."""
+    return np.array_split(X, len(X) // 1_000 + 1)
 
 
 def _mutual_information(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
