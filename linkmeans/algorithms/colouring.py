@@ -3,7 +3,6 @@
 The question is NP-hard, so it is given up after ``TIME_CAP`` seconds unless the user set a limit.
 """
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -26,8 +25,9 @@ TIME_CAP = 60.0
 _TIDYING_SECONDS = 3.0  # for making a witness small
 _STEPS_PER_CALL = 2_000_000
 _WORK_PER_CALL = 400_000_000
-_NOISES = (0.1, 0.03, 0.2, 0.06, 0.01, 0.14, 0.3, 0.003)  # the best one depends on k and density
-_MODEL_LIMIT = 200_000  # links × colours; a back end decides nothing larger in useful time
+_NOISE = 0.32, 0.03  # the walk cools between these; the best value depends on k and density
+_HEURISTIC_SECONDS = 10.0  # before the colouring model gets its turn
+_MODEL_LIMIT = 20_000  # links × colours; a back end decides nothing larger in useful time
 
 Colours = dict[int, int]
 
@@ -95,24 +95,24 @@ def _colour_component(
 
     nodes, links = _numbered(graph)
     colours, trouble = rng.integers(k, size=len(nodes)), np.zeros(len(nodes), np.int64)
-    model_pending = graph.number_of_edges() * k <= _MODEL_LIMIT
-    for attempt, noise in enumerate(itertools.cycle(_NOISES), 1):
-        for _ in range(1 + len(nodes) * attempt // 20_000):
-            if recolouring.walk(*links[:2], colours, trouble, k, noise, _STEPS_PER_CALL, rng):
+    model_pending, effort = graph.number_of_edges() * k <= _MODEL_LIMIT, 1
+    while True:
+        steps = min(50 * effort * len(nodes), _STEPS_PER_CALL)
+        for noise in np.geomspace(*_NOISE, 12 * 50 * effort * len(nodes) // steps):
+            if recolouring.walk(*links[:2], colours, trouble, k, noise, steps, rng):
                 return dict(zip(nodes.tolist(), colours.tolist(), strict=True))
             if clock.expired:
                 raise TimeoutError
-        if attempt.bit_count() == 1:
-            work = min(attempt * 10_000_000, _WORK_PER_CALL)
-            for part in _suspects(graph, nodes[np.argsort(-trouble)].tolist(), k, clock):
-                found = _decide(part, k, work)
-                if found is not None and len(part) == len(graph):
-                    return found
-        if model_pending and clock.remaining < clock.time_limit / 2:
+        work = min(effort * 4_000_000, _WORK_PER_CALL)
+        for part in _suspects(graph, nodes[np.argsort(-trouble)].tolist(), k, clock):
+            found = _decide(part, k, work)
+            if found is not None and len(part) == len(graph):
+                return found
+        if model_pending and clock.seconds > min(_HEURISTIC_SECONDS, clock.time_limit / 3):
             model_pending = False
             if (found := _ask_model(graph, k, backend, clock.remaining / 2)) is not None:
                 return found
-    raise AssertionError("unreachable")
+        effort *= 3
 
 
 def _suspects(graph: nx.Graph, by_trouble: list[int], k: int, clock: Monitor) -> Iterator[nx.Graph]:
@@ -163,7 +163,6 @@ def _numbered(graph: nx.Graph) -> tuple[Ints, Adjacency]:
 
 def _odd_cycle(graph: nx.Graph) -> nx.Graph:
     """A short odd cycle: two equally long paths from a root, and the link between their ends."""
-    best: list[int] = []
     root = next(iter(graph))
     for _ in range(3):  # a root on the last cycle finds one that is no longer
         parent, depth = {root: root}, {root: 0}
@@ -176,8 +175,8 @@ def _odd_cycle(graph: nx.Graph) -> nx.Graph:
         while left[-1] != right[-1]:
             left.append(parent[left[-1]])
             right.append(parent[right[-1]])
-        best, root = left + right[-2::-1], node
-    return nx.cycle_graph(best)
+        cycle, root = left + right[-2::-1], node
+    return nx.cycle_graph(cycle)
 
 
 def _shrink(part: nx.Graph, k: int, clock: Monitor) -> nx.Graph:

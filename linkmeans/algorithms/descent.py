@@ -8,7 +8,8 @@ import numpy as np
 
 from linkmeans.algorithms import moves
 from linkmeans.algorithms.graphs import adjacency, two_sides
-from linkmeans.algorithms.moves import MOVES_LEFT, Space, State
+from linkmeans.algorithms.moves import MOVES_LEFT
+from linkmeans.algorithms.state import Space, State
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 

@@ -1,6 +1,7 @@
 """k-means under must-link and cannot-link constraints, by any of four methods."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -147,10 +148,6 @@ class ConstrainedKMeans(
                 soft_must_link=soft_must_link,
                 soft_cannot_link=soft_cannot_link,
             )
-            if len(constraints.soft_pairs) and self.method in ("tuy", "cop"):
-                raise ValueError(
-                    f'method="{self.method}" cannot honour soft links. Use "search" or "exact".'
-                )
             metric = self.metric
             if hasattr(metric, "fit"):
                 metric = clone(metric).fit(X, constraints=constraints).metric_
@@ -201,21 +198,24 @@ class ConstrainedKMeans(
         from linkmeans.algorithms.search import search
 
         options = {"init": self.init, "effort": self.effort, "n_jobs": self.n_jobs}
-        share = _SEARCH_SHARE if self.method == "exact" else 1.0
-        found = search(problem, monitor, rng, backend=backend, share=share, **options)
+        find = partial(search, problem, monitor, rng, backend=backend, **options)
         if self.method == "search":
-            return found
+            return find()
+        tolerance = self.gap_tolerance
         if problem.shared_metric and not problem.has_soft_links:
             from linkmeans.algorithms.exact import prove
 
-            tolerance = self.gap_tolerance
+            found = find(share=_SEARCH_SHARE)
             return prove(problem, monitor, rng, found, gap_tolerance=tolerance, n_jobs=self.n_jobs)
 
         from linkmeans.algorithms.milp import solve_milp
+        from linkmeans.models.milp import check_milp_size
 
-        return solve_milp(
-            problem, monitor, found, backend=backend, gap_tolerance=self.gap_tolerance
-        )
+        check_milp_size(problem)
+        found = find(share=_SEARCH_SHARE)
+        if found.stop_reason == "interrupted":
+            return found
+        return solve_milp(problem, monitor, found, backend=backend, gap_tolerance=tolerance)
 
     def _expose(self, problem: Problem, result: Result) -> None:
         self.result_ = result
@@ -235,6 +235,18 @@ class ConstrainedKMeans(
         self._factors = problem.factors
         self._occupied = np.unique(result.labels)
         self._n_features_out = problem.n_clusters
+        # Only a run with cuts keeps the data, which its models are built from.
+        self._problem = problem if result.cuts else None
+
+    def cut_lp(self, index: int = -1) -> Any:
+        """The Pyomo model (25) that a fitted Tuy run solved at this cut, counted from 0."""
+        from linkmeans.models.cutting import cut_lp_of_run
+
+        check_is_fitted(self, "result_")
+        if self._problem is None:
+            raise ValueError('This fit made no cuts. Only method="tuy" makes any.')
+        proof = self.max_cuts is None and self.max_stalled_cuts is None
+        return cut_lp_of_run(self._problem, self.result_.cuts, index, proof=proof)
 
     def predict(
         self,
