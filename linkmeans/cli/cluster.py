@@ -1,7 +1,11 @@
 """``linkmeans cluster``: a table goes in, and clusters come out."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -101,7 +105,7 @@ def cluster(
         raise ValueError("--certificate needs --method exact, the method that gives a proof.")
     inputs = load(source, out, report, certificate, quiet=not as_json)
 
-    from linkmeans.data.tables.writing import check_format, write_rows
+    from linkmeans.data.tables.writing import check_format
     from linkmeans.reporting import answer
     from linkmeans.reporting.terminal import print_json, progress, say, warn
 
@@ -116,39 +120,64 @@ def cluster(
         _require_certifiable(inputs, k, estimator.metric)
     with progress(method) as on_step:
         methods.fit(estimator.set_params(verbose=on_step), method, inputs)
-    result = estimator.result_
-    if method == "exemplar":
-        result = replace(result, method=f"exemplar ({estimator.method_})")
-    problem = inputs.problem(k, methods.metric_of(estimator, method))
 
-    written = []
+    with _finishing() as presses:
+        result = replace(estimator.result_, method=method)
+        problem = inputs.problem(k, methods.metric_of(estimator, method))
+        remarks = _save(inputs, result, out, certificate)
+        costs = None
+        if report:
+            costs = _write_report(report, inputs, problem, result)
+            remarks.append(f"Wrote {report}.")
+        if as_json:
+            print_json(answer.as_fields(inputs, result, costs) | methods.extras(estimator))
+        else:
+            answer.print_summary(inputs, problem, result, costs, methods.extras(estimator))
+            if not out:
+                remarks.append("Add --out FILE to save your rows with their clusters.")
+            if inputs.classes and method == "search":
+                remarks.append("With labels, --method exemplar is often more accurate.")
+    for remark in remarks:
+        warn(remark)
+    if presses or result.stop_reason == "interrupted":
+        raise SystemExit(INTERRUPTED)
+
+
+@contextmanager
+def _finishing() -> Iterator[list[int]]:
+    """Hold back one Ctrl-C, which would lose a finished fit. A second one acts at once."""
+    presses: list[int] = []
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is not signal.default_int_handler or current_thread() is not main_thread():
+        yield presses
+        return
+
+    def hold(number: int, frame: Any) -> None:
+        presses.append(number)
+        signal.signal(signal.SIGINT, usual)
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield presses
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def _save(inputs: "Inputs", result: "Result", out: Path | None, proof: Path | None) -> list[str]:
+    """Write the rows and the certificate, and return what to say about that."""
+    from linkmeans.data.tables.writing import write_rows
+
+    remarks = []
     if out:
         names = write_rows(out, inputs.sheet, _new_columns(inputs, result))
-        written.append(f"Wrote {out}, adding {' and '.join(names)}.")
-    if certificate and result.certificate is None:
-        written.append(f"{certificate} was not written: the run ended before it had a bound.")
-    elif certificate:
-        with atomic(certificate) as scratch:
+        remarks.append(f"Wrote {out}, adding {' and '.join(names)}.")
+    if proof and result.certificate is not None:
+        with atomic(proof) as scratch:
             replace(result.certificate, reading=inputs.record()).save(scratch)
-        written.append(f"Wrote {certificate}.")
-    costs = None
-    if report:
-        costs = _write_report(report, inputs, problem, result)
-        written.append(f"Wrote {report}.")
-    extras = methods.extras(estimator)
-    if as_json:
-        print_json(answer.as_fields(inputs, result, costs) | extras)
-    else:
-        answer.print_summary(inputs, problem, result, costs, extras)
-        if not out:
-            written.append("Add --out FILE to save your rows with their clusters.")
-        if inputs.classes and method == "search":
-            written.append("With labels, --method exemplar is often more accurate than k-means.")
-        say()
-    for line in written:
-        warn(line)
-    if result.stop_reason == "interrupted":
-        raise SystemExit(INTERRUPTED)
+        remarks.append(f"Wrote {proof}.")
+    elif proof:
+        remarks.append(f"{proof} was not written: the run ended before it had a bound.")
+    return remarks
 
 
 def _new_columns(inputs: "Inputs", result: "Result") -> dict[str, Any]:
@@ -179,6 +208,10 @@ def _write_report(
 
     with progress("report"):
         costs = link_costs(problem, result, quick=result.stop_reason == "interrupted")
+        # A column ties each row to the first of its label or group. The later row is the suspect.
+        for at, cost in enumerate(costs):
+            if cost.kind == "must" and not (inputs.links and inputs.links.rows_of(cost.rows, True)):
+                costs[at] = replace(cost, kind="row", rows=cost.rows[1:])
         write_report(
             path,
             problem,

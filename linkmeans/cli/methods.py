@@ -103,6 +103,7 @@ def extras(estimator: Any) -> dict[str, Any]:
     if hasattr(estimator, "log_likelihoods_"):
         likelihood = float(estimator.log_likelihoods_[-1])
         return {"log_likelihood": likelihood, "exact_inference": bool(estimator.exact_inference_)}
-    if scores := getattr(estimator, "validation_scores_", None):
-        return {"held_out_accuracy": float(scores[estimator.method_])}
+    if hasattr(estimator, "validation_scores_"):
+        accuracy = (estimator.validation_scores_ or {}).get(estimator.method_)
+        return {"chosen_method": estimator.method_, "held_out_accuracy": accuracy}
     return {}

@@ -63,7 +63,7 @@ def cost_rows(
     rows = [
         [
             f"#{rank}",
-            "all links of" if cost.kind == "row" else f"{cost.kind}-link",
+            "one row" if cost.kind == "row" else f"{cost.kind}-link",
             "  ↔  ".join(map(name, cost.rows)),
             f"{cost.saving:.4g}",
             f"{cost.saving / result.sse:.1%}",

@@ -1,4 +1,7 @@
+import functools
 import json
+import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +13,7 @@ from click.testing import CliRunner
 
 from linkmeans import ConstrainedKMeans, NoClusteringFoundError
 from linkmeans.cli import COMMANDS, main
+from linkmeans.data.tables import writing
 from linkmeans.reporting import terminal
 from tests.oracles import sse_by_definition
 
@@ -141,6 +145,24 @@ def test_ctrl_c_still_writes_the_best_answer(run, monkeypatch, method):
     answer = json.loads(done.stdout)
     assert answer["stop_reason"] == "interrupted"
     assert pd.read_csv("out.csv").cluster.tolist() == answer["labels"]
+
+
+def test_ctrl_c_while_writing_loses_nothing(run, monkeypatch):
+    monkeypatch.setattr(writing, "_spell", lambda cell, mark: press() or cell)
+    press = functools.cache(lambda: signal.raise_signal(signal.SIGINT))
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    done = run(f"{LINKED} --out out.csv")
+    assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
+    assert (done.exit_code, len(pd.read_csv("out.csv"))) == (130, 18)
+
+
+def test_the_report_finds_a_wrong_label(run):
+    pytest.importorskip("matplotlib")
+    pd.read_csv("data.csv").replace({"known": {"q": None}}).assign(
+        known=lambda table: table.known.mask(table.name == "jar 08", "p")
+    ).to_csv("data.csv", index=False)
+    done = run("data.csv -k 3 --id name --labels known --report page.html")
+    assert re.search(r"#1 +one row +jar 08 .* column known", done.stdout)
 
 
 def test_cells_cannot_steer_the_terminal(run):

@@ -114,8 +114,9 @@ class Inputs:
             places.append(f"{self.links.path.name}, row {listing(list(map(str, found)))}")
         columns = (self.source.groups, self.groups), (self.source.labels, self.partial_labels)
         for column, codes in columns[not together :]:
-            if codes is not None and (known := codes[list(rows)]).min() >= 0:
-                places += [f"column {column}"] * ((known == known[0]).all() == together)
+            known = set() if codes is None else set(codes[list(rows)].tolist())
+            if known and -1 not in known and (len(known) == 1) == together:
+                places.append(f"column {column}")
         return "; ".join(places)
 
     def describe(self, error: InfeasibleConstraintsError) -> str:
