@@ -41,11 +41,11 @@ class _Program:
 class CutRegion:
     """D_i of Tuy's algorithm: the region of (26), less the ``cuts`` so far.
 
-    With ``proof`` it is only the integer points, and only one numbering of alike clusters.
+    With ``binary`` it is only the integer points, and only one numbering of alike clusters.
     """
 
-    def __init__(self, problem: Problem, backend: Backend, monitor: Monitor, proof: bool) -> None:
-        self.problem, self.backend, self.monitor, self.proof = problem, backend, monitor, proof
+    def __init__(self, problem: Problem, backend: Backend, monitor: Monitor, binary: bool) -> None:
+        self.problem, self.backend, self.monitor, self.binary = problem, backend, monitor, binary
         self.links, m, k = problem.closures.cannot_link, len(problem.closures), problem.n_clusters
         check_model_size("the cut LP", assignment_size(m, len(self.links), k))
         self.cuts: Floats = np.empty((0, m, k))
@@ -63,15 +63,15 @@ class CutRegion:
 
         The result has no point if that proves that nothing better than γ is left.
         """
-        if self.proof or cut.size <= _SMALL:
-            farthest = self._solve(self._whole(self.proof), cut, range(len(self.cuts)))
+        if self.binary or cut.size <= _SMALL:
+            farthest = self._solve(self._whole(self.binary), cut, range(len(self.cuts)))
         else:
             farthest = self._sift(cut)
         self.cuts = np.concatenate([self.cuts, cut[None]])
         if farthest.value is None or farthest.value > 1 + TOLERANCE:
             return farthest
         # A MILP's value may be short of its optimum by the solver's gap, so it proves nothing.
-        return Farthest(farthest.value, self.integer_point() if self.proof else None)
+        return Farthest(farthest.value, self.integer_point() if self.binary else None)
 
     def integer_point(self) -> Floats | None:
         """An integer point that no cut excludes, or None if there is provably none."""
@@ -154,7 +154,7 @@ class CutRegion:
         name, (_, m, k) = "binary" if binary else "whole", self.cuts.shape
         if name not in self._kept:
             check_time_to_build(assignment_size(m, len(self.links), k), self.monitor.remaining)
-            model = full_cut_lp(self.problem, binary=binary, symmetry=self.proof)
+            model = full_cut_lp(self.problem, binary=binary, symmetry=self.binary)
             self._kept[name] = _Program(self.backend.open(model, integer=binary), np.ones(m, bool))
         return self._kept[name]
 

@@ -16,6 +16,7 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
 from linkmeans.models.cuts import Vertex
+from linkmeans.models.cutting import proves_in_binaries
 from linkmeans.models.inputs import refuse_soft_links
 from linkmeans.models.rows import in_order_of_appearance
 from linkmeans.models.solver import Backend
@@ -69,7 +70,8 @@ class _Run:
         proof: bool,
     ) -> None:
         self.problem, self.closures, self.monitor = problem, problem.closures, monitor
-        self.region = CutRegion(problem, backend, monitor, proof)
+        self.region = CutRegion(problem, backend, monitor, proof and proves_in_binaries(problem))
+        self.falls_back = proof or (len(self.closures) <= _FEW_CLOSURES and backend.solves_integers)
         self.descent = Descent(self.closures)
         self.assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor, backend)
         self.gamma = np.inf
@@ -113,21 +115,21 @@ class _Run:
         with self.timing("search"):
             labels, sse = self.descent.run(start, self.monitor, self.region.cuts)
         self.offer(labels, sse)
-        if self.region.proof and self.closures.shared_metric:
+        if self.region.binary and self.closures.shared_metric:
             labels = in_order_of_appearance(labels)
         # Cutting at a point that is gone already would make no progress.
         return start if self.region.excludes(labels) else labels
 
     def uncut_clustering(self, point: Floats | None, centre: Ints) -> Ints | StopReason:
         """A clustering near the optimum ``point`` of (25) that no cut excludes, or why not."""
-        if point is not None and not self.region.proof:
+        if point is not None and not self.region.binary:
             with self.timing("search"):
                 labels = round_uncut(point, self.region.cuts, self.closures, self.assigner, centre)
             if labels is not None:
                 return labels
             if self.monitor.expired:
                 return "time_limit"
-            if len(self.closures) > _FEW_CLOSURES or not self.region.backend.solves_integers:
+            if not self.falls_back:
                 return "no_uncut_point"
             with self.timing("pyomo"):
                 point = self.region.integer_point()

@@ -14,6 +14,8 @@ from linkmeans.models.inputs import refuse_soft_links
 from linkmeans.models.reduced import closure_region
 from linkmeans.models.rows import add_symmetry_rows, assignment_model, weighted_sum
 
+_MAX_BINARIES = 3000
+
 
 def cut_lp(problem: Problem, labels: Any, *, gamma: float | None = None) -> pyo.ConcreteModel:
     """Model (25) at the clustering ``labels`` of the rows, with no earlier cuts.
@@ -40,7 +42,7 @@ def cut_lp_of_run(
 ) -> pyo.ConcreteModel:
     """Model (25) as it stood at cut ``index`` of a run's ``Result.cuts``.
 
-    ``proof`` says that the run was in proof mode, which solves it with binary variables.
+    ``proof`` says that the run was in proof mode; see ``proves_in_binaries``.
     """
     if not -len(cuts) <= index < len(cuts):
         raise IndexError(f"There is no cut {index}: the run made {len(cuts)}, numbered from 0.")
@@ -48,11 +50,20 @@ def cut_lp_of_run(
         Vertex(problem.closures, labels).cut(gamma)
         for labels, gamma in cuts[: index % len(cuts) + 1]
     )
-    model = full_cut_lp(problem, binary=proof, symmetry=proof)
+    binary = proof and proves_in_binaries(problem)
+    model = full_cut_lp(problem, binary=binary, symmetry=binary)
     for cut in earlier:
         add_cut(model, cut)
     set_objective(model, newest)
     return model
+
+
+def proves_in_binaries(problem: Problem) -> bool:
+    """Whether proof mode solves every (25) with binary variables and any valid symmetry rows.
+
+    On large problems that would be slow, and rounding the LP finds uncut points for long enough.
+    """
+    return len(problem.closures) * problem.n_clusters <= _MAX_BINARIES
 
 
 def full_cut_lp(problem: Problem, *, binary: bool, symmetry: bool) -> pyo.ConcreteModel:

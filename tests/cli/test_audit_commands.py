@@ -1,0 +1,79 @@
+"""The commands demo, model, solvers and check."""
+
+import json
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from linkmeans.cli import main
+
+DATA = ["data.csv", "-k", "2", "--id", "name", "--constraints", "links.csv"]
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {
+        "data.csv": "name,x\nann,0\nbo,1\ncy,2\ndi,10\ned,12\n",
+        "links.csv": "a,b,kind\nann,bo,must\nbo,cy,cannot\n",
+        "odd.csv": "a,b,kind\nann,bo,cannot\nbo,cy,cannot\nann,cy,cannot\n",
+        "valid.csv": "cluster\n0\n0\n1\n1\n1\n",
+        "invalid.csv": "cluster\n0\n0\n0\n1\n1\n",
+    }.items():
+        (tmp_path / name).write_text(text)
+
+
+def invoke(*arguments, code=0):
+    outcome = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert outcome.exit_code == code, outcome.output
+    return json.loads(outcome.stdout) if "--json" in arguments else outcome.output
+
+
+def test_demo_ends_in_a_verified_proof():
+    assert "Proved: no clustering" in invoke("demo")
+    answer = invoke("demo", "--json", "--seed", "1")
+    assert list(answer["methods"]) == ["cop", "tuy", "search", "exact"]
+    assert answer["gap"] <= 1e-4
+    assert all(line["sse"] >= answer["lower_bound"] for line in answer["methods"].values())
+
+
+@pytest.mark.parametrize("name", ["1", "relaxation", "26", "cut-lp", "milp", "colouring"])
+def test_model_prints_and_audits(name):
+    assert "Constraint Declarations" in invoke("model", name, *DATA)
+    assert invoke("model", name, *DATA, "--check", "valid.csv", "--json")["violated"] == []
+    assert "cannot_link[" in invoke("model", name, *DATA, "--check", "invalid.csv", code=1)
+
+
+def test_model_names_the_users_rows_and_gives_the_objective():
+    answer = invoke("model", "integer", *DATA, "--check", "invalid.csv", "--json", code=1)
+    assert answer["objective"] == pytest.approx(4)
+    assert answer["violated"][0]["data_rows"] == ["bo", "cy"]
+
+
+def test_model_exports_and_protects_its_inputs(tmp_path):
+    invoke("model", "cut", *DATA, "--at", "valid.csv", "--out", "cut.lp")
+    assert "max" in (tmp_path / "cut.lp").read_text()
+    assert "Use .nl" in invoke("model", "1", *DATA, "--out", "one.lp", code=2)
+    assert "an input" in invoke("model", "1", *DATA, "--out", "links.csv", code=2)
+    assert "choose from" in invoke("model", "2", *DATA, code=2)
+
+
+def test_solvers_lists_and_compares():
+    assert invoke("solvers", "--list", "--json")["solvers"]["highs"]
+    assert "back ends agree" in invoke("solvers", *DATA, "--out", "runs.csv")
+    assert pd.read_csv("runs.csv").sse.tolist()[0] == pytest.approx(56.5)
+    assert invoke("solvers", "--solver", "highs", "--json")["runs"][0]["problem"] == "iris"
+    assert "nonesuch" in invoke("solvers", "--solver", "nonesuch", code=2)
+
+
+def test_check_compares_the_routes():
+    assert "4 of them prove that 56.5 is optimal" in invoke("check", *DATA)
+    assert invoke("check", *DATA, "--route", "milp", "--json")["proved_by"] == ["milp"]
+    assert "ann" in invoke("check", *DATA[:-1], "odd.csv", code=3)
+
+
+def test_check_grades_labels():
+    answer = invoke("check", *DATA, "--grade", "valid.csv", "--json")
+    assert (answer["sse"], answer["gap"]) == pytest.approx((56.5, 0), abs=1e-4)
+    assert "(bo, cy)" in invoke("check", *DATA, "--grade", "invalid.csv", code=1)

@@ -1,0 +1,155 @@
+"""The counter-examples of docs/errata-xia.md, in its order."""
+
+import numpy as np
+import pytest
+
+from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Problem, models
+from linkmeans.algorithms.descent import Descent
+from linkmeans.algorithms.monitor import Monitor
+from linkmeans.models.cuts import Vertex, scores
+from linkmeans.models.cutting import cut_lp_of_run
+from linkmeans.models.rows import read_values
+from linkmeans.validation import enumerate_optimum
+from tests.backends import blobs
+
+
+def line(points, k, **options):
+    return Problem(np.array(points, float)[:, None], k, **options)
+
+
+def sse_of_shares(problem, shares):
+    """SSE(X) of (3) by its definition, on a line."""
+    a, total = problem.X[:, 0], 0.0
+    metrics = np.ones(problem.n_clusters) if problem.metric is None else problem.metric.ravel()
+    for x, metric in zip(shares.T, metrics, strict=True):
+        if x.sum():
+            total += metric * x @ (a - x @ a / x.sum()) ** 2
+    return total
+
+
+def along_edge(problem, labels, rows, cluster, s):
+    shares = np.eye(problem.n_clusters)[labels]
+    shares[rows, np.array(labels)[rows]] -= s
+    shares[rows, cluster] += s
+    return sse_of_shares(problem, shares)
+
+
+def at_shares(problem, shares):
+    model = models.relaxation(problem)
+    for index, x in model.x.items():
+        x.set_value(shares[index[0]][index[1]])
+    return model
+
+
+def test_1_the_branch_for_an_emptied_cluster_cuts_off_the_optimum():
+    problem, labels = line([0, 2, 2, 5], 2), np.array([0, 1, 1, 1])
+    # The branch prices s = n_j/r = 3 without the term that diverges there, and accepts it.
+    for a in (2, 5):
+        assert -((3 * a) ** 2) / (1 + 3) + 3 * (a**2 - (a - 3) ** 2) >= 0
+    assert along_edge(problem, labels, [1], 0, 2.999) < -1000
+
+    printed = np.array([[0, 1], [1 / 3, 0], [1 / 3, 0], [1 / 3, 0]])
+    ours, better = Vertex(problem.closures, labels).cut(6.0), np.array([0, 0, 0, 1])
+    assert 1 / ours[1:, 0] == pytest.approx([9 / 7, 9 / 7, 63 / 37])
+    assert problem.sse(better) == pytest.approx(8 / 3)
+    assert scores(printed[None], better) < 1 <= scores(ours[None], better)
+
+
+def test_2_the_uniform_matrix_survives_every_cut():
+    problem = blobs(12, 3)
+    run = ConstrainedKMeans(3, method="tuy", random_state=0).fit(problem.X).result_
+    assert len(run.cuts) >= 8
+    for labels, gamma in run.cuts:
+        assert Vertex(problem.closures, labels).cut(gamma).sum() / 3 >= 2
+
+
+def test_3_the_lp_does_not_supply_an_uncut_point_and_a_free_descent_cycles():
+    problem = line([0, 1, 2, 10, 11, 12], 2)
+    first = np.array([0, 0, 0, 1, 1, 1])
+    cuts = [(first, 4.0), (1 - first, 4.0)]
+    model = cut_lp_of_run(problem, cuts, 1)
+    assert models.Backend().open(model).solve().value > 1
+    point = read_values(model.y)
+    assert not np.allclose(point, point.round())
+    rows = np.array([Vertex(problem.closures, labels).cut(gamma) for labels, gamma in cuts])
+    assert scores(rows, point.argmax(axis=1)).min() < 1
+
+    uncut = np.array([0, 1, 1, 0, 1, 1])
+    descent = Descent(problem.closures)
+    assert scores(rows, uncut).min() >= 1
+    assert scores(rows, descent.run(uncut, Monitor())[0]).min() == 0
+    assert scores(rows, descent.run(uncut, Monitor(), rows)[0]).min() >= 1
+
+
+def test_4_the_cubic_needs_each_clusters_own_metric():
+    problem, labels = line([0, 2, 5], 2, metric=[[[1.0]], [[4.0]]]), [0, 0, 1]
+    s = np.array([0.1, 0.5, 1.0, 1.5])
+    g = [along_edge(problem, labels, [1], 1, x) - 2 for x in s]
+    assert np.polyfit(s, g * (1 + s) * (2 - s), 3) == pytest.approx([0, -38, 70, 0], abs=1e-9)
+    steps = Vertex(problem.closures, np.array(labels)).step_lengths(2.0)
+    assert steps[1, 1] == pytest.approx(70 / 38)  # and not 64/41
+
+
+def test_5_cardano_divides_by_rounding_noise():
+    problem = line([0.1, 0.7, 0.2, 0.9, 5.3, 6.1], 2, must_link=[(0, 1)])
+    a, c_j, c_i = np.array([0.1, 0.7]), 0.475, 5.7
+    b3 = 2 * (2 * c_i - a.sum()) ** 2 - 2 * (2 * c_j - a.sum()) ** 2
+    b3 -= 4 * ((a - c_i) ** 2 - (a - c_j) ** 2).sum()
+    assert 0 < abs(b3) < 1e-12  # and exactly 0 on paper
+
+    labels = np.array([0, 0, 0, 0, 1, 1])
+    sse = problem.sse(labels)
+    step = Vertex(problem.closures, labels[1:]).step_lengths(sse)[0, 1]
+    assert along_edge(problem, labels, [0, 1], 1, step) == pytest.approx(sse)
+
+    s = np.array([0.5, 1.0, 1.5])
+    g = np.array([along_edge(problem, labels, [0, 1], 1, x) - sse for x in s])
+    b2, b1, b0 = np.polyfit(s, g * (2 + 2 * s) * (4 - 2 * s), 2)
+    d0, d1 = b2**2 - 3 * b3 * b1, 2 * b2**3 - 9 * b3 * b2 * b1 + 27 * b3**2 * b0
+    cube_roots = ((d1 + np.sqrt(complex(d1**2 - 4 * d0**3))) / 2) ** (1 / 3)
+    cube_roots *= np.exp(2j * np.pi * np.arange(3) / 3)
+    assert np.abs(-(b2 + cube_roots + d0 / cube_roots) / (3 * b3) - step).min() > 0.01
+
+
+def test_6_the_relaxation_is_not_exact_with_cannot_links():
+    problem = line([0, 0, 0, 10], 3, cannot_link=[(0, 1, 2)])
+    model = at_shares(problem, [[0.5, 0.5, 0]] * 3 + [[0, 0, 1]])
+    assert models.violated_rows(model) == []
+    assert models.objective_value(model) == pytest.approx(0, abs=1e-12)
+    assert enumerate_optimum(problem).sse == pytest.approx(50)
+
+    problem = line([0, 0, 0, 10], 2, cannot_link=[(0, 1), (0, 2), (1, 2)])
+    assert models.violated_rows(at_shares(problem, [[0.5, 0.5]] * 4)) == []
+    with pytest.raises(InfeasibleConstraintsError):
+        enumerate_optimum(problem)
+
+
+def test_7_a_blocked_move_is_safe_but_not_by_concavity():
+    problem, labels = line([0, 1, 10, 11], 2, cannot_link=[(0, 1)]), np.array([0, 1, 1, 1])
+    gamma = problem.sse(labels)
+    assert (gamma, problem.sse(np.array([0, 0, 1, 1]))) == pytest.approx((182 / 3, 1))
+    cut = Vertex(problem.closures, labels).cut(gamma)
+    assert cut[1, 0] == 1
+    assert all(scores(cut[None], np.array([1, 0, *rest])) >= 1 for rest in np.ndindex(2, 2))
+
+
+def test_8_a_closure_is_its_weighted_mean_plus_a_constant():
+    linked = line([0, 2, 4, 9], 2, must_link=[(0, 1)])
+    merged = line([1, 4, 9], 2, sample_weight=[2, 1, 1])
+    for labels in np.ndindex(2, 2, 2):
+        assert linked.sse(np.array([labels[0], *labels])) == pytest.approx(
+            merged.sse(np.array(labels)) + 2
+        )
+
+
+def test_9_the_sse_is_not_differentiable_at_an_empty_cluster():
+    problem, epsilon = line([0, 2], 1), 1e-3
+    for shares, cost in ([epsilon, 0], 0), ([0, epsilon], 0), ([epsilon, epsilon], 2 * epsilon):
+        model = at_shares(problem, np.array(shares)[:, None])
+        assert models.objective_value(model) == pytest.approx(cost, abs=1e-15)
+
+
+def test_an_empty_cluster_can_be_optimal_as_the_paper_says():
+    problem = line([0, 2, 1, 3], 2, must_link=[(0, 1), (2, 3)], metric=[[[1.0]], [[100.0]]])
+    assert problem.sse(np.array([0, 0, 1, 1])) == pytest.approx(202)
+    assert enumerate_optimum(problem).sse == pytest.approx(5)

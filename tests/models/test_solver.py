@@ -1,0 +1,153 @@
+import gc
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import highspy
+import networkx as nx
+import numpy as np
+import pytest
+
+from linkmeans import ConstrainedKMeans, Problem, models
+from linkmeans.models.colouring import colour_exactly
+from linkmeans.models.cutting import add_cut
+from linkmeans.models.solver import Backend, SolverError
+from linkmeans.models.stopping import call_in_child
+from tests.backends import blobs, each_solver, need, oversleep
+
+PROBLEM = Problem([[0.0], [1], [5], [6]], 2, cannot_link=[(2, 3)])
+HARD_GRAPH = nx.mycielski_graph(7).edges  # needs 7 colours, which no solver can show quickly
+
+
+def cut_lp():
+    return models.cut_lp(PROBLEM, [0, 0, 0, 1])
+
+
+@each_solver
+def test_optimal_then_infeasible_and_silent(solver, capfd):
+    model = cut_lp()
+    session = need(solver).open(model)
+    solution = session.solve()
+    assert solution.status == "optimal"
+    assert solution.value == pytest.approx(sum(map(max, inverse_steps(model))))
+    session.new_rows.append(add_cut(model, inverse_steps(model), 100))
+    assert session.solve().status == "infeasible"
+    assert capfd.readouterr() == ("", "")
+
+
+def inverse_steps(model):
+    return np.reshape([step.value for step in model.inverse_step.values()], (4, 2))
+
+
+@each_solver
+def test_colourings_are_found_or_disproved(solver):
+    edges = [(a + 10, b + 10) for a, b in nx.petersen_graph().edges]
+    colours = colour_exactly(edges, 3, need(solver), 60)
+    assert all(colours[a] != colours[b] for a, b in edges)
+    assert colour_exactly(nx.mycielski_graph(4).edges, 3, need(solver), 60) is None
+
+
+@each_solver
+def test_running_out_of_time_is_not_infeasibility(solver):
+    with pytest.raises(TimeoutError):
+        colour_exactly(HARD_GRAPH, 6, need(solver), 0.7)
+
+
+@each_solver
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_reaches_a_running_solver(solver):
+    backend = need(solver)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    sender = subprocess.Popen(["sh", "-c", f"sleep 0.6; kill -INT {os.getpid()}"])
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            colour_exactly(HARD_GRAPH, 6, backend, 60)
+    finally:
+        sender.kill()
+        sender.wait()
+        signal.signal(signal.SIGINT, before)
+    assert backend.open(cut_lp()).solve().status == "optimal"
+
+
+def test_a_child_process_returns_errors_and_is_ended_at_the_limit():
+    assert 0 < call_in_child(float, 100) < 100
+    with pytest.raises(TypeError):
+        call_in_child(len, 100)
+    with pytest.raises(TimeoutError):
+        call_in_child(oversleep, 0.1)
+
+
+def test_highs_gets_the_whole_limit_and_gathers_no_callbacks_over_many_solves():
+    session = Backend().open(cut_lp())
+    for _ in range(20):
+        session.solve()
+    session.clock = 1000.0  # as after long use
+    assert session.solve(5).status == "optimal"
+    assert session.results.solver_config.time_limit > 1000
+    solvers = [item for item in gc.get_objects() if type(item) is highspy.Highs]
+    assert max(len(highs.cbSimplexInterrupt.callbacks) for highs in solvers) == 1
+
+
+def test_the_number_of_threads_may_change():
+    for threads in (1, 2, 1):
+        assert Backend("highs", {"threads": threads}).open(cut_lp()).solve().status == "optimal"
+
+
+@pytest.mark.parametrize("solver", ["highs", "glpk"])
+def test_fits_in_threads_end_alike_and_leave_the_streams_alone(solver):
+    need(solver)
+    X, streams = blobs(30, 3).X, (sys.stdout, sys.stderr)
+
+    def fit(_):
+        model = ConstrainedKMeans(3, method="tuy", solver=solver, max_cuts=4, random_state=0)
+        return [step.lp_value for step in model.fit(X).history_]
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(fit, range(3), timeout=120)) == [fit(0)] * 3
+    assert (sys.stdout, sys.stderr) == streams
+
+
+def test_waiting_for_another_thread_counts_against_the_limit():
+    from linkmeans.models import solver
+
+    session, outcome = Backend().open(cut_lp()), []
+    with solver._TURN:
+        waiter = threading.Thread(target=lambda: outcome.append(session.solve(0.01).status))
+        waiter.start()
+        waiter.join()
+    assert outcome == ["time_limit"]
+
+
+def test_any_pyomo_name_works():
+    assert Backend("appsi_highs").open(cut_lp()).solve().value == pytest.approx(
+        Backend().open(cut_lp()).solve().value
+    )
+
+
+def test_missing_and_unsuitable_back_ends_are_explained(monkeypatch):
+    with pytest.raises(SolverError, match="finds no solver 'nonesuch'"):
+        Backend("nonesuch").require()
+    with pytest.raises(SolverError, match="cannot keep variables whole"):
+        Backend("ipopt").require(integer=True)
+    with pytest.raises(SolverError, match=r"nonlinear.*pip install pyscipopt"):
+        Backend("highs").require(nonlinear=True)
+    monkeypatch.setattr(Backend, "_interface", lambda _: None)
+    with pytest.raises(SolverError, match="apt-get install glpk-utils"):
+        Backend("glpk").require()
+
+
+@each_solver
+def test_an_unknown_option_is_refused(solver):
+    need(solver)
+    with pytest.raises(SolverError, match="nonesuch"):
+        Backend(solver, {"nonesuch": 1}).open(cut_lp()).solve()
+
+
+def test_a_backend_is_made_without_importing_pyomo():
+    code = (
+        "import sys, linkmeans.models.solver as s; s.Backend(); assert 'pyomo' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

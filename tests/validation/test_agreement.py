@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+import pytest
+
+from linkmeans import Problem, models
+from linkmeans.validation import agreement, compare_solvers, cross_check, enumerate_optimum
+from tests.backends import blobs
+
+X = blobs(7, 2).X
+
+
+def test_all_four_routes_prove_the_same_optimum():
+    problem = Problem(X, 2, must_link=[(0, 1)], cannot_link=[(2, 4)])
+    outcome = cross_check(problem)
+    assert outcome.agree
+    assert outcome.proved_by == ["enumeration", "tuy", "milp", "exact"]
+    assert [route.objective for route in outcome.routes.values()] == pytest.approx(
+        [enumerate_optimum(problem).sse] * 4
+    )
+
+
+def test_routes_that_do_not_apply_say_why():
+    outcome = cross_check(Problem(X, 2, soft_must_link=[(0, 1, 2.0)]))
+    assert outcome.proved_by == ["enumeration", "milp"]
+    assert outcome.routes["tuy"].note == "takes no soft links"
+
+
+def test_routes_agree_on_impossible_links():
+    outcome = cross_check(Problem(X, 2, cannot_link=[(0, 1), (1, 2), (0, 2)]))
+    assert outcome.agree
+    assert {route.status for route in outcome.routes.values()} == {"infeasible"}
+
+
+def test_a_false_proof_is_caught(monkeypatch):
+    def boast(problem):
+        result = enumerate_optimum(problem)
+        return replace(result, sse=result.sse * 1.001, lower_bound=result.sse * 1.001)
+
+    monkeypatch.setattr(agreement, "enumerate_optimum", boast)
+    outcome = cross_check(Problem(X, 2), routes=["enumeration", "milp"])
+    assert not outcome.agree
+    assert outcome.contradictions[0].startswith("enumeration says that nothing is below")
+
+
+def test_large_problems_and_unknown_routes_are_refused():
+    with pytest.raises(ValueError, match="small problems"):
+        cross_check(blobs(500, 3))
+    with pytest.raises(ValueError, match="routes must be"):
+        cross_check(Problem(X, 2), routes=["guess"])
+
+
+def test_installed_back_ends_agree_on_identical_lps():
+    table = compare_solvers({"blobs": blobs(20, 3, n_links=15)}, seeds=[0, 1], max_cuts=3)
+    assert list(table.solver) == models.installed_solvers() * 2
+    assert table.agrees.all()
+    assert table.same_lp_values.map(len).eq(3).all()
+    assert (table[["build_seconds", "solve_seconds"]] > 0).all(axis=None)
+    with pytest.raises(ValueError, match="nonesuch"):
+        compare_solvers(blobs(20, 3), ["highs", "nonesuch"])
