@@ -1,6 +1,7 @@
 """The one module that talks to solvers. Pyomo is imported on first use, as it is slow to load."""
 
 import math
+import re
 import shutil
 import subprocess
 import threading
@@ -8,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from linkmeans.models.stopping import Answer, call_in_child, interrupts_kept
@@ -293,8 +295,14 @@ class _ClassicSession(Session):
             # GLPK takes no fractions.
             settings["timelimit"] = max(round(self._solver_seconds(deadline)), 1)
         start = time.perf_counter()
-        with _own_temporary_files():
+        with _own_temporary_files() as files:
+            if self.backend.family == "cbc" and self.backend.options:
+                settings["logfile"] = files.create_tempfile(".log")
             results = self.interface.solve(self.model, **settings)
+            # CBC notes a bad option in its log, and carries on without it.
+            log = Path(settings["logfile"]).read_text() if "logfile" in settings else ""
+            if complaint := re.search("No match for .*|.* is illegal for .*", log):
+                raise self._failure(complaint[0])
         seconds = getattr(results.solver, "time", None)
         if not isinstance(seconds, float):
             seconds = time.perf_counter() - start
@@ -367,13 +375,13 @@ def _uncaptured() -> Iterator[None]:
 
 
 @contextmanager
-def _own_temporary_files() -> Iterator[None]:
+def _own_temporary_files() -> Iterator[Any]:
     """Remove the files of a solve, which Pyomo leaves behind if the solve is cut short."""
     from pyomo.common.tempfiles import TempfileManager
 
     ours = TempfileManager.push()
     try:
-        yield
+        yield ours
     finally:
         while TempfileManager.pop() is not ours:
             pass

@@ -8,7 +8,6 @@ from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.models.cuts import Vertex, scores
 from linkmeans.models.cutting import cut_lp_of_run
-from linkmeans.models.rows import read_values
 from linkmeans.validation import enumerate_optimum
 from tests.backends import blobs
 
@@ -68,11 +67,10 @@ def test_3_the_lp_does_not_supply_an_uncut_point_and_a_free_descent_cycles():
     first = np.array([0, 0, 0, 1, 1, 1])
     cuts = [(first, 4.0), (1 - first, 4.0)]
     model = cut_lp_of_run(problem, cuts, 1)
-    assert models.Backend().open(model).solve().value > 1
-    point = read_values(model.y)
-    assert not np.allclose(point, point.round())
+    assert models.Backend().open(model).solve().value == pytest.approx(1.0278, abs=1e-4)
     rows = np.array([Vertex(problem.closures, labels).cut(gamma) for labels, gamma in cuts])
-    assert scores(rows, point.argmax(axis=1)).min() < 1
+    whole = np.array([scores(rows, np.array(labels)) for labels in np.ndindex((2,) * 6)])
+    assert whole[whole[:, 0] >= 1, 1].max() < 1.025  # So no optimum of the LP is a clustering.
 
     uncut = np.array([0, 1, 1, 0, 1, 1])
     descent = Descent(problem.closures)
@@ -91,8 +89,8 @@ def test_4_the_cubic_needs_each_clusters_own_metric():
 
 
 def test_5_cardano_divides_by_rounding_noise():
-    problem = line([0.1, 0.7, 0.2, 0.9, 5.3, 6.1], 2, must_link=[(0, 1)])
-    a, c_j, c_i = np.array([0.1, 0.7]), 0.475, 5.7
+    problem = line([0.1, 0.8, 0.2, 0.9, 5.3, 6.1], 2, must_link=[(0, 1)])
+    a, c_j, c_i = np.array([0.1, 0.8]), 0.5, 5.7
     b3 = 2 * (2 * c_i - a.sum()) ** 2 - 2 * (2 * c_j - a.sum()) ** 2
     b3 -= 4 * ((a - c_i) ** 2 - (a - c_j) ** 2).sum()
     assert 0 < abs(b3) < 1e-12  # and exactly 0 on paper

@@ -93,7 +93,7 @@ def test_the_colouring_model_takes_any_numbering_of_a_valid_clustering():
 
 def test_every_point_of_the_compiled_descent_is_feasible_in_26_with_the_same_objective():
     visited = 0
-    for seed, arguments, problem in tiny_problems(range(250), max_rows=6):
+    for seed, arguments, problem in tiny_problems(range(300), max_rows=6):
         if not (labelings := valid_labelings(**arguments)):
             continue
         model, closures = models.reduced_relaxation(problem), problem.closures
