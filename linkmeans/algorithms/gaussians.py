@@ -12,6 +12,7 @@ import numpy as np
 
 from linkmeans.data.arrays import Floats
 from linkmeans.data.limits import check_size
+from linkmeans.data.spread import column_variances
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 MAX_MATRIX_CELLS = 100_000_000
@@ -111,9 +112,9 @@ def check_matrices(count: int, n_features: int) -> None:
 
 def standardiser(X: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """The mean, and the factors that give each column variance 1, or 0 if it is constant."""
-    offset = np.average(X - X[0], axis=0, weights=weights)
-    spreads = np.sqrt(np.average((X - X[0] - offset) ** 2, axis=0, weights=weights))
-    return X[0] + offset, np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
+    spreads = np.sqrt(column_variances(X, weights))
+    scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
+    return np.average(X, axis=0, weights=weights), scales
 
 
 def _residuals(columns: Floats, means: Floats) -> Iterator[tuple[int, slice, Floats]]:

@@ -42,7 +42,7 @@ def suggest(
     \b
       linkmeans suggest stock.csv -n 20 --out todo.csv
       (fill in the column "label" where "suggested" says yes)
-      linkmeans cluster todo.csv -k 4 --labels label --method exemplar
+      linkmeans cluster todo.csv --labels label --method exemplar
     """
     inputs = load(source, out)
 
@@ -82,7 +82,8 @@ def suggest(
         added["label"] = np.full(n, "", dtype=object)
     names = write_rows(out, inputs.sheet, added)
     labels = source.labels or names[1]
-    warn(f"Wrote {out}. Fill in the column {labels} where {names[0]} says yes, then run:")
+    warn(f"Wrote {out}. Fill in the column {labels} where {names[0]} says yes.")
+    warn("Then run this, adding -k if there are more clusters than labels:")
     warn(f"  {_next_command(source, out, labels)}")
 
 
@@ -110,7 +111,7 @@ def _worth_labelling(inputs: "Inputs", count: int, selector: str, seed: int) -> 
 
 def _next_command(source: Source, out: Path, labels: str) -> str:
     """The ``cluster`` command that reads ``out`` with the same columns and links."""
-    words = ["linkmeans", "cluster", str(out), "-k", "K", "--method", "exemplar"]
+    words = ["linkmeans", "cluster", str(out), "--method", "exemplar"]
     options: list[tuple[str, object]] = [*(source.roles | {"--labels": labels}).items()]
     options += [("--ignore", name) for name in source.ignore]
     options += [("--columns", name) for name in source.columns]

@@ -1,12 +1,14 @@
 """Clustering from the labels of a few well-chosen rows (Wang et al. 2017)."""
 
 import math
+import warnings
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.coherence import remove_conflicts
@@ -134,14 +136,20 @@ class ExemplarClustering(ClusterMixin, LinkedEstimator):
             )
             answers = np.full(n, None)
             if partial_labels is not None:
-                known = label_codes(partial_labels, n) >= 0
-                answers[known] = np.asarray(partial_labels, dtype=object)[known]
+                answers = _with_none_for_unknown(partial_labels, n)
             if self.coherence is None and oracle is not None:
                 # Links that contradict each other are to fail before any label is paid for.
                 Problem(X, self.n_clusters, partial_labels=answers, **links)
             self._run(base, links, answers, oracle, monitor)
         if self.stop_reason_ == "interrupted":
             raise KeyboardInterrupt
+        if self.method_ in CLASSIFIERS and (spare := self.cluster_names_.count(None)):
+            warnings.warn(
+                f"The labels name {self.n_clusters - spare} classes, and the method {self.method_} "
+                'finds no others. Label more rows, or use "em" to fill every cluster.',
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return self
 
     def predict(
@@ -242,13 +250,13 @@ class ExemplarClustering(ClusterMixin, LinkedEstimator):
     def _ask(self, oracle: Callable[[Ints], Any], rows: Ints, answers: np.ndarray) -> None:
         if not len(rows):
             return
-        reply = np.asarray(oracle(rows.copy()), dtype=object)
-        if reply.shape != rows.shape:
+        reply = oracle(rows.copy())
+        if np.shape(reply) != rows.shape:
             raise ValueError(
                 f"The oracle was asked about {len(rows)} rows and must return a label for each, "
-                f"but its answer has the shape {reply.shape}."
+                f"but its answer has the shape {np.shape(reply)}."
             )
-        answers[rows] = reply
+        answers[rows] = _with_none_for_unknown(reply, len(rows))
         self.exemplars_ = np.concatenate([self.exemplars_, rows])
         self.exemplar_labels_ = answers[self.exemplars_]
 
@@ -288,6 +296,12 @@ class ExemplarClustering(ClusterMixin, LinkedEstimator):
         if self.method == "cop":  # COP-kmeans knows no weights, and takes (5) and (6) literally.
             return links | {"must_link": np.vstack([links["must_link"], spread[:, :2]])}
         return links | {"soft_must_link": np.vstack([links["soft_must_link"], spread])}
+
+
+def _with_none_for_unknown(labels: Any, count: int) -> np.ndarray:
+    return np.where(
+        label_codes(labels, count) >= 0, np.asarray(labels, dtype=object), np.array(None)
+    )
 
 
 def _given_links(n_rows: int, constraints: Constraints | None, **links: Any) -> dict[str, Any]:

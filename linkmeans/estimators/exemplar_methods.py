@@ -23,6 +23,7 @@ from linkmeans.estimators.mixture import ConstrainedGaussianMixture
 CLUSTERERS = ("em", "cop", "fuzzy", "search")
 CLASSIFIERS = ("discriminant", "forest")
 
+_EM_ITERATIONS = 500
 _FOLDS = 5
 _VALIDATION_ROWS = 10_000  # unlabelled rows that EM sees in a fold
 _LEAST_SECONDS = 0.05  # enough to turn labels that were paid for into some clustering
@@ -85,7 +86,7 @@ def make_clusterer(method: str, k: int, rng: np.random.Generator, monitor: Monit
     """One of ``CLUSTERERS``, with the time that is left."""
     options: dict[str, Any] = {"random_state": rng, "time_limit": seconds_left(monitor)}
     if method == "em":
-        return ConstrainedGaussianMixture(k, **options)
+        return ConstrainedGaussianMixture(k, max_iter=_EM_ITERATIONS, **options)
     if method == "fuzzy":
         return ConstrainedFuzzyCMeans(k, **options)
     return ConstrainedKMeans(k, method=method, **options)

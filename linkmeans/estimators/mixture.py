@@ -17,6 +17,7 @@ from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem, check_weights
+from linkmeans.data.spread import column_variances
 from linkmeans.estimators.alternating import AlternatingEstimator
 from linkmeans.estimators.base import check_number
 
@@ -33,8 +34,9 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
     covariance_type : "full", "tied", "diag" or "spherical"
     tol : float
         EM stops once the log-likelihood per row changes by less.
-    reg_covar : float
-        Added to every variance. It is in the data's squared unit.
+    reg_covar : float or None
+        Added to every variance. None is scikit-learn's 1e-6, but at most a thousandth of the
+        largest column variance, so that data in a tiny unit is not drowned.
     max_iter, n_init : int
         Iterations of each start, and starts, of which the likeliest is kept.
     init : "k-means", "k-means++", "random", (n,) labels or (k, d) centres
@@ -70,7 +72,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         *,
         covariance_type: str = "full",
         tol: float = 1e-3,
-        reg_covar: float = 1e-6,
+        reg_covar: float | None = None,
         max_iter: int = 100,
         n_init: int = 1,
         init: Any = "k-means",
@@ -145,7 +147,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
                 f"not {self.covariance_type!r}."
             )
         check_number("tol", self.tol, 0)
-        check_number("reg_covar", self.reg_covar, 0)
+        check_number("reg_covar", self.reg_covar, 0, none=True)
         if self.covariance_type in ("full", "tied"):
             check_matrices(self.n_components, problem.n_features)
         if self.means_init is not None and not isinstance(self.init, str):
@@ -168,7 +170,10 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
 
     def _steps(self, problem: Problem, field: Field, labels: Ints) -> Iterator[Iterate]:
         sample = Sample(problem.X, problem.sample_weight, field)
-        start = sample.estimate(labels, self.covariance_type, self.reg_covar)
+        ridge = self.reg_covar
+        if ridge is None:
+            ridge = min(1e-6, column_variances(problem.X, problem.sample_weight).max() / 1e3 or 1.0)
+        start = sample.estimate(labels, self.covariance_type, ridge)
         log_weights, gaussians = start.log_weights, start.gaussians
         if self.weights_init is not None:
             weights = self._given("weights_init", log_weights.shape)
@@ -183,7 +188,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
             if (np.linalg.eigvalsh(precisions) if full else precisions).min() <= 0:
                 raise ValueError("precisions_init must be positive definite.")
             gaussians = replace(gaussians, covariances=self._invert(precisions))
-        return em_steps(sample, Mixture(log_weights, gaussians), labels, self.reg_covar, self.tol)
+        return em_steps(sample, Mixture(log_weights, gaussians), labels, ridge, self.tol)
 
     def _given(self, name: str, shape: tuple[int, ...]) -> Floats:
         values = np.array(getattr(self, name), dtype=np.float64)

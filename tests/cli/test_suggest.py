@@ -40,7 +40,7 @@ def fill_in(path, column="suggested"):
 def test_the_printed_command_turns_nine_labels_into_accurate_clusters():
     advice = run("suggest 'my wine.csv' --id bottle --out 'to do.csv'").stderr.splitlines()[-1]
     assert len(fill_in("to do.csv")) == 9
-    done = run(advice.replace("linkmeans", "").replace("-k K", "-k 3") + " --json")
+    done = run(advice.replace("linkmeans", "") + " --json")
     assert matched_accuracy(GRAPES, json.loads(done.stdout)["labels"]) > 0.92
 
 

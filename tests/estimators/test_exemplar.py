@@ -69,6 +69,8 @@ def test_a_class_that_no_exemplar_names_still_gets_its_cluster():
     model = ExemplarClustering(3, 9, random_state=0).fit(X, oracle=Oracle(blob - 1))
     assert matched_accuracy(blob, model.labels_) == 1
     assert set(model.cluster_names_) == {None, 0, 1}
+    with pytest.warns(UserWarning, match="name 2 classes"):
+        model.set_params(method="discriminant").fit(X, oracle=Oracle(blob - 1))
 
 
 def test_more_labels_than_clusters_fail_without_losing_the_answers():

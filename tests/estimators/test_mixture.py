@@ -132,6 +132,12 @@ def test_a_free_rows_weight_counts_as_repeats():
     assert weighted.covariances_ == pytest.approx(repeated.covariances_)
 
 
+def test_data_in_a_tiny_unit_is_not_drowned_by_the_ridge():
+    model = ConstrainedGaussianMixture(3, random_state=0)
+    labels = model.fit_predict(IRIS * 1e-8, partial_labels=sample_labels(SPECIES, 0.1, 0))
+    assert adjusted_rand_score(SPECIES, labels) > 0.85
+
+
 def test_a_tangle_of_cannot_links_is_flagged_and_still_helps():
     cannot = sample_pairs(SPECIES, 600, 0).cannot_link
     model = ConstrainedGaussianMixture(3, random_state=0).fit(IRIS, cannot_link=cannot)
