@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-from linkmeans import RCA, ConstrainedGaussianMixture, Constraints
+from linkmeans import RCA, ConstrainedGaussianMixture, Constraints, propagate
 from linkmeans.validation import sample_labels, sample_pairs
 from tests.oracles import valid_labelings
 
@@ -82,23 +82,36 @@ def test_mixing_weights_are_the_numerical_maximum_with_a_spare_component():
 
 @pytest.mark.parametrize("covariance_type", TYPES)
 def test_the_likelihood_never_falls(covariance_type):
-    for seed in range(3):
-        knowledge = [
-            sample_pairs(SPECIES, 60, seed)._asdict(),
-            {"partial_labels": sample_labels(SPECIES, 0.05, seed)},
-        ]
-        for k, links in itertools.product((3, 4), knowledge):
-            model = ConstrainedGaussianMixture(
-                k,
-                covariance_type=covariance_type,
-                init="random",
-                tol=0,
-                max_iter=12,
-                random_state=seed,
-            ).fit(IRIS, **links)
-            assert model.exact_inference_
-            assert model.n_iter_ == len(model.log_likelihoods_) > 2
-            assert np.diff(model.log_likelihoods_).min() > -1e-9
+    """Without a ridge no step may be refused either, so all ten are taken."""
+    labels = sample_labels(SPECIES, 0.05, 0)
+    knowledge = [
+        sample_pairs(SPECIES, 60, 0)._asdict(),
+        {"partial_labels": labels, "sample_weight": np.linspace(0, 2, 150)},
+        {
+            "partial_labels": labels,
+            "soft_must_link": propagate(IRIS, np.flatnonzero(labels >= 0), 0.1, 3),
+        },
+        TINY_LINKS["cycle"],
+    ]
+    model = ConstrainedGaussianMixture(
+        covariance_type=covariance_type,
+        init="random",
+        reg_covar=0,
+        tol=0,
+        max_iter=10,
+        random_state=0,
+    )
+    for k, links in itertools.product((3, 4), knowledge):
+        model.set_params(n_components=k).fit(IRIS, **links)
+        assert model.exact_inference_
+        assert model.n_iter_ == len(model.log_likelihoods_) == 10
+        assert np.diff(model.log_likelihoods_).min() > -1e-9
+
+
+def test_a_step_that_the_ridge_spoils_is_not_taken():
+    model = ConstrainedGaussianMixture(3, reg_covar=0.3, tol=0, init=SPECIES)
+    assert np.diff(model.fit(IRIS).log_likelihoods_).min() < -0.1
+    assert (np.diff(model.fit(IRIS, must_link=[(0, 1)]).log_likelihoods_) > -1e-9).all()
 
 
 @pytest.mark.parametrize("covariance_type", TYPES)
