@@ -74,6 +74,7 @@ class Descent:
             lead=np.zeros(m),
             horizon=np.zeros(m),
             due=np.zeros(m),
+            stirred=np.zeros(m, bool),
             travelled=np.zeros(k),
             anchors=np.zeros((k, d)),
             penalty=np.zeros(e),

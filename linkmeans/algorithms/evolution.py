@@ -96,7 +96,10 @@ class Breeder:
         crossed = crossing < 0.6 and second is not first
         if crossed:
             labels, centres = self._cross(first, second)
-        if relocating < (0.3 if crossed else 0.7):
+        if not self.closures.shared_metric and rng.random() < 0.3:
+            labels = rng.permutation(len(centres))[first.labels]  # the same groups, other metrics
+            forgetting = 1.0
+        elif relocating < (0.3 if crossed else 0.7):
             self._relocate(first, labels, centres)
         elif not crossed:
             recipe = max(recipe, 0.6)  # an unchanged parent needs heat to get anywhere

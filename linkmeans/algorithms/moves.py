@@ -165,7 +165,7 @@ def _rest(space: Space, state: State, closure: int, rival: int, lead: float) -> 
     reach = math.sqrt(state.distance[own]) + math.sqrt(state.distance[rival])
     margin = lead / (space.weights[closure] * reach + 1e-300)
     state.rival[closure], state.lead[closure] = rival, lead
-    state.horizon[closure] = state.cost[rival]
+    state.horizon[closure], state.stirred[closure] = state.cost[rival], True
     state.due[closure] = state.travelled[own] + state.travelled[rival] + margin
 
 
@@ -323,6 +323,12 @@ def _enlist(state: State, size: int, closure: int, cluster: int) -> int:
 
 
 @inlined
+def _outranks(space: Space, partner: int, closure: int) -> bool:
+    """Whether the partner has so many more links that it will hardly move for this closure."""
+    return len(_links(space, partner)) > 4 * len(_links(space, closure)) + 8
+
+
+@inlined
 def _grow_swap(space: Space, state: State, here: int, there: int) -> int:
     """Extend ``state.chain`` to the cannot-link closure T of section 3.4.2; return its size.
 
@@ -360,7 +366,7 @@ def _grow_ejection(space: Space, state: State, there: int) -> int:
     for link in _links(space, closure):
         blocker = space.partner[link]
         if state.labels[blocker] == there and space.price[link] == math.inf:
-            if len(_links(space, blocker)) > 4 * len(_links(space, closure)) + 8:
+            if _outranks(space, blocker, closure):
                 return -size
             _costs(space, state, blocker)
             for other in _links(space, blocker):
@@ -388,14 +394,15 @@ def _gain(space: Space, state: State, size: int) -> float:
                 distance += (mean[axis] - centre[axis]) ** 2
             change += r * distance + sign * space.scatter[metric, closure]
             state.influx[cluster] += r
-        for link in _links(space, closure):
-            if space.price[link] < math.inf:
-                partner = space.partner[link]
-                moves = state.target[partner] >= 0
-                after = state.target[partner] if moves else state.labels[partner]
-                joined = int(after == state.target[closure])
-                joined -= int(state.labels[partner] == state.labels[closure])
-                change += joined * space.price[link] * (0.5 if moves else 1.0)
+        link = space.first_link[closure + 1] - 1  # soft links come last
+        while link >= space.first_link[closure] and space.price[link] < math.inf:
+            partner = space.partner[link]
+            moves = state.target[partner] >= 0
+            after = state.target[partner] if moves else state.labels[partner]
+            joined = int(after == state.target[closure])
+            joined -= int(state.labels[partner] == state.labels[closure])
+            change += joined * space.price[link] * (0.5 if moves else 1.0)
+            link -= 1
     for place in range(2 * size):
         closure = state.chain[place // 2]
         cluster = state.target[closure] if place % 2 else state.labels[closure]
@@ -417,13 +424,15 @@ def swap(
     """Step 2 of Xia's routine: make the swaps of Lemma 8 that pay. Returns their number.
 
     A ``thorough`` pass tries every swap, as the paper does. Otherwise it starts only from closures
-    that links keep out of a nearer cluster, and also tries to eject what blocks them.
+    that were just swept and that links keep out of a nearer cluster, and also tries to eject what
+    blocks them.
     """
     state.counters[STAMP] -= 1
     made = 0
     for closure in range(len(state.labels)):
-        if len(_links(space, closure)) == 0:
+        if len(_links(space, closure)) == 0 or not (thorough or state.stirred[closure]):
             continue
+        state.stirred[closure] = False
         own_distance = _distance(space, state, closure, state.labels[closure])
         for link in _links(space, closure):
             here = state.labels[closure]
@@ -433,6 +442,8 @@ def swap(
             if there == here:
                 continue
             if not thorough:
+                if _outranks(space, space.partner[link], closure):
+                    continue
                 r = space.weights[closure]
                 joining = _distance(space, state, closure, there) * state.mass[there]
                 leaving = own_distance * state.mass[here] * (state.mass[there] + r)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Bools, Floats, Ints
 
 
 class Space(NamedTuple):
@@ -35,6 +35,7 @@ class State(NamedTuple):
     lead: Floats  # (m,) how much more the rival cluster would cost
     horizon: Floats  # (m,) what the rival would cost
     due: Floats  # (m,)
+    stirred: Bools  # (m,) swept since swaps last started from it
     travelled: Floats  # (k,)
     anchors: Floats  # (k, d) the centres when `travelled` was last brought up to date
     penalty: Floats  # (e,) the price for now; while links are relaxed, the value of a message

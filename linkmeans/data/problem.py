@@ -12,7 +12,7 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.metric import check_metric, in_metric, metric_factors
 
-_LARGEST_VALUE = 1e140  # squares of sums of such values still fit a float
+_LARGEST_VALUE = 1e100  # squares of sums of such values still fit a float
 
 
 class Problem:
@@ -153,7 +153,10 @@ def _check_data(X: Any) -> Floats:
         raise ValueError(f"X must be a table of numbers: {error}") from None
     if data.ndim != 2 or not data.size:
         raise ValueError(f"X needs at least one row and one column, but has shape {data.shape}.")
-    if not max(data.max(), -data.min()) < _LARGEST_VALUE:
+    largest = max(data.max(), -data.min())
+    if 0 < largest < 1 / _LARGEST_VALUE:
+        raise ValueError(f"X's largest value is {largest:g}, too small to square. Rescale it.")
+    if not largest < _LARGEST_VALUE:
         row, column = np.argwhere(~(np.abs(data) < _LARGEST_VALUE))[0]
         raise ValueError(
             f"X holds {data[row, column]} in row {row}, column {column}. NaN, infinity and values "

@@ -168,6 +168,8 @@ class ConstrainedKMeans(
         if self.method not in METHODS:
             raise ValueError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}.")
         check_number("effort", self.effort, 0, above=True)
+        if self.effort == np.inf:
+            raise ValueError("effort must be finite. Combine a large one with a time_limit.")
         check_number("gap_tolerance", self.gap_tolerance, 0)
         check_number("max_cuts", self.max_cuts, 0, whole=True, none=True)
         check_number("max_stalled_cuts", self.max_stalled_cuts, 1, whole=True, none=True)
