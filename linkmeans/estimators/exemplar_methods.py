@@ -28,6 +28,7 @@ _FOLDS = 5
 _VALIDATION_ROWS = 10_000  # unlabelled rows that EM sees in a fold
 _LEAST_SECONDS = 0.05  # enough to turn labels that were paid for into some clustering
 _TREES, _TREES_IN_FOLDS = 100, 30
+_MOST_LEAVES = 10_000  # of a tree, which bounds the forest's memory
 _LEAST_SHARE = 1e-3  # of the trees; a class that none votes for is unlikely, not impossible
 
 
@@ -117,8 +118,11 @@ class Classifier:
         weights /= weights.mean()
         self._present, classes = np.unique(classes[rows], return_inverse=True)
         if method == "forest":
-            forest = ExtraTreesClassifier(trees, random_state=int(rng.integers(2**31)))
-            self._forest = forest.fit(X, classes, sample_weight=weights)
+            leaf, seed = len(X) // _MOST_LEAVES + 1, int(rng.integers(2**31))
+            self._forest = ExtraTreesClassifier(trees, min_samples_leaf=leaf, random_state=seed)
+            with warnings.catch_warnings():  # Few rows for each class are normal here.
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                self._forest.fit(X, classes, sample_weight=weights)
             return
         (m, d), count = X.shape, len(self._present)
         means = group_means(X, weights, classes, count)
