@@ -20,6 +20,7 @@ _SUMMARY = re.compile(
     r"(:| \(.*)?|total .*)"
 )
 _FOOTNOTE = re.compile(r"[#*]+ |```|(source|notes?)\b", re.IGNORECASE)
+_COLUMNS_JUDGED = 30
 _FEWEST_TO_JUDGE = 8  # in fewer rows, measurements count up or add up by chance
 
 
@@ -28,7 +29,9 @@ def drop_footer(sheet: Sheet) -> None:
     count = len(sheet)
     if count < 3:
         return
-    values = [sheet.numbers(at) for at in sheet.columns if _meant_as_numbers(sheet.sample(at))]
+    columns = sheet.columns[:_COLUMNS_JUDGED]
+    numeric = (at for at in columns if sheet.is_plain(at) or _meant_as_numbers(sheet.sample(at)))
+    values = list(map(sheet.numbers, numeric))
     words = [sheet.text(at) for at in sheet.columns[:2] if not sheet.is_plain(at)]
     end = count
     for row in range(count - 1, max(count - 12, 1), -1):
@@ -150,7 +153,10 @@ def _spread(cells: np.ndarray) -> list[str]:
 
 
 def _distinct_whole(values: Floats) -> bool:
-    return bool((values == np.rint(values)).all()) and len(np.unique(values)) == len(values)
+    parts = values[:100], values  # most columns fail on the first
+    return all(
+        (part == np.rint(part)).all() and len(np.unique(part)) == len(part) for part in parts
+    )
 
 
 def _counts_up(values: Floats) -> bool:

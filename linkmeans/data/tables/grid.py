@@ -25,6 +25,7 @@ HEAD_ROWS = 300  # the rows from which a table's layout is judged
 MAX_FILE_BYTES = 4_000_000_000
 _TOO_LARGE = "Use a sample of the rows."
 _BLOCK_ROWS = 5000
+_SPACES = str.maketrans("\t\xa0", "  ")
 _SPACED_NUMBERS = re.compile(r"-?\d+([.,]\d+)?( +-?\d+([.,]\d+)?)+")
 # A few accents are too little to tell one code page from another, so only the commonest is tried.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -44,7 +45,7 @@ class TextGrid:
         self.n_lines = text.rstrip().count("\n") + 1
         self.delimiter = delimiter or _sniff(text)
         if self.delimiter == " ":
-            text = re.sub(r"(?m)^(#[ \t].*|#[^\d\n]*$|[ \t]+)", "", text).replace("\t", " ")
+            text = re.sub(r"(?m)^(#[ \t].*|#[^\d\n]*$|[ \t]+)", "", text).translate(_SPACES)
         self._content = text.encode()
         self.head: Rows = [list(map(str.strip, row)) for row in islice(self.rows(), HEAD_ROWS)]
         self.width = max(map(len, self.head), default=0)
@@ -165,7 +166,9 @@ def _read_workbook(content: bytes, sheet: str | None) -> TextGrid:
         parse = partial(pd.read_excel, book, header=None, dtype=object, na_filter=False)
         names = [name for name in book.sheet_names if sheet is None or key(name) == key(sheet)]
         if len(names) > 1:
-            names = [name for name in names if not parse(name, nrows=50).empty]
+            # An empty sheet, or one of notes in a single column, is not the table.
+            sizes = {name: min(*parse(name, nrows=50).shape, 2) for name in names}
+            names = [name for name in names if sizes[name] == max(sizes.values())]
         if len(names) != 1:
             raise ValueError(
                 f"its sheets are {', '.join(book.sheet_names)}. Name one with --sheet, or for "

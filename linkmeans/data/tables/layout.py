@@ -9,6 +9,7 @@ from statistics import median_low
 from linkmeans.data.tables.cells import is_missing, is_number, is_quantity, key
 from linkmeans.data.tables.grid import Rows, TextGrid
 
+_COLUMNS_JUDGED = 60
 _WHOLE = re.compile(r"-?\d+")
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -24,11 +25,11 @@ class Layout:
 
 def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
     """The layout of a table of measurements, some of whose columns the user has ``named``."""
-    rows = grid.head
+    rows = [row[:_COLUMNS_JUDGED] for row in grid.head]
     used = [place for place, row in enumerate(rows) if any(row)]
     if not used:
         return Layout(None, 0)
-    declared = _declared_shape([rows[place] for place in used], grid.n_lines - used[0] - 1)
+    declared = _declared_shape([grid.head[place] for place in used], grid.n_lines - used[0] - 1)
     if declared and grid.delimiter.isspace():
         return Layout(None, used[0] + 1, declared)
 
@@ -37,7 +38,7 @@ def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
     numeric = [place for place, cells in enumerate(columns) if _holds_numbers(cells)]
     wanted = {key(name) for name in named if not name.isdigit()}
     for place in used[:30]:
-        if wanted and wanted <= set(map(key, rows[place])) and _spans(rows[place], numeric):
+        if wanted and wanted <= set(map(key, grid.head[place])) and _spans(rows[place], numeric):
             return _below(place, rows, numeric)
 
     def numbers(row: list[str]) -> list[str]:

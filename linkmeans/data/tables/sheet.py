@@ -53,7 +53,9 @@ class Sheet:
         except pd.errors.ParserError as error:
             raise ValueError(f"{path}: {_explain(error)}") from None
         filled = values.notna()
-        self._values = values[filled.any(axis=1)]
+        occupied = filled.any(axis=1)
+        self._values = values if occupied.all() else values[occupied]
+        self._plain = [dtype.kind in "iuf" for dtype in values.dtypes]
         self._texts: dict[int, np.ndarray] = {}
         self._parsed: dict[int, Floats] = {}
 
@@ -63,7 +65,8 @@ class Sheet:
             raise ValueError(f"{path}: {_too_long(row + 1, width)}")
         self.header = header or [""] * width
         self.names = [tidy(name) or str(place + 1) for place, name in enumerate(self.header)]
-        self.columns = [at for at in range(width) if self.header[at] or filled[at].any()]
+        used = filled.any().to_numpy()
+        self.columns = [at for at in range(width) if self.header[at] or used[at]]
 
     def __len__(self) -> int:
         return len(self._values)
@@ -106,7 +109,7 @@ class Sheet:
 
     def is_plain(self, column: int) -> bool:
         """Whether every cell is blank or a number that needs no interpreting."""
-        return self._values[column].dtype.kind in "iuf"
+        return self._plain[column]
 
     def text(self, column: int) -> np.ndarray:
         """The column's cells as typed, bar spaces around them, with "" for a blank."""
@@ -153,7 +156,7 @@ class Sheet:
     def _decimal_mark(self, body: list[list[str]]) -> str:
         if isinstance(self.grid, TypedGrid):
             return "."
-        mark, doubtful = decimal_marks(cell for row in body for cell in row[:200])
+        mark, doubtful = decimal_marks(cell for row in body for cell in row[:60])
         # Where commas separate, a point is a decimal point. Tabs leave it open if a column has
         # both 980 and 1.400, since no program writes decimals in both of these ways.
         open_point = self.grid.delimiter == ";" or (

@@ -129,6 +129,14 @@ def test_one_workbook_holds_data_and_links(tmp_path):
     assert inputs.links.pairs.tolist() == [[0, 2]]
 
 
+def test_a_sheet_of_notes_is_passed_over(tmp_path):
+    pytest.importorskip("openpyxl")
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"Read me": ["Sizes in cm"]}).to_excel(book, sheet_name="Notes", index=False)
+        FRAME[["a", "b"]].to_excel(book, sheet_name="Stock", index=False)
+    assert read_files(tmp_path / "book.xlsx").columns == ["a", "b"]
+
+
 def test_an_accent_far_down_a_long_file(tmp_path):
     path = tmp_path / "long.csv"
     path.write_text("name,x\n" + "plain,1.5\n" * 30_000 + "Zürich,2\n", encoding="utf-8")

@@ -162,6 +162,7 @@ def test_faults_in_named_columns(read, text, options, message):
     "links",
     [
         "ML 0 1\nCL 1 2\n",
+        "ML\xa00\xa01\nCL 1 2\n",
         "# checked twice, in May\nml\t0\t1\n\ncl\t1\t2\n",
         "Kind;B;A;why\nsame;1;0;alike\ndifferent;2;1;\n",
         "from,to,type\n0.0,1.0,must_link\n1,2,cannot link\n",
