@@ -23,7 +23,7 @@ def kernel(function: Function, **options: Any) -> Function:
     numba renews a cached kernel only when the kernel's own file changes, so kernels that call
     each other belong in one file.
     """
-    jit = partial(numba.njit, nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)
+    jit: Any = partial(numba.njit, nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)
     try:
         return jit(cache=True)(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.

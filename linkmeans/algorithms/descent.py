@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class Descent:
     def __init__(self, closures: Closures | Terrain) -> None:
         self.terrain = closures if isinstance(closures, Terrain) else Terrain(closures)
         self.closures = self.terrain.closures
-        self.space = Space(*map(_frozen, self.terrain.space))
+        self.space = Space._make(map(_frozen, self.terrain.space))
         k, (_, m, d), e = self.closures.n_clusters, self.space.means.shape, len(self.space.partner)
         self.state = State(
             labels=np.zeros(m, np.int64),
@@ -123,7 +123,7 @@ class Descent:
         limits = _NO_CUTS
         if cuts is not None and len(cuts):
             scores = cuts[:, np.arange(len(state.labels)), state.labels].sum(axis=1)
-            limits = np.require(cuts, np.float64, "CW"), scores
+            limits = np.require(cuts, np.float64, ["C", "W"]), scores
         # Rounding errors grow with the clusters' spread and with their distance from the origin.
         spread, reach = math.sqrt(abs(self.objective)), math.sqrt(self.terrain.ceiling)
         noise = 1e-13 * spread**2 + 1e-15 * reach * (spread + 1e-13 * reach)
@@ -215,7 +215,7 @@ class Descent:
             yield schedule[start : start + self._passes_per_call]
 
 
-def _frozen(array: np.ndarray) -> np.ndarray:
+def _frozen(array: Any) -> np.ndarray:
     """A read-only view, so that kernels see one type whether or not a worker got a copy."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False

@@ -32,7 +32,7 @@ class Member:
         return self.objective < other.objective - SAME * abs(other.objective)
 
 
-def admit(members: list[Member], child: Member, capacity: int = POPULATION) -> list[Member]:
+def admit(members: list[Member], child: Member) -> list[Member]:
     """The population with a new ``child``, best first.
 
     In a full population it competes only with the member that it is most like, so that one good
@@ -40,7 +40,7 @@ def admit(members: list[Member], child: Member, capacity: int = POPULATION) -> l
     """
     if any(not (child.beats(old) or old.beats(child)) for old in members):
         return members
-    if len(members) >= capacity:
+    if len(members) >= POPULATION:
         if not child.beats(members[-1]):
             return members
         k = len(child.centres)
@@ -157,7 +157,7 @@ class Breeder:
             objective=descent.objective,
             labels=state.labels.astype(np.int32),
             centres=state.centres.copy(),
-            worth=np.bincount(state.labels, leads, len(state.centres)),
+            worth=np.bincount(state.labels, leads, len(state.centres)).astype(np.float64),
             remote=draw(state.spent, self.rng, 32),
         )
 

@@ -102,7 +102,7 @@ def _cheapest(cost: Floats, besides: int, or_this: int) -> int:
     # minimum finds it.
     lowest = _BARRED
     for j in range(len(cost)):
-        bits = np.float64(cost[j]).view(np.int64)
+        bits = int(np.float64(cost[j]).view(np.int64))
         key = (bits ^ (bits >> 63 & _NOT_SIGN)) & ~_CLUSTER_BITS | j
         lowest = min(lowest, _BARRED if (j == besides) | (j == or_this) else key)
     return lowest & _CLUSTER_BITS if lowest < _BARRED else -1
@@ -512,7 +512,7 @@ def negotiate(space: Space, state: State, loyalties: Floats, ceiling: float) -> 
                 claimed = state.claim[link]
                 freed = cost[claimed] - state.penalty[link]
                 top = second if claimed == best else best
-                next_best = third if claimed == best or claimed == second else second
+                next_best = third if claimed in (best, second) else second
                 runner_up = cost[next_best] if next_best >= 0 else math.inf
                 if freed < cost[top]:
                     wanted, loss = claimed, cost[top] - freed

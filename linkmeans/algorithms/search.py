@@ -1,19 +1,17 @@
-"""The default method: independent evolutionary searches, which pool their results in rounds."""
+"""The default method: a first valid clustering, evolutionary search from there, and tidy labels."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.optimize import linear_sum_assignment
 
 from linkmeans.algorithms.descent import Descent, Terrain
-from linkmeans.algorithms.evolution import POPULATION, Breeder, Member, admit, evolve
+from linkmeans.algorithms.evolution import Breeder, Member
+from linkmeans.algorithms.islands import Islands
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.starts import first_clustering
-from linkmeans.algorithms.workers import Deadline, count_workers
+from linkmeans.algorithms.workers import Deadline
 from linkmeans.data.arrays import Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.problem import Problem
@@ -21,11 +19,6 @@ from linkmeans.data.result import Result, StopReason
 
 if TYPE_CHECKING:
     from linkmeans.models.solver import Backend
-
-ISLANDS = 4  # fixed, so that the result does not depend on the number of workers
-_AGREEMENT = 1e-6  # islands that end this close have found the same answer
-_PROGRESS = 4e-4  # a smaller relative gain does not renew the search's patience
-_THREAD_WORK = 3e5  # below this work a sweep, threads only wait for each other
 
 
 def search(
@@ -48,7 +41,7 @@ def search(
     deadline = Deadline(monitor.remaining * share)
     try:
         monitor.record("search", best.objective)
-        for member in _rounds(terrain, best, warm, effort, n_jobs, rng, deadline):
+        for member in Islands(terrain, n_jobs, rng, deadline).improve(best, effort, warm):
             best = member
             monitor.record("search", best.objective)
         if deadline.expired:
@@ -83,67 +76,12 @@ def _first_member(
     return breeder.adopt(colour(problem.constraints, problem.n_clusters, rng, monitor, backend))
 
 
-def _rounds(
-    terrain: Terrain,
-    first: Member,
-    warm: bool,
-    effort: float,
-    n_jobs: int | None,
-    rng: np.random.Generator,
-    deadline: Deadline,
-) -> Iterator[Member]:
-    """The best member after each round, until more rounds are unlikely to pay."""
-    k = terrain.closures.n_clusters
-    if k == 1 or first.objective <= 0:
-        return
-    workers = min(count_workers(n_jobs, terrain.sweep_work > _THREAD_WORK), ISLANDS)
-    # Children of a small problem cost next to nothing, so it gets more of them.
-    cheapness = int(np.clip(3e6 / terrain.sweep_work, 0, 12))
-    patience = effort * (2 * k + 8 * cheapness)
-
-    with Parallel(workers, prefer="threads") as parallel:
-
-        def on_islands(members: list[Member], founders: int, children: int) -> list[list[Member]]:
-            return parallel(
-                delayed(evolve)(terrain, members, founders, children, stream, deadline)
-                for stream in rng.spawn(ISLANDS)
-            )
-
-        members = [first]
-        if warm:
-            patience /= 4
-        else:
-            births = math.ceil(effort * (1 + cheapness))
-            founders = min(births, 1 + births // 4, POPULATION)
-            islands = on_islands([], founders, births - founders)
-            members = _pool(members, islands)
-            yield members[0]
-            worst = max(island[0].objective if island else math.inf for island in islands)
-            if worst <= members[0].objective * (1 + _AGREEMENT):
-                return
-
-        mark, waited, children = members[0].objective, 0, 2 + (0 if warm else cheapness // 2)
-        while waited < patience and not deadline.expired:
-            members = _pool(members, on_islands(members, 0, children))
-            yield members[0]
-            waited += ISLANDS * children
-            if members[0].objective < mark * (1 - _PROGRESS / (1 + cheapness) / effort):
-                mark, waited = members[0].objective, 0
-
-
-def _pool(members: list[Member], islands: list[list[Member]]) -> list[Member]:
-    for island in islands:
-        for member in island:
-            members = admit(members, member)
-    return members
-
-
 def _in_own_span(closures: Closures) -> Closures:
     """With far more columns than closures, rotate the means into as few columns as they span."""
     _, m, d = closures.means.shape
     if d <= 2 * m:
         return closures
-    triangles = np.linalg.qr(closures.means.transpose(0, 2, 1), mode="r")
+    triangles: Any = np.linalg.qr(closures.means.transpose(0, 2, 1), mode="r")
     return replace(closures, means=np.ascontiguousarray(triangles.transpose(0, 2, 1)))
 
 

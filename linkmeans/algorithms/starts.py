@@ -65,7 +65,7 @@ def starting_centres(problem: Problem, init: Any, rng: np.random.Generator) -> F
 
 
 def kmeans_plus_plus(closures: Closures, rng: np.random.Generator) -> Floats:
-    """Greedy k-means++: of a few closures drawn by squared distance, the best is the next centre."""
+    """Greedy k-means++: each centre is the best of a few closures drawn by squared distance."""
     k, weights = closures.n_clusters, closures.weights
     chosen, nearest = np.empty(k, np.int64), np.full(len(closures), np.inf)
     odds = weights

@@ -24,7 +24,7 @@ class Deadline:
 def count_workers(n_jobs: int | None, threads_pay: bool = True) -> int:
     """``n_jobs`` as joblib reads it. None follows ``joblib.parallel_config`` where one is set.
 
-    Otherwise, if ``threads_pay``, as many threads as ``OMP_NUM_THREADS`` and ``threadpool_limits`` allow.
+    Otherwise, if ``threads_pay``, it means as many as the numerical libraries may use.
     """
     configured = joblib.effective_n_jobs(n_jobs)
     if n_jobs is not None or configured > 1 or not threads_pay:

@@ -145,7 +145,7 @@ class Constraints:
                     if rows[0] == rows[1]
                     else "a chain of must-links joins two rows that are cannot-linked"
                 )
-                raise InfeasibleConstraintsError(reason, self._chains(rows), [rows])
+                raise InfeasibleConstraintsError(reason, self._chains(rows), [rows.tolist()])
 
     @property
     def shape(self) -> tuple[int]:

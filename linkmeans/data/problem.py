@@ -120,8 +120,8 @@ class Problem:
                 residuals -= weights @ residuals / weights.sum()
                 if self.factors is not None:
                     residuals = residuals @ self.factors[0 if self.shared_metric else cluster]
-                total += weights @ squared_norms(residuals)
-        return float(total)
+                total += float(weights @ squared_norms(residuals))
+        return total
 
     def penalty(self, labels: Ints) -> float:
         """The cost of the soft links that ``labels`` break."""

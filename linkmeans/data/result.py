@@ -63,7 +63,7 @@ class Result:
         links = problem.constraints
         if any(len(broken) for broken in links.broken(labels)):
             raise AssertionError("The labels break a hard constraint. This is a bug in linkmeans.")
-        broken_soft = [
+        broken_soft: list[Any] = [
             (
                 *links.soft_pairs[link].tolist(),
                 "must" if links.soft_together[link] else "cannot",

@@ -27,7 +27,7 @@ from linkmeans.models.solver import Backend
 
 METHODS = ("search", "tuy", "exact", "cop")
 # Parameters that only some methods honour: the values that every method takes, and those methods.
-_SPECIAL = {
+_SPECIAL: dict[str, tuple[tuple[Any, ...], tuple[str, ...]]] = {
     "effort": ((1,), ("search", "exact")),
     "n_jobs": ((None, 1), ("search", "exact")),
     "max_cuts": ((21,), ("tuy",)),
