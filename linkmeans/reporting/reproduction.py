@@ -1,9 +1,7 @@
 """The report and the terminal summary of a reproduction, from its tidy tables."""
 
 import textwrap
-from base64 import b64encode
 from collections.abc import Iterator
-from html import escape
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -103,9 +101,8 @@ def _plots(folder: Path, tables: Tables) -> list[str]:
         return [page.paragraph(_NO_PLOTS)]
     from linkmeans.reporting.reproduction_plots import save_plots
 
-    encoded = {title: b64encode(file.read_bytes()) for file, title in save_plots(folder, tables)}
-    image = '<img alt="{}" src="data:image/png;base64,{}">'
-    return [image.format(escape(title), data.decode()) for title, data in encoded.items()]
+    plots = save_plots(folder, tables)
+    return [page.image(file.read_bytes(), "png", title) for file, title in plots]
 
 
 def _sections(comparison: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

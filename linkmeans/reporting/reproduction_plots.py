@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from linkmeans.data.files import atomic
@@ -99,6 +98,10 @@ def _legend(figure: Figure, handles: list[Any], columns: int = 4) -> None:
 def _side_by_side(cells: pd.DataFrame, title: str, label: str) -> Figure:
     names = list(row_names(cells).unique())
     cells = cells.assign(line=row_names(cells).map(names.index))
+    if cells["must_match"].any():
+        title += (
+            "\nOurs is a mean, but for the k-means and EM anchors the best of many starts by SSE"
+        )
     figure, axes = _lines_of(names, title, cells["method"].nunique())
     handles = {}
     for ax, (method, panel) in zip(axes, cells.groupby("method", sort=False), strict=True):
@@ -168,7 +171,8 @@ def _labels_needed(needed: pd.DataFrame) -> Figure:
     }
     title = (
         "Figure 4: labels needed for the highest accuracy that both methods reach\n"
-        f"In all, {at_random.sum():,.0f} random rows against {exemplars.sum():,.0f} exemplars"
+        f"In all, {at_random.sum():,.0f} random rows against {exemplars.sum():,.0f} exemplars; "
+        "the published ratio is 1.45 to 1"
     )
     names = [f"{row.dataset}, to reach {row.accuracy:.2f}" for row in needed.itertuples()]
     ax = _paired_bars(names, title, bars, "%.0f")
@@ -181,7 +185,8 @@ def _by_share(curves: pd.DataFrame) -> Figure:
     panels = [("mean of the data sets", mean), *curves.groupby("dataset", sort=False)]
     columns = min(len(panels), 5)
     rows = math.ceil(len(panels) / columns)
-    figure = _canvas("Figure 2: accuracy against the number of labelled rows", 1.3 + 2.1 * rows)
+    title = "Figure 2: accuracy against the share of labelled rows (each panel has its own scale)"
+    figure = _canvas(title, 1.3 + 2.1 * rows)
     styles = {
         "constrained_em": (_BLUE, "s-", "random rows"),
         "ecs_em": (_RED, "D-", "exemplars"),
@@ -215,9 +220,8 @@ def _by_radius(curves: pd.DataFrame) -> Figure:
     for dataset in {change.iloc[-1].idxmin(), change.iloc[-1].idxmax()}:
         end = change.index[-1], change[dataset].iloc[-1]
         each.annotate(dataset, end, (0, 4), textcoords="offset points", ha="right", fontsize=9)
-    peak: list[Line2D] = []
     for ax in (mean, each):
-        peak = [ax.axvline(0.2, color="black", ls=":", label="the published maximum")]
+        peak = ax.axvline(0.2, color="black", ls=":", label="the published maximum")
         ax.set_xlabel("radius, as a share of the data's diameter")
-    _legend(figure, peak)
+    _legend(figure, [peak])
     return figure

@@ -39,6 +39,7 @@ ANCHORS = {
     ),
 }
 _MISPRINT, _CORRECTED = ("magic", "cop_kmeans"), 0.6451
+_UNSTATED_CODING = ("labor", "bank")
 _PRINTED_T, _CORRECT_T = 25.425, 46.72
 _PRINTED_PEAK, _PRINTED_RATIO = 0.2, 1.4509
 
@@ -128,7 +129,8 @@ def compare_table6() -> Iterator[Row]:
             yield judge("wang_table6", dataset, method, cell[measure], [ours[place]], **rule)
     note = f"(21) divides by 5 where 6 belongs, which gives {_CORRECT_T}; p = {test.p_value:.1e}."
     rule = {"measure": "statistic", "tolerance": 0.005, "must_match": True, "note": note}
-    yield judge("wang_table6", "all", "T", _PRINTED_T, [test.statistic], erratum=_CORRECT_T, **rule)
+    yield judge("wang_table6", "all", "T", _UNSTATED_CODING = ("labor", "bank")
+_PRINTED_T, [test.statistic], erratum=_CORRECT_T, **rule)
 
 
 def _plan(data: Dataset, seed: int, repetitions: int | None) -> Iterator[Trial]:
@@ -172,6 +174,8 @@ def _compare_table5(runs: pd.DataFrame, anchors: pd.DataFrame, names: list[str])
     from_best = anchors.set_index(_CELL)["greedy"]
     for dataset, method, cell, ours in _cells("wang_table5", runs, names, "default"):
         rule: Row = {"measure": "accuracy", "tolerance": ONE_POINT}
+        if dataset in _UNSTATED_CODING:
+            rule["note"] = "The paper does not say how it codes the categories."
         anchored, tolerance = ANCHORS.get(method, ([], 0.0))
         if dataset in anchored and len(ours):
             note = (

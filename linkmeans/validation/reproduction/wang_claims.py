@@ -29,12 +29,15 @@ def wang_claims(
     yield from _more_labels_help(tables["figure2"])
     yield from _propagation(mean_by_radius(tables["figure3"]))
     needed = tables["figure4"]
-    ratio, each = label_ratio(needed), needed["random_labels"] / needed["exemplar_labels"]
+    ratio, saved = label_ratio(needed), needed["random_labels"] - needed["exemplar_labels"]
+    top = saved.abs().idxmax()
+    rest = label_ratio(needed.drop(top)) if len(needed) > 1 else None
     yield claim(
         "Exemplars reach the same accuracy with fewer constraints (Figure 4).",
         ratio > 1,
-        f"Summed over the sets, random labels need {ratio:.2f} times as many as exemplars. The "
-        f"largest sets dominate that sum; the median set's ratio is {each.median():.2f}.",
+        f"Exemplars need fewer on {(saved > 0).sum()} of {len(saved)} sets. Summed over the sets, "
+        f"random labels need {ratio:.2f} times as many"
+        + ("." if rest is None else f", and {rest:.2f} without {needed['dataset'][top]}."),
     )
 
 
@@ -139,10 +142,14 @@ def _more_labels_help(by_share: pd.DataFrame) -> Iterator[Claim]:
 def _propagation(curve: pd.Series) -> Iterator[Claim]:
     peak = curve.idxmax()
     yield claim(
-        "Propagation raises accuracy, up to a maximum at the radius 0.2 (Figure 3).",
+        "Propagation to a small radius raises accuracy (Figure 3).",
+        curve[0.2] > curve[0.0],
+        f"The mean over the sets is {curve[0.0]:.3f} without it, and {curve[0.2]:.3f} at 0.2.",
+    )
+    yield claim(
+        "Accuracy is highest at the radius 0.2 (Figure 3).",
         peak == 0.2,
-        f"The mean is {curve[0.0]:.3f} without it and {curve[0.2]:.3f} at 0.2; the maximum is "
-        f"{curve.max():.3f}, at {peak:g}.",
+        f"The maximum is at {peak:g}, and {curve.max() - curve[0.2]:.4f} above the value at 0.2.",
     )
     fall = curve[0.2] - curve.iloc[-1]
     yield claim(

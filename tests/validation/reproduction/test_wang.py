@@ -48,7 +48,7 @@ def test_claims_follow_the_measurements(sign):
     account = pd.DataFrame({"dataset": TABLE5.index.unique("dataset"), "majority_share": 0.5})
     verdicts = assess_wang(runs_as_published(sign), account)["claims"]["verdict"].tolist()
     # The first claim needs only one set on which constraints lose, and both signs have one.
-    assert verdicts == ["held", *["held" if sign == 1 else "not held"] * 14]
+    assert verdicts == ["held", *["held" if sign == 1 else "not held"] * 15]
 
 
 def test_labels_needed_interpolates_to_the_accuracy_that_both_reach():
