@@ -129,8 +129,7 @@ def compare_table6() -> Iterator[Row]:
             yield judge("wang_table6", dataset, method, cell[measure], [ours[place]], **rule)
     note = f"(21) divides by 5 where 6 belongs, which gives {_CORRECT_T}; p = {test.p_value:.1e}."
     rule = {"measure": "statistic", "tolerance": 0.005, "must_match": True, "note": note}
-    yield judge("wang_table6", "all", "T", _UNSTATED_CODING = ("labor", "bank")
-_PRINTED_T, [test.statistic], erratum=_CORRECT_T, **rule)
+    yield judge("wang_table6", "all", "T", _PRINTED_T, [test.statistic], erratum=_CORRECT_T, **rule)
 
 
 def _plan(data: Dataset, seed: int, repetitions: int | None) -> Iterator[Trial]:
