@@ -15,15 +15,15 @@ from scipy.spatial.distance import pdist, squareform
 
 from linkmeans.algorithms.descent import Clock
 from linkmeans.algorithms.exact import kernels
-from linkmeans.algorithms.exact.spectral import Spectrum, deflate
+from linkmeans.algorithms.exact.spectral import O,Spectrum, deflate
 from linkmeans.algorithms.exact.subproblems import residuals
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.certificate import Leaf
 from linkmeans.data.closures import Closures
 
 _STEPS = 20  # of ADMM in a round, after which the stars are renewed
-_FIRST_PENALTY, _LEAST_PENALTY = 4.5, 0.8  # ρ, in units of the clusters' largest spread
-_BALANCE = 0.35  # of the primal residual against the dual one
+# ρ, in units of the clusters' largest spread
+_FIRST_PENALTY, _LEAST_PENALTY, _MOST_PENALTY = 8.0, 1.2, 200.0
 _NO_STARS = np.empty((0, kernels.RAYS + 1), np.int16)
 
 
@@ -50,6 +50,7 @@ class Iterate:
     stars: np.ndarray
     multipliers: np.ndarray
     spread: float  # the largest eigenvalue of a cluster's scatter, which sets the step size
+    rho: float = 0.0
 
     @classmethod
     def at(cls, closures: Closures, labels: Ints, unit: float) -> "Iterate":
@@ -76,7 +77,7 @@ class Iterate:
         intact = ((ordered[:, 1:] != ordered[:, :-1]) | (ordered[:, 1:] < 0)).all(axis=1)
         prices = isometry @ (isometry @ self.prices).T
         return Iterate(
-            isometry @ self.factor, prices, stars[intact], self.multipliers[intact], self.spread
+            isometry @ self.factor, prices, stars[intact], self.multipliers[intact], self.spread, self.rho
         )
 
 
@@ -90,7 +91,8 @@ class Relaxation:
         self.roots = np.sqrt(closures.weights / closures.weights.mean())
         self.u = self.roots / np.linalg.norm(self.roots)
         self.exact_costs = _pair_costs(closures, scale.unit)
-        self.rho, self.rounds = _FIRST_PENALTY * self.spread, 0
+        self.rho, self.rounds = O['carry']*start.rho or _FIRST_PENALTY * self.spread, 0
+        self.estimate = 0.0
         self.costs = self._scaled(self.exact_costs)
         self.prices = np.minimum(self._scaled(start.prices), self.costs)
         factor = start.factor.astype(scale.dtype)
@@ -109,7 +111,8 @@ class Relaxation:
         """
         best: list[float] = []
         while not clock.expired:
-            estimate = self._run_round(clock) * self.scale.unit
+            self._run_round(clock)
+            estimate = self.estimate * self.scale.unit
             yield estimate
             best.append(max([estimate, *best[-1:]]))
             if len(best) > patience:
@@ -134,9 +137,9 @@ class Relaxation:
 
     def pause(self) -> Iterate:
         prices = (np.tril(self.prices) + np.tril(self.prices, -1).T) * self.rho
-        return Iterate(self.spectrum.factor, prices, *self._active_stars(), self.spread)
+        return Iterate(self.spectrum.factor, prices, *self._active_stars(), self.spread, self.rho)
 
-    def _run_round(self, clock: Clock) -> float:
+    def _run_round(self, clock: Clock) -> None:
         if self.rounds:
             self._renew_stars()
         self.rounds += 1
@@ -154,13 +157,23 @@ class Relaxation:
             )
             if last:
                 break
-        estimate = self.spectrum.estimate_minimum(X - H) * self.rho
-        self._balance(float(np.linalg.norm(X - Y)), float(np.linalg.norm(X - before)))
-        return estimate
+        M = X - H
+        estimate = self.spectrum.estimate_minimum(M) * self.rho
+        if self.rounds > 1:
+            lag = self.spectrum.value(M) * self.rho - estimate
+            primal, dual = np.linalg.norm(X - Y), np.linalg.norm(X - before)
+            self._balance(_ratio(primal, dual), _ratio(abs(estimate - self.estimate), lag))
+        self.estimate = estimate
 
-    def _balance(self, primal_residual: float, dual_residual: float) -> None:
-        change = (_BALANCE * primal_residual / dual_residual) ** 0.5 if dual_residual else 1.0
-        change = max(min(change, 3 / 2), 2 / 3, _LEAST_PENALTY * self.spread / self.rho)
+    def _balance(self, residuals: float, progress: float) -> None:
+        """Raise ρ if the duals move too slowly, and lower it if Y cannot follow them.
+
+        The signs are the primal residual over the dual one, and the round's gain over the lag,
+        by which ⟨M, Y⟩ exceeds its minimum. The first alone misleads where weights differ widely.
+        """
+        change = min(max(0.93 * residuals**0.3 * progress**0.2, 2 / 3), 3 / 2)
+        change = min(max(self.rho * change / self.spread, _LEAST_PENALTY), _MOST_PENALTY)
+        change *= self.spread / self.rho
         self.rho *= change
         self.prices /= change
         self.costs /= change
@@ -231,3 +244,7 @@ def _largest_eigenvalue(gram: Floats) -> float:
         x = gram @ (x / (np.linalg.norm(x) or 1.0))
         value = float(np.linalg.norm(x))
     return max(value, 1e-12)
+
+
+def _ratio(first: float | np.floating, second: float | np.floating) -> float:
+    return float(first) / float(second) if second > 0 else 1.0

@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from linkmeans.algorithms.exact.kernels import fill_trace
 
+O=dict(div=10,shrink=.85,fresh=.15,carry=0)
 _SPARE_VECTORS = 8
 _FULL_SHARE = 0.4  # past this share of all vectors, a full decomposition is cheaper
 _thread_pools = cache(ThreadpoolController)
@@ -46,6 +47,7 @@ class Spectrum:
 
     def locate_bottom(self, H: np.ndarray) -> None:
         """Estimate the least eigenvalue of H by a few power steps."""
+        self._resize = True
         x, V, top = self._lowest, self._vectors, max(self._edge, 0.0)
         for _ in range(5):
             x = x - self._gemm(1.0, V, self._gemm(1.0, V, x, trans_a=1))
@@ -61,6 +63,7 @@ class Spectrum:
     def project(self, H: np.ndarray, Y: np.ndarray) -> None:
         """Write the projection of H into Y. One step of subspace iteration is all it takes."""
         values, vectors = self._eigenpairs(H)
+        resize, self._resize = self._resize, False
         shares = np.empty_like(values)
         fill_trace(values, self.trace, shares)
         rank = np.count_nonzero(shares)
@@ -70,14 +73,21 @@ class Spectrum:
         np.multiply(vectors[:, unused:], np.sqrt(shares[unused:]), out=self.factor[:, 1:])
         self._syrk(1.0, self.factor, 0.0, Y.T, overwrite_c=1)
 
-        missing = min(rank + rank // 10 + _SPARE_VECTORS, len(H) - 1) - len(values)
+        wanted = rank + rank // O['div'] + _SPARE_VECTORS
+        if not resize: wanted = max(wanted, self._vectors.shape[1])
+        else: wanted = max(wanted, int(self._vectors.shape[1]*O['shrink']))
+        missing = min(wanted, len(H) - 1) - len(values)
         if missing > 1:
             fresh = self._random(missing)
             fresh -= self._gemm(1.0, vectors, self._gemm(1.0, vectors, fresh, trans_a=1))
             vectors = np.hstack([fresh, vectors])
-        elif missing < -2:
+        elif missing < 0:
             values, vectors = values[-missing:], vectors[:, -missing:]
         self._vectors, self._edge = vectors, float(values[0])
+
+    def value(self, M: np.ndarray) -> float:
+        """⟨M, Y⟩ at the last projection."""
+        return float((self.factor * self._symm(1.0, M.T, self.factor)).sum(dtype=np.float64))
 
     def estimate_minimum(self, M: np.ndarray) -> float:
         """The least ⟨M, Y⟩ with Y in the span of the block: no less than over the whole set."""
@@ -88,7 +98,7 @@ class Spectrum:
 
     def _eigenpairs(self, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         V = self._vectors
-        if V.shape[1] > _FULL_SHARE * len(H):
+        if V.shape[1] > (O['fresh'] if self._resize else _FULL_SHARE) * len(H):
             return self._syevd(deflate(H, self.u[:, 0])[0].T)[:2]
         # The shift puts the unwanted eigenvalues around zero, where the product damps them.
         W = self._times(H, V, shift=(self._bottom + self._edge) / 2)
