@@ -30,7 +30,6 @@ def verify(source: Source, file: Path, as_json: bool) -> None:
     import numpy as np
 
     from linkmeans.data.certificate import Certificate
-    from linkmeans.data.errors import InfeasibleConstraintsError
     from linkmeans.reporting.terminal import print_json, say, show, show_gap, warn
     from linkmeans.validation.checker import InvalidCertificateError, require
     from linkmeans.validation.verification import verify_certificate
@@ -48,7 +47,7 @@ def verify(source: Source, file: Path, as_json: bool) -> None:
         if metric is not None:
             warn("Distances are measured in the certificate's own metric.")
         found = verify_certificate(inputs.problem(k, metric), certificate)
-    except (InvalidCertificateError, InfeasibleConstraintsError) as error:
+    except InvalidCertificateError as error:
         if as_json:
             figures = dict.fromkeys(("sse", "lower_bound", "gap"))
             print_json({"valid": False, "reason": str(error), **figures})

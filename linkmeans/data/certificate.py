@@ -16,29 +16,30 @@ FORMAT = "linkmeans certificate"
 VERSION = 1
 MAX_BYTES = 2_000_000_000  # unpacked
 MAX_LEAVES = 200_000
+MAX_STARS = 5_000_000  # in one leaf
 MAX_PART_SIZE = 2_000  # members
-MAX_LEAF_CELLS = 2_000_000_000  # the squares of the parts' sizes, summed over the leaves
+MAX_LEAF_CELLS = 2_000_000_000  # members² + cannot-links, summed over the leaves
 
 File = str | os.PathLike[str] | IO[bytes]
 
-# Each array of the file: the kind of its numbers, and its shape with -1 for any length.
+# Each array of the file: the types it may have, narrowest first, and its shape with -1 for any length.
 _ARRAYS = {
-    "header": ("u", (-1,)),
-    "labels": ("i", (-1,)),
-    "column_means": ("f", (-1,)),
-    "sample_weight": ("f", (-1,)),
-    "metric": ("f", (-1,)),
-    "groups": ("i", (-1,)),
-    "part_sizes": ("i", (-1, 4)),
-    "members": ("i", (-1,)),
-    "shares": ("f", (-1,)),
-    "apart": ("i", (-1, 2)),
-    "leaf_sizes": ("i", (-1, 5)),
-    "decisions": ("i", (-1, 3)),
-    "clique": ("i", (-1,)),
-    "prices": ("f", (-1,)),
-    "stars": ("i", (-1, 5)),
-    "multipliers": ("f", (-1,)),
+    "header": (["u1"], (-1,)),
+    "labels": (["i8"], (-1,)),
+    "column_means": (["f8"], (-1,)),
+    "sample_weight": (["f8"], (-1,)),
+    "metric": (["f8"], (-1,)),
+    "groups": (["i8"], (-1,)),
+    "part_sizes": (["i8"], (-1, 4)),
+    "members": (["i8"], (-1,)),
+    "shares": (["f8"], (-1,)),
+    "apart": (["i8"], (-1, 2)),
+    "leaf_sizes": (["i8"], (-1, 5)),
+    "decisions": (["i2", "i4", "i8"], (-1, 3)),
+    "clique": (["i8"], (-1,)),
+    "prices": (["f4", "f8"], (-1,)),
+    "stars": (["i2", "i4", "i8"], (-1, 5)),
+    "multipliers": (["f8"], (-1,)),
 }
 _OF_PART = ("members", "shares", "apart")
 _OF_LEAF = ("decisions", "clique", "prices", "stars", "multipliers")
@@ -47,8 +48,8 @@ _CLAIMS = {"n_clusters": int, "sse": float, "lower_bound": float, "unit": float,
 
 def _nothing(name: str) -> np.ndarray:
     """The array ``name`` with no entries, in a type that widens no other."""
-    kind, shape = _ARRAYS[name]
-    return np.empty((0, *shape[1:]), np.int16 if kind == "i" else np.float32)
+    types, shape = _ARRAYS[name]
+    return np.empty((0, *shape[1:]), types[0])
 
 
 @dataclass(frozen=True, repr=False)
@@ -168,11 +169,11 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         raise ValueError(f"Its array {name} is packed by an unknown method.")
     with archive.open(listed) as entry:
         array = np.lib.format.read_array(entry, allow_pickle=False)
-    kind, shape = _ARRAYS[name]
-    if array.dtype.kind != kind or array.ndim != len(shape) or array.shape[1:] != shape[1:]:
+    types, shape = _ARRAYS[name]
+    shaped = array.ndim == len(shape) and array.shape[1:] == shape[1:]
+    if not shaped or array.dtype.str[1:] not in types:
         raise ValueError(f"Its array {name} has the wrong type or shape.")
-    compact = name in _OF_LEAF and array.itemsize <= 8
-    return array if compact or kind == "u" else array.astype(f"{kind}8", copy=False)
+    return array
 
 
 def _read_claims(text: np.ndarray) -> dict[str, Any]:
@@ -194,6 +195,7 @@ def _read_claims(text: np.ndarray) -> dict[str, Any]:
 def _read_parts(arrays: dict[str, np.ndarray]) -> list[Part]:
     part_sizes, leaf_sizes = arrays["part_sizes"], arrays["leaf_sizes"]
     check_size("Its number of leaves", max(len(part_sizes), len(leaf_sizes)), MAX_LEAVES, "")
+    check_size("Its most stars in one leaf", leaf_sizes[:, -2:].max(initial=0), MAX_STARS, "")
     leaves = iter([Leaf(*fields) for fields in _split(arrays, _OF_LEAF, leaf_sizes)])
     parts = [
         Part(members, shares, apart, list(islice(leaves, count)))
@@ -202,7 +204,7 @@ def _read_parts(arrays: dict[str, np.ndarray]) -> list[Part]:
         )
     ]
     check_size("The size of its largest part", part_sizes[:, 0].max(initial=0), MAX_PART_SIZE, "")
-    cells = sum(len(part.leaves) * len(part.members) ** 2 for part in parts)
+    cells = sum(len(part.leaves) * (len(part.members) ** 2 + len(part.apart)) for part in parts)
     check_size("The number of cells in its leaves", cells, MAX_LEAF_CELLS, "")
     return parts
 

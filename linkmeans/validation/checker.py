@@ -131,6 +131,7 @@ def require_cover(paths: list[ndarray]) -> None:
     """Every clustering must reach a leaf: each decision's opposite must be taken as well."""
     tree: dict[tuple[int, int, int, bool], int] = {}
     for path in paths:
+        require(len(path) < len(paths) and len(tree) < 2 * len(paths), "a branch is missing")
         node = 0
         for p, q, together in path.tolist():
             node = tree.setdefault((node, p, q, together != 0), len(tree) + 1)

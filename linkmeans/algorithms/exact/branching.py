@@ -17,7 +17,7 @@ from linkmeans.data.arrays import Ints
 from linkmeans.data.certificate import MAX_LEAF_CELLS, MAX_LEAVES, Leaf
 from linkmeans.data.closures import Closures
 
-_PATIENCE, _PACE = 10, 0.1  # branch once so many rounds gain less than this share of the gap
+_PATIENCE, _PACE = 3, 0.15  # branch once so many rounds gain less than this share of the gap
 _ROUNDS_PER_CHECK = 8  # between two exact bounds, and two attempts at rounding
 _MAX_BYTES = 600_000_000  # of proofs and paused iterations
 _FEW_CLOSURES = 12  # so few that branching ends soon, even where the bound is no help
@@ -72,7 +72,9 @@ class Tree:
 
     def grow(self, clock: Clock) -> None:
         """Branch until the target is reached, time or room is used up, or no branch can help."""
-        most_nodes = min(MAX_LEAVES, MAX_LEAF_CELLS // len(self.root) ** 2)
+        most_nodes = min(
+            MAX_LEAVES, MAX_LEAF_CELLS // (len(self.root) ** 2 + len(self.root.cannot_link))
+        )
         while self._open and self._open[0].bound < self.goal.target and not clock.expired:
             if self._bytes > _MAX_BYTES or len(self.nodes) > most_nodes:
                 return
@@ -134,7 +136,8 @@ class Tree:
             due = relaxation.rounds % _ROUNDS_PER_CHECK == 0
             if due and not clock.expired:
                 self._round(closures, relaxation.spectrum.factor)
-            if due or estimate >= self.goal.target:
+            very_first = relaxation.rounds == len(self.nodes) == 1
+            if due or very_first or estimate >= self.goal.target:
                 checked = relaxation.rounds
                 self._improve(node, relaxation.certify())
                 if node.bound >= self.goal.target:

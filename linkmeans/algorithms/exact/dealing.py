@@ -1,5 +1,6 @@
 """Dealing the closures into parts that each look like the whole problem in small."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -13,12 +14,10 @@ from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.closures import Closures
 
 SLACK = 1.3  # how much larger than asked a part may become
-_OFFERS = 64  # parts that a bundle chooses from
-_WORK_PER_CALL = 2_000_000  # numbers, after which the clock is read
+_NUMBERS_PER_STEP = 2_000_000  # after which the clock is read
 _COPIES = 0.5  # of a closure of average importance, before rounding
-_BUNDLE = 0.25
-_CUT = 1.0
-_MASS = 1.0
+_PLANES = 12
+_MASS, _SHAPE = 0.6, 0.5  # how much these count in the balance, beside the residuals
 
 
 def deal(
@@ -30,81 +29,99 @@ def deal(
     whole. So each gets an equal share of every cluster, with residuals that cancel. All weights
     must be positive. When time runs out, there are no parts.
     """
-    m, k = len(closures), closures.n_clusters
+    m = len(closures)
     if m <= SLACK * size:
         return [(np.arange(m), np.ones(m))]
-    weights = closures.weights / closures.weights.mean()
-    offsets = residuals(closures, labels)
-    offsets /= np.sqrt(weights @ squared_norms(offsets) / m) or 1.0
-    spent = weights * squared_norms(offsets)
-    masses = np.bincount(labels, weights)[labels]
-
-    # A closure that stands for much of the SSE or of its cluster is divided among several parts.
-    wanted = _COPIES * (spent + weights / masses * m / k) / 2
-    n_parts = int(np.ceil(np.rint(wanted).clip(1, m / size).sum() / size))
-    everywhere = wanted > n_parts / 2
-    bundles = _bundle(closures, labels, everywhere, max(int(size * _BUNDLE), 2), clock)
+    vectors, wanted = _describe(closures, labels, rng, clock)
     if clock.expired:
         return []
-    order = np.flatnonzero(~everywhere)
-    order = order[np.argsort(bundles[order], kind="stable")]
-    starts = np.flatnonzero(np.diff(bundles[order], prepend=-1))
+    # A closure that stands for much of the SSE or of its cluster is divided among several parts.
+    everywhere = np.argpartition(-wanted, size // 4)[: size // 4]
+    everywhere = everywhere[wanted[everywhere] > max(m / size / 8, 1.5)]
+    order, starts = _bundle(closures, labels, everywhere, size // 4, clock)
+    if clock.expired:
+        return []
     lengths = np.diff(starts, append=len(order))
     copies = np.rint(np.add.reduceat(wanted[order], starts) / lengths).clip(1).astype(np.int64)
+    n_parts = int(np.ceil(copies @ lengths / (size - len(everywhere))))
     shares = np.full(m, 1 / n_parts)
     shares[order] = 1 / copies.repeat(lengths)
 
-    # The last coordinate counts weight, so that the parts also balance the clusters' masses.
-    radii = np.sqrt(np.bincount(labels, spent)[labels] / masses).clip(1e-3)
-    vectors = (
-        np.column_stack([offsets, _MASS * radii]) * (weights * shares / np.sqrt(masses))[:, None]
-    )
-    sums = np.zeros((k, n_parts, vectors.shape[1]))
-    np.add.at(sums[:, 0], labels[everywhere], vectors[everywhere])
-    sums[:] = sums[:, :1]
     vectors = vectors[order]
+    vectors *= shares[order, None]
+    # The largest go first, so that the small ones can make up for them.
     turns = np.argsort(-np.add.reduceat(squared_norms(vectors), starts))
-    turns = turns.repeat(copies[turns])
-    spans = np.column_stack([starts, starts + lengths])[turns]
-    offers = np.column_stack([rng.integers(n_parts, size=len(turns)), np.full(len(turns), _OFFERS)])
+    spans = np.column_stack([starts, starts + lengths])[turns.repeat(copies[turns])]
+    offers, chosen = rng.integers(n_parts, size=len(spans)), np.empty(len(spans), np.int64)
+    sums = np.zeros((closures.n_clusters, n_parts, vectors.shape[1]))
+    rooms, in_order = np.full(n_parts, int(SLACK * size) - len(everywhere)), labels[order]
+    for some in _in_steps(len(spans), vectors.shape[1] * int(lengths.max()), clock):
+        deal_bundles(spans[some], offers[some], in_order, vectors, sums, rooms, chosen[some])
+    return [] if clock.expired else _collect(order, spans, chosen, everywhere, shares, n_parts)
 
-    counts = np.full(n_parts, np.count_nonzero(everywhere))
-    chosen, in_order, room = np.empty(len(turns), np.int64), labels[order], int(SLACK * size)
-    step = _WORK_PER_CALL // (vectors.shape[1] * lengths.max(initial=1)) + 1
-    for first in range(0, len(turns), step):
-        if clock.expired:
-            return []
-        some = slice(first, first + step)
-        deal_bundles(spans[some], offers[some], in_order, vectors, room, sums, counts, chosen[some])
-    return _collect(order, spans, chosen, np.flatnonzero(everywhere), shares, n_parts)
+
+def _describe(
+    closures: Closures, labels: Ints, rng: np.random.Generator, clock: Clock
+) -> tuple[Floats, Floats]:
+    """For each closure: what should add up alike in every part, and how many copies it deserves.
+
+    That is its residual, its mass, and its distances from random planes, which tell of the
+    cluster's shape.
+    """
+    (m, d), k = closures.means[0].shape, closures.n_clusters
+    weights = closures.weights / closures.weights.mean()
+    offsets = residuals(closures, labels)
+    spent = weights * squared_norms(offsets)
+    typical = spent.mean() or 1.0
+    masses = np.bincount(labels, weights)[labels]
+    radii = np.sqrt((np.bincount(labels, spent)[labels] / masses / typical).clip(1e-6))
+    normals, anchors = offsets[rng.integers(m, size=(2, _PLANES))] / np.sqrt(typical)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-9)
+    heights = 0.7 * (anchors * normals).sum(axis=1)
+
+    vectors = np.zeros((m, d + _PLANES + 1))
+    for some in _in_steps(m, vectors.shape[1], clock):
+        scaled = offsets[some] / np.sqrt(typical)
+        distances = np.abs(scaled @ normals.T - heights)
+        distances -= group_means(distances, weights[some], labels[some], k)[labels[some]]
+        vectors[some] = np.column_stack([scaled, _SHAPE * distances, _MASS * radii[some]])
+        vectors[some] *= (weights[some] / np.sqrt(masses[some]))[:, None]
+    return vectors, _COPIES * (spent / typical + weights / masses * m / k) / 2
 
 
 def _bundle(
-    closures: Closures, labels: Ints, alone: np.ndarray, largest: int, clock: Clock
-) -> Ints:
-    """Bundles of closures that keep the cannot-links that matter most inside one part."""
-    links = closures.cannot_link[~alone[closures.cannot_link].any(axis=1)]
+    closures: Closures, labels: Ints, everywhere: Ints, largest: int, clock: Clock
+) -> tuple[Ints, Ints]:
+    """The other closures in bundles, and where each starts. Bundles keep the links that matter."""
+    dealt = np.ones(len(closures), bool)
+    dealt[everywhere] = False
+    links = closures.cannot_link[dealt[closures.cannot_link].all(axis=1)]
     points, weights = closures.means[0], closures.weights
     centres = group_means(points, weights, labels, closures.n_clusters)
-    # What it would cost the two ends to meet in one cluster: negative where the link binds.
-    margins = np.zeros(len(links))
-    step = _WORK_PER_CALL // centres.size * 10 + 1
-    typical = 0.0
-    for first in range(0, len(links), step):
-        if clock.expired:
-            return np.arange(len(closures))
-        meeting = 0.0
-        for ends in links[first : first + step].T:
+    # What the two ends pay now, and how much more if they met in one cluster: less if the link binds.
+    paid, margins = np.zeros(len(links)), np.zeros(len(links))
+    for some in _in_steps(len(links), centres.size // 8 + 1, clock):
+        meeting = np.zeros((1, 1))
+        for ends in links[some].T:
             costs = cdist(points[ends], centres, "sqeuclidean") * weights[ends, None]
-            own = np.take_along_axis(costs, labels[ends, None], axis=1)
-            meeting, typical = meeting + costs - own, typical + own.sum() / (2 * len(links))
-        margins[first : first + step] = np.min(meeting, axis=1)
-    tight = np.flatnonzero(margins < _CUT * typical)
+            paid[some] += costs[np.arange(len(ends)), labels[ends]]
+            meeting = meeting + costs
+        margins[some] = meeting.min(axis=1) - paid[some]
+    tight = np.flatnonzero(margins * len(links) < paid.sum())
     leader, sizes = np.arange(len(closures)), np.ones(len(closures), np.int64)
     bundle_links(links[tight[np.argsort(margins[tight])]], largest, leader, sizes)
     while (leader[leader] != leader).any():
         leader = leader[leader]
-    return leader
+    order = np.flatnonzero(dealt)[np.argsort(leader[dealt], kind="stable")]
+    return order, np.flatnonzero(np.diff(leader[order], prepend=-1))
+
+
+def _in_steps(count: int, numbers_each: int, clock: Clock) -> Iterator[slice]:
+    step = _NUMBERS_PER_STEP // numbers_each + 1
+    for first in range(0, count, step):
+        if clock.expired:
+            return
+        yield slice(first, first + step)
 
 
 def _collect(

@@ -10,6 +10,7 @@ STAR_CELLS = 1 + RAYS * (RAYS + 1) // 2
 SEEDS = 15  # stars tried per centre in one separation
 INDEX_MASK = 0x7FF  # holds any position in the largest part
 
+_OFFERS = 64  # parts that a bundle chooses from
 _OVER_RELAXATION = 1.7
 _SWEEPS = 3
 _DAMPING = 0.45  # full Hildreth steps make the overlapping stars oscillate
@@ -184,20 +185,22 @@ def deal_bundles(
     offers: Ints,
     labels: Ints,
     vectors: Floats,
-    room: int,
     sums: Floats,
-    counts: Ints,
+    rooms: Ints,
     chosen: Ints,
 ) -> None:
-    """Give each bundle, a span of ``vectors``, to the offered part whose sums it raises least."""
+    """Give each bundle, a span of ``vectors``, to the part whose sums it raises least.
+
+    It looks at the parts from its ``offers`` on, and gets -1 if none has room.
+    """
     for bundle in range(len(spans)):
         first, end = spans[bundle, 0], spans[bundle, 1]
         best, least = -1, np.inf
-        for offer in range(len(counts)):
-            if offer >= offers[bundle, 1] and best >= 0:
+        for offer in range(len(rooms)):
+            if offer >= _OFFERS and best >= 0:
                 break
-            part = (offers[bundle, 0] + offer) % len(counts)
-            if counts[part] + end - first > room:
+            part = (offers[bundle] + offer) % len(rooms)
+            if end - first > rooms[part]:
                 continue
             rise = 0.0
             for i in range(first, end):
@@ -207,7 +210,7 @@ def deal_bundles(
                 best, least = part, rise
         chosen[bundle] = best
         if best >= 0:
-            counts[best] += end - first
+            rooms[best] -= end - first
             for i in range(first, end):
                 for axis in range(vectors.shape[1]):
                     sums[labels[i], best, axis] += vectors[i, axis]

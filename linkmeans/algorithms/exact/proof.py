@@ -1,6 +1,7 @@
 """From a good clustering to a proved one, or to the best bound that time allows."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,7 +51,6 @@ def prove(
     certificate = run.certificate()
     proved = relative_gap(certificate.sse, certificate.lower_bound) <= gap_tolerance
     reason: StopReason = "proved" if proved else "time_limit" if run.expired else "bound_stalled"
-    monitor.record("bound", certificate.sse, lower_bound=certificate.lower_bound)
     return monitor.result(
         "exact",
         problem,
@@ -84,12 +84,11 @@ class _Run:
 
         rounding = 2.0**-53 * (int(np.bincount(groups.of_row).max()) + problem.n_features + 32)
         self.drift = 16 * rounding * math.sqrt(groups.total)  # of √SSE, from rounding the data
-        dtype = np.float32 if tolerance >= _SINGLE_PRECISION_GAP else np.float64
-        self.scale = Scale(start.sse or 1.0, dtype, rounding)
+        self.scale = Scale(start.sse or 1.0, np.float32, rounding)
         self.split = Split(groups, groups.contract(start.labels), self.scale, rng)
         self.tree: Tree | None = None
         self._descent: Descent | None = None
-        self._reported, self._reserve = 0.0, 0.0
+        self._reported, self._reserve = -1.0, 0.0
 
     @property
     def target(self) -> float:
@@ -116,7 +115,9 @@ class _Run:
             self._reserve = 2e-10 * m**3  # for the eigenvalues of the last bound
             labels = self.split.labels[self.members]
             root = take(self.groups, self.members)
-            self.tree = Tree(root, labels, self, self._offer, self.scale, self.rng)
+            fine = self.tolerance < _SINGLE_PRECISION_GAP
+            scale = replace(self.scale, dtype=np.float64) if fine else self.scale
+            self.tree = Tree(root, labels, self, self._offer, scale, self.rng)
             self.tree.grow(self)
 
     def report(self, bound: float) -> None:

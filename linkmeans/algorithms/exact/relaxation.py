@@ -15,7 +15,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from linkmeans.algorithms.descent import Clock
 from linkmeans.algorithms.exact import kernels
-from linkmeans.algorithms.exact.spectral import O,Spectrum, deflate
+from linkmeans.algorithms.exact.spectral import Spectrum, deflate
 from linkmeans.algorithms.exact.subproblems import residuals
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.certificate import Leaf
@@ -50,7 +50,6 @@ class Iterate:
     stars: np.ndarray
     multipliers: np.ndarray
     spread: float  # the largest eigenvalue of a cluster's scatter, which sets the step size
-    rho: float = 0.0
 
     @classmethod
     def at(cls, closures: Closures, labels: Ints, unit: float) -> "Iterate":
@@ -77,7 +76,7 @@ class Iterate:
         intact = ((ordered[:, 1:] != ordered[:, :-1]) | (ordered[:, 1:] < 0)).all(axis=1)
         prices = isometry @ (isometry @ self.prices).T
         return Iterate(
-            isometry @ self.factor, prices, stars[intact], self.multipliers[intact], self.spread, self.rho
+            isometry @ self.factor, prices, stars[intact], self.multipliers[intact], self.spread
         )
 
 
@@ -91,7 +90,7 @@ class Relaxation:
         self.roots = np.sqrt(closures.weights / closures.weights.mean())
         self.u = self.roots / np.linalg.norm(self.roots)
         self.exact_costs = _pair_costs(closures, scale.unit)
-        self.rho, self.rounds = O['carry']*start.rho or _FIRST_PENALTY * self.spread, 0
+        self.rho, self.rounds = _FIRST_PENALTY * self.spread, 0
         self.estimate = 0.0
         self.costs = self._scaled(self.exact_costs)
         self.prices = np.minimum(self._scaled(start.prices), self.costs)
@@ -137,7 +136,7 @@ class Relaxation:
 
     def pause(self) -> Iterate:
         prices = (np.tril(self.prices) + np.tril(self.prices, -1).T) * self.rho
-        return Iterate(self.spectrum.factor, prices, *self._active_stars(), self.spread, self.rho)
+        return Iterate(self.spectrum.factor, prices, *self._active_stars(), self.spread)
 
     def _run_round(self, clock: Clock) -> None:
         if self.rounds:
@@ -146,7 +145,7 @@ class Relaxation:
         X, Y = self.X, self.Y
         H = X - self.prices
         H += self._star_sum()
-        self.spectrum.locate_bottom(H)
+        self.spectrum.prepare(H)
         for step in range(_STEPS):
             self.spectrum.project(H, Y)
             last = step == _STEPS - 1 or clock.expired

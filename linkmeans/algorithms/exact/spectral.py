@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from linkmeans.algorithms.exact.kernels import fill_trace
 
-O=dict(div=10,shrink=.85,fresh=.15,carry=0)
+_CROWD = 0.08  # of the spectrum's width below τ
 _SPARE_VECTORS = 8
 _FULL_SHARE = 0.4  # past this share of all vectors, a full decomposition is cheaper
 _thread_pools = cache(ThreadpoolController)
@@ -42,12 +42,13 @@ class Spectrum:
         self._symm, self._syrk, self._gemm = get_blas_funcs(("symm", "syrk", "gemm"), (u,))
         self._sygvd, self._syevd = get_lapack_funcs(("sygvd", "syevd"), (u,))
         self._vectors = self._orthonormal(np.hstack([factor, self._random(_SPARE_VECTORS)]))
-        self._lowest = self._random(1)
+        self._values, self._lowest = np.empty(0), self._random(1)
         self._bottom = self._edge = 0.0  # the eigenvalues outside the block lie between these
 
-    def locate_bottom(self, H: np.ndarray) -> None:
-        """Estimate the least eigenvalue of H by a few power steps."""
-        self._resize = True
+    def prepare(self, H: np.ndarray) -> None:
+        """Fit the block's size, and estimate the least eigenvalue of H by a few power steps."""
+        if len(self._values):
+            self._resize()
         x, V, top = self._lowest, self._vectors, max(self._edge, 0.0)
         for _ in range(5):
             x = x - self._gemm(1.0, V, self._gemm(1.0, V, x, trans_a=1))
@@ -63,7 +64,6 @@ class Spectrum:
     def project(self, H: np.ndarray, Y: np.ndarray) -> None:
         """Write the projection of H into Y. One step of subspace iteration is all it takes."""
         values, vectors = self._eigenpairs(H)
-        resize, self._resize = self._resize, False
         shares = np.empty_like(values)
         fill_trace(values, self.trace, shares)
         rank = np.count_nonzero(shares)
@@ -73,17 +73,28 @@ class Spectrum:
         np.multiply(vectors[:, unused:], np.sqrt(shares[unused:]), out=self.factor[:, 1:])
         self._syrk(1.0, self.factor, 0.0, Y.T, overwrite_c=1)
 
-        wanted = rank + rank // O['div'] + _SPARE_VECTORS
-        if not resize: wanted = max(wanted, self._vectors.shape[1])
-        else: wanted = max(wanted, int(self._vectors.shape[1]*O['shrink']))
-        missing = min(wanted, len(H) - 1) - len(values)
-        if missing > 1:
+        self._values, self._vectors, self._edge = values, vectors, float(values[0])
+        if unused < _SPARE_VECTORS - 1 or len(values) == len(H):
+            self._resize()
+
+    def _resize(self) -> None:
+        """Keep the vectors in use, spare ones, and those that might soon be used.
+
+        Near the optimum many eigenvalues crowd just below τ. A block that cuts through the crowd
+        cannot follow it, and the bound then falls.
+        """
+        values, vectors, rank = self._values, self._vectors, self.factor.shape[1] - 1
+        level = values[-max(rank, 1)]
+        crowd = np.count_nonzero(values > level - _CROWD * (level - self._bottom))
+        wanted = max(rank, min(int(crowd) - _SPARE_VECTORS // 2, 3 * rank)) + _SPARE_VECTORS
+        missing = min(wanted, len(vectors) - 1) - vectors.shape[1]
+        if missing > 0:
             fresh = self._random(missing)
             fresh -= self._gemm(1.0, vectors, self._gemm(1.0, vectors, fresh, trans_a=1))
-            vectors = np.hstack([fresh, vectors])
+            self._vectors = np.hstack([fresh, vectors])
         elif missing < 0:
-            values, vectors = values[-missing:], vectors[:, -missing:]
-        self._vectors, self._edge = vectors, float(values[0])
+            self._vectors = vectors[:, -missing:]
+            self._edge = float(values[-min(wanted, len(values))])
 
     def value(self, M: np.ndarray) -> float:
         """⟨M, Y⟩ at the last projection."""
@@ -98,7 +109,7 @@ class Spectrum:
 
     def _eigenpairs(self, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         V = self._vectors
-        if V.shape[1] > (O['fresh'] if self._resize else _FULL_SHARE) * len(H):
+        if V.shape[1] > _FULL_SHARE * len(H):
             return self._syevd(deflate(H, self.u[:, 0])[0].T)[:2]
         # The shift puts the unwanted eigenvalues around zero, where the product damps them.
         W = self._times(H, V, shift=(self._bottom + self._edge) / 2)
