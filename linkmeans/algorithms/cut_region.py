@@ -87,8 +87,9 @@ class CutRegion:
         members = self._with_partners(self.links[np.equal(*labels[self.links.T]), 0])
         active = np.zeros(len(self.cuts), bool)
         while True:
-            program = self._program_for(members, active.any())
-            farthest = self._solve(program, cut, np.flatnonzero(active), labels)
+            asked = np.flatnonzero(active).tolist()
+            program = self._program_for(members, bool(asked))
+            farthest = self._solve(program, cut, asked, labels)
             members = members if program is None else program.members
             if farthest.point is None and members.all():
                 return farthest
@@ -98,10 +99,10 @@ class CutRegion:
                 active |= violated
                 gains = _changes(self.cuts[active].sum(axis=0), labels)
                 appeal = (gains / (TOLERANCE - _changes(cut, labels))).max(axis=1)
-            elif program is None or members.all() or not active.any():
+            elif program is None or members.all() or not asked:
                 return farthest
             else:
-                prices = program.session.prices([program.rows[i] for i in np.flatnonzero(active)])
+                prices = program.session.prices([program.rows[i] for i in asked])
                 profits = cut + np.tensordot(prices, self.cuts[active], 1)
                 appeal = _changes(profits, labels).max(axis=1)
                 if appeal[~members].sum() <= TOLERANCE / 100 * np.vdot(cut, farthest.point):

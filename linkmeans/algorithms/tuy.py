@@ -144,8 +144,10 @@ class _Run:
     @contextmanager
     def timing(self, part: str) -> Iterator[None]:
         start = self.monitor.seconds
-        yield
-        self.timings[part] += self.monitor.seconds - start
+        try:
+            yield
+        finally:
+            self.timings[part] += self.monitor.seconds - start
 
     def result(self, reason: StopReason) -> Result:
         labels, solver = self.closures.expand(self.best), self.region.solver_seconds

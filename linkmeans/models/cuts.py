@@ -35,7 +35,7 @@ class Vertex:
         # Weights add up to 1 and costs are shares of the total, so no product overflows.
         self.unit, weight = closures.total or 1.0, closures.weights.sum()
         self.r = closures.weights[:, None] / weight
-        self.n_i = np.bincount(labels, self.r[:, 0], k)
+        self.n_i = np.bincount(labels, self.r[:, 0], k).astype(np.float64)
         self.n_j = self.n_i[labels, None]
         self.a = distances / self.unit * weight  # ‖m_l − c_i‖² in M_i
         self.b = self.a[self.own][:, None]  # ‖m_l − c_j‖² in M_j

@@ -58,11 +58,7 @@ def exact_milp(
         rule=lambda _, j: weighted_sum(r[r > 0], (Z[p, p, j] for p in model.weighted)) <= 1,
         doc="the members' shares of the cluster add up to at most 1",
     )
-    model.dominance = pyo.ConstraintList(starting_index=0, doc="no entry exceeds its diagonal")
-    for (p, q, j), entry in Z.items():
-        if p != q:
-            model.dominance.add(entry <= Z[p, p, j])
-            model.dominance.add(entry <= Z[q, q, j])
+    add_dominance_rows(model)
     if problem.shared_metric:
         add_symmetry_rows(model, y)
 
@@ -85,6 +81,14 @@ def check_milp_size(problem: Problem) -> int:
     )
     check_size("The size of the exact MILP", size, MAX_MILP_SIZE, remedy)
     return size
+
+
+def add_dominance_rows(model: pyo.ConcreteModel) -> None:
+    """Z_lq ≤ Z_ll, in each cluster if Z has an index for that."""
+    model.dominance = pyo.ConstraintList(starting_index=0, doc="no entry exceeds its diagonal")
+    for (p, q, *cluster), entry in model.Z.items():
+        for end in (p, q) if p != q else ():
+            model.dominance.add(entry <= model.Z[(end, end, *cluster)])
 
 
 def pair_costs(closures: Closures) -> Floats:

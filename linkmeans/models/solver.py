@@ -4,14 +4,13 @@ import math
 import re
 import shutil
 import subprocess
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from linkmeans.models.guards import own_temporary_files, taking_turn, uncaptured
 from linkmeans.models.stopping import Answer, call_in_child, interrupts_kept
 
 INSTALL = {
@@ -29,9 +28,6 @@ _OWN_OPTIONS: dict[str, dict[str, Any]] = {
 }
 _SECONDS_PER_COMPONENT = 6e-5  # to build one variable or row, and hand it to a solver
 _LONG_SOLVE = 8000  # variables and rows, from which one LP inside a MILP can take a second
-
-# Pyomo's output capture and temporary files are process-wide, so solves take turns.
-_TURN = threading.Lock()
 
 Status = Literal["optimal", "infeasible", "time_limit"]
 
@@ -140,7 +136,7 @@ class Backend:
             return interface if interface is not None and interface.available() else None
         if self.name not in pyo.SolverFactory and not shutil.which(self.name):
             return None
-        with _taking_turn(math.inf):
+        with taking_turn(math.inf):
             interface = pyo.SolverFactory(self.name)
             return interface if interface.available(exception_flag=False) else None
 
@@ -173,7 +169,7 @@ class Session:
         """Solve to the relative ``gap``, starting from the variables' values if ``warm_start``."""
         deadline = time.perf_counter() + time_limit
         try:
-            with _taking_turn(time_limit):
+            with taking_turn(time_limit):
                 return self._solve(deadline, gap, warm_start)
         except (TimeoutError, subprocess.TimeoutExpired):
             return Solution("time_limit")
@@ -266,7 +262,7 @@ class _HighsSession(_DirectSession):
         self.new_rows.clear()
         # An LP's time limit counts all earlier solves too.
         time_limit = _seconds_until(deadline) + (0.0 if self.integer else self.clock)
-        with _uncaptured(), interrupts_kept():
+        with uncaptured(), interrupts_kept():
             self.results = self._run(time_limit, gap, warm_start)
         self.clock = self.results.timing_info.highs_time
         return self._read(self.results)
@@ -295,7 +291,7 @@ class _ClassicSession(Session):
             # GLPK takes no fractions.
             settings["timelimit"] = max(round(self._solver_seconds(deadline)), 1)
         start = time.perf_counter()
-        with _own_temporary_files() as files:
+        with own_temporary_files() as files:
             if self.backend.family == "cbc" and self.backend.options:
                 settings["logfile"] = files.create_tempfile(".log")
             results = self.interface.solve(self.model, **settings)
@@ -345,43 +341,3 @@ def _check_highs_options(options: Mapping[str, Any]) -> None:
             accepted = False
         if not accepted:
             raise SolverError(f"HiGHS does not accept the option {name}={value!r}.")
-
-
-@contextmanager
-def _taking_turn(patience: float) -> Iterator[None]:
-    """Be the only thread inside Pyomo's solver code, and keep its log to ourselves."""
-    from pyomo.common.log import LoggingIntercept
-
-    if not _TURN.acquire(timeout=min(max(patience, 0.0), threading.TIMEOUT_MAX)):
-        raise TimeoutError
-    try:
-        with LoggingIntercept(module="pyomo"):
-            yield
-    finally:
-        _TURN.release()
-
-
-@contextmanager
-def _uncaptured() -> Iterator[None]:
-    """Leave stdout and stderr alone, so that progress and other threads' output still show."""
-    from pyomo.common import tee
-    from pyomo.common.enums import CaptureOutputMode
-
-    before, tee.OVERRIDE_CAPTURE_OUTPUT = tee.OVERRIDE_CAPTURE_OUTPUT, CaptureOutputMode.DISABLE
-    try:
-        yield
-    finally:
-        tee.OVERRIDE_CAPTURE_OUTPUT = before
-
-
-@contextmanager
-def _own_temporary_files() -> Iterator[Any]:
-    """Remove the files of a solve, which Pyomo leaves behind if the solve is cut short."""
-    from pyomo.common.tempfiles import TempfileManager
-
-    ours = TempfileManager.push()
-    try:
-        yield ours
-    finally:
-        while TempfileManager.pop() is not ours:
-            pass

@@ -11,7 +11,7 @@ import pyomo.environ as pyo
 
 from linkmeans.data.problem import Problem
 from linkmeans.models.inputs import in_units, refuse_soft_links
-from linkmeans.models.milp import may_pair, pair_costs
+from linkmeans.models.milp import add_dominance_rows, may_pair, pair_costs
 from linkmeans.models.rows import check_model_size, pair_set, weighted_sum
 
 
@@ -45,11 +45,7 @@ def triangle_lp(
         expr=weighted_sum(r[r > 0], (Z[p, p] for p in model.weighted)) <= problem.n_clusters,
         doc="each cluster adds 1",
     )
-    model.dominance = pyo.ConstraintList(starting_index=0, doc="no entry exceeds its diagonal")
-    for (p, q), entry in Z.items():
-        if p != q:
-            model.dominance.add(entry <= Z[p, p])
-            model.dominance.add(entry <= Z[q, q])
+    add_dominance_rows(model)
     model.triangle = pyo.ConstraintList(starting_index=0, doc="two mates of l are mates too")
     for apex in model.weighted if complete else ():
         for p, q in combinations(model.weighted, 2):

@@ -95,8 +95,13 @@ def _best_partition(problem: Problem) -> Ints | None:
     m, k = len(tables.weights), problem.n_clusters
     best = np.zeros(m, np.int64)
     for first in reversed(range(m)):
-        sums = np.zeros((2, m + 1, k))
-        path = _Path(np.full(m, -1, np.int64), np.zeros(m + 1, np.int64), *sums, np.zeros(m + 1))
+        path = _Path(
+            labels=np.full(m, -1, np.int64),
+            n_used=np.zeros(m + 1, np.int64),
+            weights=np.zeros((m + 1, k)),
+            pair_sums=np.zeros((m + 1, k)),
+            penalties=np.zeros(m + 1),
+        )
         tables.least_from[first], closure = np.inf, first
         while closure >= first:
             closure = _explore(tables, path, best, first, closure)

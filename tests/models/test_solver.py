@@ -14,6 +14,7 @@ import pytest
 from linkmeans import ConstrainedKMeans, Problem, models
 from linkmeans.models.colouring import colour_exactly
 from linkmeans.models.cutting import add_cut
+from linkmeans.models.guards import taking_turn
 from linkmeans.models.solver import Backend, SolverError
 from linkmeans.models.stopping import call_in_child
 from tests.backends import blobs, each_solver, need, oversleep
@@ -111,10 +112,8 @@ def test_fits_in_threads_end_alike_and_leave_the_streams_alone(solver):
 
 
 def test_waiting_for_another_thread_counts_against_the_limit():
-    from linkmeans.models import solver
-
     session, outcome = Backend().open(cut_lp()), []
-    with solver._TURN:
+    with taking_turn(1):
         waiter = threading.Thread(target=lambda: outcome.append(session.solve(0.01).status))
         waiter.start()
         waiter.join()

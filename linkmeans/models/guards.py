@@ -1,0 +1,49 @@
+"""Guards around the state that Pyomo keeps for the whole process."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+# Two threads inside Pyomo's output capture or its stack of temporary files can hang each other.
+_TURN = threading.Lock()
+
+
+@contextmanager
+def taking_turn(patience: float) -> Iterator[None]:
+    """Be the only thread inside Pyomo's solver code, and keep its log to ourselves."""
+    from pyomo.common.log import LoggingIntercept
+
+    if not _TURN.acquire(timeout=min(max(patience, 0.0), threading.TIMEOUT_MAX)):
+        raise TimeoutError
+    try:
+        with LoggingIntercept(module="pyomo"):
+            yield
+    finally:
+        _TURN.release()
+
+
+@contextmanager
+def uncaptured() -> Iterator[None]:
+    """Leave stdout and stderr alone, so that progress and other threads' output still show."""
+    from pyomo.common import tee
+    from pyomo.common.enums import CaptureOutputMode
+
+    before, tee.OVERRIDE_CAPTURE_OUTPUT = tee.OVERRIDE_CAPTURE_OUTPUT, CaptureOutputMode.DISABLE
+    try:
+        yield
+    finally:
+        tee.OVERRIDE_CAPTURE_OUTPUT = before
+
+
+@contextmanager
+def own_temporary_files() -> Iterator[Any]:
+    """Remove the files of a solve, which Pyomo leaves behind if the solve is cut short."""
+    from pyomo.common.tempfiles import TempfileManager
+
+    ours = TempfileManager.push()
+    try:
+        yield ours
+    finally:
+        while TempfileManager.pop() is not ours:
+            pass
