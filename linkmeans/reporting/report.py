@@ -90,5 +90,5 @@ def _profiles(
     return [
         page.paragraph(f"Each cluster's means{scope}, and their distance from the overall means."),
         page.table(["Cluster", "Rows", *(names[column] for column in shown)], rows),
-        page.figure(draw, "Cluster means as standard scores", min(1.8 + 0.25 * k, 8.0)),
+        page.figure(draw, "Cluster means as standard scores", min(2.3 + 0.22 * k, 8.0)),
     ]

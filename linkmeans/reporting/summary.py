@@ -66,7 +66,7 @@ def cost_rows(
             "one row" if cost.kind == "row" else f"{cost.kind}-link",
             "  ↔  ".join(map(name, cost.rows)),
             f"{cost.saving:.4g}",
-            f"{cost.saving / result.sse:.1%}",
+            show_gap(cost.saving / result.sse),
             origin(cost.rows, cost.kind != "cannot"),
         ]
         for rank, cost in enumerate(costs, 1)

@@ -131,8 +131,8 @@ def read_grid(
             frame = pd.read_parquet(io.BytesIO(content))
             return TypedGrid(frame.reset_index(drop=frame.index.names == [None]))
         encoding = encoding or ("ascii" if content.isascii() else _guess_encoding(content))
-        text = content.decode(encoding).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
-        return TextGrid(text, delimiter, encoding)
+        text = content.decode(encoding).removeprefix("\ufeff").replace("\0", "")
+        return TextGrid(text.replace("\r\n", "\n").replace("\r", "\n"), delimiter, encoding)
     except csv.Error:
         raise ValueError(f"{path} opens a quotation mark that it never closes.") from None
     except (ValueError, LookupError, OSError, EOFError, zlib.error) as error:

@@ -111,7 +111,7 @@ class Inputs:
         """Where the user gave the link between two ``rows``, or all the links of one."""
         places = []
         if self.links and (found := self.links.rows_of(rows, together)):
-            places.append(f"{self.links.path.name}, row {listing(list(map(str, found)))}")
+            places.append(f"{self.links.path.name}, row {listing(list(map(str, found)), 3)}")
         columns = (self.source.groups, self.groups), (self.source.labels, self.partial_labels)
         for column, codes in columns[not together :]:
             known = set() if codes is None else set(codes[list(rows)].tolist())
