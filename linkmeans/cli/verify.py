@@ -63,21 +63,23 @@ def verify(source: Source, file: Path, as_json: bool) -> None:
 
 def _as_recorded(source: Source, reading: dict[str, Any]) -> Source:
     """``source``, with the recorded value of each option that was not given."""
-    recorded = {}
-    for option in fields(Source):
-        value = reading.get(option.name)
-        if option.name in ("data", "constraints") or value is None:
+    context = click.get_current_context()
+    options = {option.name: option for option in context.command.params}
+    recorded: dict[str, Any] = {}
+    for field in fields(Source):
+        name, value = field.name, reading.get(field.name)
+        if (
+            name in ("data", "constraints")
+            or value is None
+            or getattr(source, name) != field.default
+        ):
             continue
-        if isinstance(option.default, tuple):
-            sound = isinstance(value, list) and all(isinstance(name, str) for name in value)
-        else:
-            sound = isinstance(value, option.type)  # type: ignore[arg-type]
-        if not sound:
-            raise ValueError(
-                f"The certificate cannot be read. Its option {option.name} is damaged."
-            )
-        if getattr(source, option.name) == option.default:
-            recorded[option.name] = tuple(value) if isinstance(value, list) else value
+        try:
+            option = options[name]
+            value = option.type_cast_value(context, value)
+            recorded[name] = option.callback(context, option, value) if option.callback else value
+        except (click.BadParameter, TypeError, AttributeError):
+            raise ValueError(f"The certificate's record of the option {name} is damaged.") from None
     source = replace(source, **recorded)
     if source.constraints_sheet and source.constraints is None:
         return replace(source, constraints=source.data)

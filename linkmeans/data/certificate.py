@@ -22,7 +22,7 @@ MAX_LEAF_CELLS = 2_000_000_000  # members² + cannot-links, summed over the leav
 
 File = str | os.PathLike[str] | IO[bytes]
 
-# Each array of the file: the types it may have, narrowest first, and its shape with -1 for any length.
+# Each array of the file: its types, narrowest first, and its shape with -1 for any length.
 _ARRAYS = {
     "header": (["u1"], (-1,)),
     "labels": (["i8"], (-1,)),
@@ -138,7 +138,9 @@ class Certificate:
             weights, metric = arrays["sample_weight"], arrays["metric"]
             return cls(
                 **claims,
-                **{name: arrays[name] for name in ("labels", "column_means", "groups")},
+                labels=arrays["labels"],
+                column_means=arrays["column_means"],
+                groups=arrays["groups"],
                 sample_weight=weights if len(weights) else None,
                 metric=metric.reshape(n_columns, n_columns) if len(metric) else None,
                 parts=_read_parts(arrays),

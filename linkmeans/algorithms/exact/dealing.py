@@ -98,7 +98,7 @@ def _bundle(
     links = closures.cannot_link[dealt[closures.cannot_link].all(axis=1)]
     points, weights = closures.means[0], closures.weights
     centres = group_means(points, weights, labels, closures.n_clusters)
-    # What the two ends pay now, and how much more if they met in one cluster: less if the link binds.
+    # What the two ends pay now, and how much more in one cluster: less, if the link binds.
     paid, margins = np.zeros(len(links)), np.zeros(len(links))
     for some in _in_steps(len(links), centres.size // 8 + 1, clock):
         meeting = np.zeros((1, 1))

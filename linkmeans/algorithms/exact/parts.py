@@ -19,6 +19,7 @@ from linkmeans.data.certificate import MAX_BYTES, MAX_LEAVES, MAX_PART_SIZE, Par
 from linkmeans.data.closures import Closures
 
 LARGEST = int(MAX_PART_SIZE / SLACK)
+_FIRST_SIZE = 100
 _BATCH = 5_000  # closures that are dealt anew together, so that little is lost at the deadline
 _PATIENCE, _PACE = 2, 0.05
 _WORKERS_START = 5.0  # seconds that must be left for worker processes to pay
@@ -96,7 +97,8 @@ class Split:
         results = joblib.Parallel(n_jobs, return_as="generator")(tasks())
         for number, group in groupby(results, key=lambda result: result[0]):
             batch = self.batches[number]
-            gain, parts = 0.0, []
+            gain = 0.0
+            parts: list[Part] = []
             for _, more, part in group:
                 if more > 0:
                     gain, parts = gain + more, [*parts, part]
@@ -115,7 +117,7 @@ class Split:
 def _passes(m: int, k: int, largest: int) -> Iterator[tuple[int, int | None]]:
     """The size of the parts in each pass, and the most rounds for each part."""
     affordable = _PROOF_BYTES // (4 * m)  # a part stores up to 4 bytes for each pair
-    size = max(min(max(100, 12 * k), affordable, LARGEST), 16)
+    size = max(min(max(_FIRST_SIZE, 12 * k), affordable, LARGEST), 16)
     yield size, 1
     while True:
         yield size, None

@@ -94,7 +94,7 @@ class Relaxation:
         self.estimate = 0.0
         self.costs = self._scaled(self.exact_costs)
         self.prices = np.minimum(self._scaled(start.prices), self.costs)
-        factor = start.factor.astype(scale.dtype)
+        factor: np.ndarray = start.factor.astype(scale.dtype)
         self.X = factor @ factor.T
         self.Y = self.X.copy()
         self.spectrum = Spectrum(self.u.astype(scale.dtype), closures.n_clusters, factor, rng)
@@ -197,20 +197,21 @@ class Relaxation:
 
     def _use(self, stars: np.ndarray) -> None:
         cells = np.empty(kernels.STAR_CELLS * len(stars), np.uint32)
-        values: np.ndarray = np.empty(len(cells), self.scale.dtype)
+        values = np.empty(len(cells))
         starts = np.zeros(len(stars) + 1, np.uint32)
         self.stars, self.norms = stars, np.empty(len(stars))
         kernels.write_stars(stars, self.roots, cells, values, starts, self.norms)
-        self.rows = cells[: starts[-1]], values[: starts[-1]], starts
+        self.exact_values = values[: starts[-1]]
+        self.rows = cells[: starts[-1]], self.exact_values.astype(self.scale.dtype), starts
 
     def _active_stars(self) -> tuple[np.ndarray, Floats]:
         active = self.multipliers > 0
         return self.stars[active], self.multipliers[active] / self.norms[active] * self.rho
 
-    def _star_sum(self) -> Floats:
+    def _star_sum(self) -> np.ndarray:
         """Σ multiplier·A."""
-        cells, values, starts = self.rows
-        terms = values * np.repeat(self.multipliers, np.diff(starts))
+        cells, _, starts = self.rows
+        terms = self.exact_values * np.repeat(self.multipliers, np.diff(starts))
         return np.bincount(cells, terms, self.X.size).reshape(self.X.shape)
 
     def _scaled(self, array: np.ndarray) -> np.ndarray:

@@ -19,9 +19,9 @@ def merge(closures: Closures, into: Ints) -> Closures:
     return replace(
         closures,
         of_row=into[closures.of_row],
-        weights=np.bincount(into, weights),
+        weights=np.bincount(into, weights).astype(np.float64),
         means=means[None],
-        scatter=np.bincount(into, scatter)[None],
+        scatter=np.bincount(into, scatter).astype(np.float64)[None],
         cannot_link=distinct_pairs(into[closures.cannot_link], m)[0],
     )
 

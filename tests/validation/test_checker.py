@@ -1,0 +1,174 @@
+"""The checker accepts true proofs, and no change to one makes it confirm a false bound."""
+
+import ast
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from linkmeans import Problem
+from linkmeans.data.certificate import Leaf
+from linkmeans.validation import (
+    InvalidCertificateError,
+    checker,
+    enumerate_optimum,
+    grade_labels,
+    verify_certificate,
+)
+from tests import proofs
+from tests.oracles import sse_by_definition
+
+X = proofs.arguments()["X"]
+
+
+@pytest.fixture(scope="module")
+def optimum():
+    return enumerate_optimum(proofs.problem()).sse
+
+
+def with_part(**changes):
+    certificate = proofs.certificate()
+    return replace(certificate, parts=[replace(certificate.parts[0], **changes)])
+
+
+def with_leaves(change):
+    return with_part(leaves=[change(leaf) for leaf in proofs.certificate().parts[0].leaves])
+
+
+def refused(certificate, reason, problem=None):
+    with pytest.raises(InvalidCertificateError, match=reason):
+        verify_certificate(problem or proofs.problem(), certificate)
+
+
+def test_the_checker_imports_numpy_alone():
+    nodes = list(ast.walk(ast.parse(Path(checker.__file__).read_text(encoding="utf-8"))))
+    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    modules |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
+    assert modules == {"numpy", "typing"}
+
+
+def test_a_branched_proof_is_confirmed(optimum):
+    certificate = proofs.certificate()
+    assert len(certificate.parts[0].leaves) > 1
+    found = verify_certificate(proofs.problem(), certificate)
+    assert found.sse == pytest.approx(sse_by_definition(certificate.labels, **proofs.arguments()))
+    assert optimum * (1 - 1e-4) <= found.lower_bound <= optimum
+    assert found.gap <= 1e-4
+
+
+def test_the_same_constraints_in_other_words_or_stronger_ones_are_accepted():
+    labels = proofs.certificate().labels
+    for problem in (
+        proofs.problem(must_link=[(5, 0), (0, 5)], cannot_link=[(7, 3), (9, 2), (1, 10)]),
+        proofs.problem(partial_labels=labels),
+    ):
+        assert verify_certificate(problem, proofs.certificate()).gap <= 1e-4
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"X": X + 1}, "other data"),
+        ({"X": X[::-1]}, "SSE"),
+        ({"X": X[:, :2], "metric": None}, "3 columns"),
+        ({"must_link": None}, "assumes a must-link"),
+        ({"cannot_link": [(1, 10), (2, 9)]}, "assumes a cannot-link"),
+        ({"must_link": [(0, 5), (1, 10)], "cannot_link": None}, "break a must-link"),
+        ({"must_link": None, "cannot_link": [(0, 5)]}, "break a cannot-link"),
+        ({"n_clusters": 4}, "3 clusters"),
+        ({"sample_weight": None}, "weights"),
+        ({"metric": None}, "another metric"),
+        ({"soft_must_link": [(1, 2, 1)]}, "soft links"),
+    ],
+)
+def test_another_problem_is_refused(change, reason):
+    refused(proofs.certificate(), reason, proofs.problem(**change))
+
+
+def test_each_missing_branch_is_noticed():
+    leaves = proofs.certificate().parts[0].leaves
+    for place in range(len(leaves)):
+        refused(with_part(leaves=leaves[:place] + leaves[place + 1 :]), "branch is missing")
+    refused(with_part(leaves=[]), "branch is missing")
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda leaf: {"multipliers": leaf.multipliers * 3}, "but claims"),
+        (lambda leaf: {"multipliers": -leaf.multipliers}, "negative"),
+        (lambda leaf: {"multipliers": leaf.multipliers * np.nan}, "negative"),
+        (lambda leaf: {"multipliers": leaf.multipliers * 1e300}, "too large|but claims"),
+        (lambda leaf: {"prices": leaf.prices / 2}, "but claims"),
+        (lambda leaf: {"prices": leaf.prices * np.inf}, "not finite"),
+        (lambda leaf: {"prices": leaf.prices[1:]}, "do not fit"),
+        (lambda leaf: {"stars": leaf.stars + 50}, "does not exist"),
+        (lambda leaf: {"clique": np.arange(4)}, "clique lacks"),
+        (lambda leaf: {"clique": np.array([1, 9])}, "wrong size"),
+    ],
+)
+def test_altered_leaves_are_refused(change, reason):
+    refused(with_leaves(lambda leaf: replace(leaf, **change(leaf))), reason)
+
+
+def test_false_claims_are_refused(optimum):
+    certificate = proofs.certificate()
+    refused(replace(certificate, lower_bound=optimum * 1.00001), "but claims")
+    refused(replace(certificate, lower_bound=np.nan), "but claims")
+    refused(replace(certificate, sse=optimum * 0.9999), "SSE")
+    refused(replace(certificate, labels=np.arange(12)), "does not exist")
+    refused(with_part(leaves=[Leaf()]), "but claims")
+
+
+def test_a_part_cannot_count_twice(optimum):
+    twice = replace(proofs.certificate(), parts=proofs.certificate().parts * 2)
+    refused(replace(twice, lower_bound=1.5 * optimum), "but claims")
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1e-4, 1e-2, 1, 1e6]))
+def test_no_multipliers_prove_more_than_the_optimum(optimum, seed, noise):
+    """The labels are poor, so that their SSE does not cap what the checker reports."""
+    rng = np.random.default_rng(seed)
+
+    def shake(leaf):
+        stars = np.where(rng.random(leaf.stars.shape) < noise, rng.integers(3), leaf.stars)
+        prices = leaf.prices + noise * rng.normal(size=len(leaf.prices))
+        multipliers = leaf.multipliers + noise * rng.random(len(stars))
+        return replace(leaf, prices=prices, stars=stars, multipliers=multipliers)
+
+    labels = np.array([0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 1, 0])
+    claims = {"labels": labels, "sse": proofs.problem().sse(labels), "lower_bound": 0.0}
+    found = verify_certificate(proofs.problem(), replace(with_leaves(shake), **claims))
+    assert found.lower_bound <= optimum < found.sse
+
+
+def test_forced_together_follows_two_cannot_links_only_for_two_clusters():
+    must, cannot = np.array([[4, 3]]), np.array([[0, 1], [1, 3]])
+    assert checker.forced_together(5, must, cannot, 2).tolist() == [0, 1, 2, 0, 0]
+    assert checker.forced_together(5, must, cannot, 3).tolist() == [0, 1, 2, 3, 3]
+
+
+def test_grading_rates_labels_of_any_kind(optimum):
+    labels = list("aaaaaaababba")
+    grade = grade_labels(proofs.problem(), labels, random_state=0)
+    sse = sse_by_definition(np.array(labels) == "b", **proofs.arguments())
+    assert grade.valid
+    assert (grade.sse, grade.best.sse) == pytest.approx((sse, optimum))
+    assert grade.gap == pytest.approx(1 - optimum / sse, abs=1e-4)
+
+
+def test_labels_that_break_a_link_get_no_gap():
+    grade = grade_labels(Problem([[0], [1], [9]], 2, cannot_link=[(0, 1)]), [5, 5, 7])
+    assert (grade.valid, grade.gap, grade.broken_cannot_link.tolist()) == (False, None, [[0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("labels", "reason"),
+    [([0, 1], "Expected 3"), ([0, 1, 2], "3 clusters"), ([0, None, 1], "Row 1")],
+)
+def test_grading_refuses_labels_that_do_not_fit(labels, reason):
+    with pytest.raises(ValueError, match=reason):
+        grade_labels(Problem([[0], [1], [9]], 2), labels)
