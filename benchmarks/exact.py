@@ -86,7 +86,7 @@ def instances(arguments):
         X, k = read_instance(folder / "data" / f"{name}.txt")
         for case in cases.itertuples():
             must_link, cannot_link = read_links(folder / "constraints" / name / case.constraints)
-            row = run(X, k, {"must_link": must_link, "cannot_link": cannot_link}, time_limit=120)
+            row = run(X, k, {"must_link": must_link, "cannot_link": cannot_link})
             row |= {"kmeans": kmeans_seconds(X, k), "excess": row["sse"] / case.sse - 1}
             show(f"{name}/{case.constraints}", row)
             rows.append({"name": name, **row})
@@ -130,6 +130,6 @@ if __name__ == "__main__":
     parser.add_argument("--time-limit", type=float)
     parser.add_argument("--jobs", type=int, help="CPU seconds leave out those of worker processes")
     arguments = parser.parse_args()
-    run(make_blobs(700, cluster_std=3.0, random_state=0)[0], 3, {}, time_limit=1)  # compiles
+    run(make_blobs(700, cluster_std=3.0, random_state=0)[0], 3, {}, effort=0.1, gap_tolerance=0.01)  # compiles
     suites[arguments.suite](arguments)
     print(f"Peak memory {peak_megabytes():.0f} MB")

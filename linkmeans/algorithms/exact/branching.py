@@ -20,8 +20,8 @@ from linkmeans.data.closures import Closures
 _PATIENCE, _PACE = 3, 0.15  # branch once so many rounds gain less than this share of the gap
 _ROUNDS_PER_CHECK = 8  # between two exact bounds, and two attempts at rounding
 _MAX_BYTES = 600_000_000  # of proofs and paused iterations
-_FEW_CLOSURES = 12  # so few that branching ends soon, even where the bound is no help
 _NO_DOUBT = 1e-4
+_NOISE = 1e-9  # the gap that rounding errors may cause, for each closure
 
 
 class Goal(Protocol):
@@ -111,7 +111,11 @@ class Tree:
             start = replace(start, factor=np.eye(len(weighed)))
         elif node.bound < self.goal.target and not clock.expired:
             relaxation = Relaxation(weighed, start, self.scale, self.rng)
-            self._tighten(node, closures, relaxation, clock)
+            self._tighten(node, closures, relaxation, clock, _PATIENCE)
+            factor = relaxation.spectrum.factor
+            if node.bound < self.goal.target and doubts(closures, factor).max() < _NO_DOUBT:
+                # Y is a clustering already. No branch helps the duals to catch up with it.
+                self._tighten(node, closures, relaxation, clock, 4 * _PATIENCE)
             start = relaxation.pause()
         if node.bound < self.goal.target and not clock.expired:
             self._branch(node, closures, start)
@@ -129,10 +133,10 @@ class Tree:
         return closures, paused.merged(into, before.weights[weighed])
 
     def _tighten(
-        self, node: _Node, closures: Closures, relaxation: Relaxation, clock: Clock
+        self, node: _Node, closures: Closures, relaxation: Relaxation, clock: Clock, patience: int
     ) -> None:
-        checked = 0
-        for estimate in relaxation.climb(clock, lambda: self.goal.target, _PATIENCE, _PACE):
+        checked = relaxation.rounds
+        for estimate in relaxation.climb(clock, lambda: self.goal.target, patience, _PACE):
             due = relaxation.rounds % _ROUNDS_PER_CHECK == 0
             if due and not clock.expired:
                 self._round(closures, relaxation.spectrum.factor)
@@ -163,12 +167,12 @@ class Tree:
             return
         scores = np.where(settled, -np.inf, doubts(closures, paused.factor))
         pair = sorted(divmod(int(scores.argmax()), len(scores)))
-        sure = scores.max() < _NO_DOUBT
+        sure, value = scores.max() < _NO_DOUBT, sse(closures, labels)
         # The relaxation cannot see a weightless closure, so only branching can make room for it.
         unseen = blocked and closures.weights[blocked[0]] == 0
-        if blocked and (sure or (unseen and sse(closures, labels) < self.goal.target)):
+        if blocked and (sure or (unseen and value < self.goal.target)):
             pair = list(free[0])
-        elif settled.all() or (sure and len(closures) > _FEW_CLOSURES):
+        elif settled.all() or (sure and value * (1 - _NOISE * len(closures)) < node.bound):
             return  # Only rounding errors stand between the bound and the target.
         p, q = first_rows[pair].tolist()
         children = tuple(

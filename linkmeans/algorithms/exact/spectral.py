@@ -86,7 +86,7 @@ class Spectrum:
         values, vectors, rank = self._values, self._vectors, self.factor.shape[1] - 1
         level = values[-max(rank, 1)]
         crowd = np.count_nonzero(values > level - _CROWD * (level - self._bottom))
-        wanted = max(rank, min(int(crowd) - _SPARE_VECTORS // 2, 3 * rank)) + _SPARE_VECTORS
+        wanted = max(rank + _SPARE_VECTORS, int(crowd) + _SPARE_VECTORS // 2)
         missing = min(wanted, len(vectors) - 1) - vectors.shape[1]
         if missing > 0:
             fresh = self._random(missing)
