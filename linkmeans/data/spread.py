@@ -13,6 +13,13 @@ def column_variances(X: Floats, weights: Floats | None) -> Floats:
     return shares @ np.square(shifted, out=shifted)
 
 
+def standardiser(X: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """The mean, and the factors that give each column variance 1, or 0 if it is constant."""
+    spreads = np.sqrt(column_variances(X, weights))
+    scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
+    return np.average(X, axis=0, weights=weights), scales
+
+
 def dominant_column(X: Floats, weights: Floats | None) -> tuple[int, float] | None:
     """A column whose unit gives it most of the variance, and its share."""
     variances = column_variances(X, weights)

@@ -11,7 +11,7 @@ from linkmeans.data.files import require_extra
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, Step
-from linkmeans.data.spread import column_variances
+from linkmeans.data.spread import standardiser
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -146,9 +146,9 @@ def plot_link_costs(
 
 def profile(problem: Problem, result: Result) -> tuple[Floats, Ints]:
     """The centres as standard scores, and the columns on which they differ most."""
-    X, weights = problem.X, problem.sample_weight
-    spreads = np.sqrt(column_variances(X, weights))
-    scores = (result.centers - weights @ X / weights.sum()) / np.where(spreads, spreads, np.inf)
+    weights = problem.sample_weight
+    origin, scales = standardiser(problem.X, weights)
+    scores = (result.centers - origin) * scales
     telling = np.bincount(result.labels, weights, problem.n_clusters) @ scores**2
     return scores, np.sort(np.argsort(-telling, kind="stable")[:_MOST_COLUMNS])
 

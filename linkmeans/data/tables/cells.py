@@ -49,6 +49,13 @@ def is_number(text: str) -> bool:
     return any(number.fullmatch(bare) for number in _NUMBER.values())
 
 
+def meant_as_numbers(cells: list[str]) -> bool:
+    """Whether other cells among these are faults. Names may be numbers too, like 007 or 12B."""
+    given = [cell for cell in cells if not is_missing(cell)]
+    numbers = sum(is_number(cell) and not re.match(r"0\d", cell) for cell in given)
+    return 4 * numbers > len(given) or 3 * sum(map(is_quantity, given)) > 2 * len(given)
+
+
 def sign_of(text: str) -> str:
     """The cell's currency or per cent sign, if it has one."""
     return "".join(_SIGN.findall(text))

@@ -14,12 +14,12 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.links import label_links
 from linkmeans.data.problem import Problem
-from linkmeans.data.spread import column_variances, dominant_column
+from linkmeans.data.spread import dominant_column, standardiser
 from linkmeans.data.tables.features import (
     choose_features,
-    drop_footer,
     read_numbers,
 )
+from linkmeans.data.tables.footer import drop_footer
 from linkmeans.data.tables.grid import Grid, TypedGrid, read_grid
 from linkmeans.data.tables.layout import Layout, find_layout
 from linkmeans.data.tables.link_file import LinkFile, read_link_file
@@ -190,9 +190,8 @@ def read_inputs(source: Source) -> Inputs:
             )
 
     if source.standardize:
-        spreads = np.sqrt(column_variances(raw, inputs.sample_weight))
-        inputs.X = raw - np.average(raw, axis=0, weights=inputs.sample_weight)
-        inputs.X /= np.where(spreads > 0, spreads, 1.0)
+        origin, scales = standardiser(raw, inputs.sample_weight)
+        inputs.X = (raw - origin) * scales
     elif dominant := dominant_column(raw, inputs.sample_weight):
         sheet.notes.append(
             f"Column {inputs.columns[dominant[0]]} dominates the distances, with "

@@ -41,18 +41,10 @@ def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
         if wanted and wanted <= set(map(key, grid.head[place])) and _spans(rows[place], numeric):
             return _below(place, rows, numeric)
 
-    def numbers(row: list[str]) -> list[str]:
-        return [row[place] for place in numeric if place < len(row) and is_number(row[place])]
-
-    # Lines such as "Year, 2024" hold numbers too, but are narrower than the header below them.
-    usual = max(median_low(map(_filled, body)), 1)
-    top = next((at for at in used if _filled(rows[at]) >= usual), 0)
-    top = 0 if numbers(rows[top]) or not _spans(rows[top], numeric) else top
-    fewest = max(median_low(len(numbers(row)) for row in body) / 2, 1)
-    data = (at for at in used if at >= top and len(numbers(rows[at])) >= fewest)
-    first = next((at for at in data if 2 * _filled(rows[at]) >= usual), None)
+    first = _first_data_row(rows, used, body, numeric)
     if first is None:
-        return Layout(top or used[0], (top or used[0]) + 1)
+        fullest = max(used, key=lambda place: _filled(rows[place]))
+        return Layout(fullest, fullest + 1)
 
     def fitness(place: int) -> tuple[bool, int, int]:
         """No wider than the data, then fullest, then with the most empty rows above it."""
@@ -60,9 +52,9 @@ def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
 
     above = [place for place in used if place < first and _spans(rows[place], numeric)]
     header = max(above, key=fitness, default=None)
-    later = [numbers(rows[place]) for place in used if place > first]
+    later = [_numbers(rows[place], numeric) for place in used if place > first]
     titled = header is None or _filled(rows[header]) < _filled(rows[first])
-    if titled and _numbered_header(numbers(rows[first]), later, first):
+    if titled and _numbered_header(_numbers(rows[first], numeric), later, first):
         header = first
     if header is not None:
         return _below(header, rows, numeric)
@@ -70,6 +62,29 @@ def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
         return Layout(first - 1, first)  # whose rows are then refused for being too long
     # With no header, only a lone cell is taken for a title. Anything fuller is a faulty row.
     return Layout(None, next(at for at in used if at == first or _filled(rows[at]) > 1))
+
+
+def _first_data_row(rows: Rows, used: list[int], body: Rows, numeric: list[int]) -> int | None:
+    """The first row that is at least half as full, of cells and of numbers, as those below."""
+    cells = median_low(map(_filled, body))
+    numbers = max(median_low(len(_numbers(row, numeric)) for row in body), 1)
+    # Lines such as "Year, 2024" hold numbers too, but stand above a full row of names.
+    top = next(place for place in used if _filled(rows[place]) >= cells)
+    if _numbers(rows[top], numeric) or not _spans(rows[top], numeric):
+        top = 0
+    for place in used:
+        row = rows[place]
+        if (
+            place >= top
+            and 2 * len(_numbers(row, numeric)) >= numbers
+            and 2 * _filled(row) >= cells
+        ):
+            return place
+    return None
+
+
+def _numbers(row: list[str], numeric: list[int]) -> list[str]:
+    return [row[place] for place in numeric if place < len(row) and is_number(row[place])]
 
 
 def _holds_numbers(cells: Collection[str]) -> bool:

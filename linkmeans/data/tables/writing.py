@@ -35,7 +35,7 @@ def check_format(path: Path, sheet: Sheet) -> None:
 
 
 def write_rows(path: Path, sheet: Sheet, added: Mapping[str, Any]) -> list[str]:
-    """Write the sheet and ``added`` columns of integers or text, in the format of ``path``'s ending.
+    """Write the sheet and ``added`` columns of integers or text, as ``path``'s ending says.
 
     An added column never replaces one of the user's, so its name may get a number. Returns the
     names that were used.
