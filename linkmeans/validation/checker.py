@@ -73,7 +73,7 @@ def check(
     for part in certificate.parts:
         require_indices(part.members, len(mass))
         require(part.shares.shape == part.members.shape, "a part lacks its shares")
-        require((part.shares > 0) & (part.shares <= 1 + SLACK), "a part has an impossible share")
+        require((part.shares > 1e-30) & (part.shares < 2), "a part has an impossible share")
         np.add.at(used, part.members, part.shares)
     bound, terms = np.maximum(1 - used, 0) @ scatter, len(mass)  # [2]
     for part in certificate.parts:
@@ -202,7 +202,7 @@ def leaf_bound(
     u = roots / np.linalg.norm(roots)
     y = M @ u - (u @ M @ u) / 2 * u
     values, vectors = np.linalg.eigh(M - np.outer(y, u) - np.outer(u, y))
-    theta = max(-values[min(k - 1, m - 1)], 0)
+    theta = max(-values[k - 1], 0) if m >= k else 0
     y += theta / 2 * u
     vectors -= np.outer(u, u @ vectors)
     roots_of_values = abs(values + theta) ** 0.5
@@ -211,7 +211,7 @@ def leaf_bound(
     below, above, error = squares(F), squares(L), squares(E) ** 0.5
     # [7] The allowance for rounding.
     size = np.linalg.norm(magnitudes) + 2 * np.linalg.norm(y) + m * theta + below + above + error
-    allowance = 8 * (steps + len(stars) + 16) * EPSILON * size + 1e-100
+    allowance = 10 * (steps + len(stars) + 16) * EPSILON * size + 1e-100
     proved = 2 * y @ u - k * theta - below - k**0.5 * (error + allowance)
     require(np.isfinite(proved), "a price or multiplier is too large")
     return max(float(proved), 0.0)

@@ -25,6 +25,8 @@ _NOISE = 1e-9  # the gap that rounding errors may cause, for each closure
 
 
 class Goal(Protocol):
+    tolerance: float
+
     @property
     def target(self) -> float:
         """The bound that would prove the incumbent."""

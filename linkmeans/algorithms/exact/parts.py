@@ -22,6 +22,7 @@ LARGEST = int(MAX_PART_SIZE / SLACK)
 _FIRST_SIZE = 100
 _BATCH = 5_000  # closures that are dealt anew together, so that little is lost at the deadline
 _PATIENCE, _PACE = 2, 0.05
+_DOUBLING = 3  # how much longer a pass takes with parts of twice the size
 _WORKERS_START = 5.0  # seconds that must be left for worker processes to pay
 _PROOF_BYTES = MAX_BYTES // 2
 
@@ -38,10 +39,10 @@ class Split:
     """Batches of the closures of positive weight, each with the best division found for it."""
 
     def __init__(
-        self, closures: Closures, labels: Ints, scale: Scale, rng: np.random.Generator
+        self, closures: Closures, labels: Ints, goal: Goal, scale: Scale, rng: np.random.Generator
     ) -> None:
         self.closures, self.labels, self.scale, self.rng = closures, labels, scale, rng
-        self.scatter = float(closures.scatter.sum())
+        self.goal, self.scatter = goal, float(closures.scatter.sum())
         self.batches: list[_Batch] = []
 
     @property
@@ -52,60 +53,74 @@ class Split:
     def parts(self) -> list[Part]:
         return [part for batch in self.batches for part in batch.proved[1]]
 
-    def improve(
-        self, largest: int, goal: Goal, tolerance: float, monitor: Monitor, n_jobs: int | None
-    ) -> None:
+    def improve(self, largest: int, monitor: Monitor, n_jobs: int | None) -> None:
         """A quick pass over small parts, then thorough passes over ever larger ones."""
         weighed = np.flatnonzero(self.closures.weights)
         whole = take(self.closures, weighed)
         dealt = deal(whole, self.labels[weighed], _BATCH, self.rng, monitor)
-        self.batches = [_Batch(weighed[members], shares) for members, shares in dealt]
-        for size, rounds in _passes(len(weighed), whole.n_clusters, largest):
-            if self.bound >= goal.target or monitor.expired:
-                return
-            worth_workers = monitor.remaining > _WORKERS_START and (not rounds or len(dealt) > 10)
-            self._run_pass(size, rounds, goal, tolerance, monitor, n_jobs if worth_workers else 1)
+        batches = self.batches = [_Batch(weighed[members], shares) for members, shares in dealt]
+        sizes = _sizes(len(weighed), whole.n_clusters, largest)
+        self._run_pass(batches, sizes[0], 1, monitor, n_jobs if len(batches) > 10 else 1)
+        if len(sizes) > 1 and len(batches) > 2:
+            # One batch shows whether the smallest parts will do, and if there is time for more.
+            began = monitor.seconds
+            self._run_pass(batches[:1], sizes[0], None, monitor, 1)
+            pass_seconds = (
+                (monitor.seconds - began) * len(batches) / joblib.effective_n_jobs(n_jobs)
+            )
+            if not self._is_enough(batches[0]) and _DOUBLING * pass_seconds < monitor.remaining:
+                sizes = sizes[1:]
+        for size in sizes:
+            self._run_pass(batches, size, None, monitor, n_jobs)
+
+    def _is_enough(self, batch: _Batch) -> bool:
+        closures = take(self.closures, batch.members, batch.shares)
+        bound = batch.proved[0] + closures.scatter.sum()
+        return bound >= sse(closures, self.labels[batch.members]) * (1 - self.goal.tolerance)
 
     def _run_pass(
         self,
+        batches: list[_Batch],
         size: int,
         rounds: int | None,
-        goal: Goal,
-        tolerance: float,
         monitor: Monitor,
         n_jobs: int | None,
     ) -> None:
-        enough = False
-
-        def tasks() -> Iterator[tuple]:
-            for number, batch in enumerate(self.batches):
-                if enough or monitor.expired:
-                    return
-                closures = take(self.closures, batch.members, batch.shares)
-                labels = self.labels[batch.members]
-                for members, shares in deal(closures, labels, size, self.rng, monitor):
-                    if enough or monitor.expired:
-                        return
-                    piece = take(closures, members, shares)
-                    shares = shares * batch.shares[members]
-                    part = Part(batch.members[members], shares, piece.cannot_link, [])
-                    options = tolerance, rounds, self.scale, self.rng.integers(2**63)
-                    yield joblib.delayed(_bound_part)(
-                        number, part, piece, labels[members], *options, Deadline(monitor.remaining)
-                    )
-
-        results = joblib.Parallel(n_jobs, return_as="generator")(tasks())
+        """Deal each batch anew, and keep the new parts once they prove more than the old."""
+        if monitor.expired or self.bound >= self.goal.target:
+            return
+        workers = n_jobs if monitor.remaining > _WORKERS_START else 1
+        tasks = self._tasks(batches, size, rounds, monitor)
+        results = joblib.Parallel(workers, return_as="generator")(tasks)
         for number, group in groupby(results, key=lambda result: result[0]):
-            batch = self.batches[number]
             gain = 0.0
             parts: list[Part] = []
             for _, more, part in group:
                 if more > 0:
                     gain, parts = gain + more, [*parts, part]
-                if gain > batch.proved[0] and self._fits(parts):
-                    batch.proved = gain, parts
-            goal.report(self.bound)
-            enough = self.bound >= goal.target
+                if gain > batches[number].proved[0] and self._fits(parts):
+                    batches[number].proved = gain, parts
+            self.goal.report(self.bound)
+
+    def _tasks(
+        self, batches: list[_Batch], size: int, rounds: int | None, monitor: Monitor
+    ) -> Iterator[tuple]:
+        for number, batch in enumerate(batches):
+            closures = take(self.closures, batch.members, batch.shares)
+            labels = self.labels[batch.members]
+            for members, shares in deal(closures, labels, size, self.rng, monitor):
+                if monitor.expired or self.bound >= self.goal.target:
+                    return
+                piece = take(closures, members, shares)
+                part = Part(
+                    batch.members[members], batch.shares[members] * shares, piece.cannot_link, []
+                )
+                options = self.goal.tolerance, rounds, self.scale, self.rng.integers(2**63)
+                yield joblib.delayed(_bound_part)(
+                    number, part, piece, labels[members], *options, Deadline(monitor.remaining)
+                )
+            if monitor.expired:
+                return
 
     def _fits(self, parts: list[Part]) -> bool:
         """Whether the certificate would keep its limits if every batch took as much room."""
@@ -114,15 +129,13 @@ class Split:
         return size * count <= _PROOF_BYTES and len(parts) * count <= MAX_LEAVES
 
 
-def _passes(m: int, k: int, largest: int) -> Iterator[tuple[int, int | None]]:
-    """The size of the parts in each pass, and the most rounds for each part."""
-    affordable = _PROOF_BYTES // (4 * m)  # a part stores up to 4 bytes for each pair
-    size = max(min(max(_FIRST_SIZE, 12 * k), affordable, LARGEST), 16)
-    yield size, 1
-    while True:
-        yield size, None
-        if size >= LARGEST or (size := min(2 * size, LARGEST)) > min(largest, affordable):
-            return
+def _sizes(m: int, k: int, largest: int) -> list[int]:
+    """The sizes of the parts, doubling from one pass to the next."""
+    affordable = min(_PROOF_BYTES // (4 * m), LARGEST)  # prices take 2·size bytes a closure
+    sizes = [max(min(max(_FIRST_SIZE, 12 * k), affordable), 16)]
+    while sizes[-1] < (size := min(2 * sizes[-1], affordable)) <= largest:
+        sizes.append(size)
+    return sizes
 
 
 def _bound_part(

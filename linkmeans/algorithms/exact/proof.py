@@ -85,7 +85,7 @@ class _Run:
         rounding = 2.0**-53 * (int(np.bincount(groups.of_row).max()) + problem.n_features + 32)
         self.drift = 16 * rounding * math.sqrt(groups.total)  # of √SSE, from rounding the data
         self.scale = Scale(start.sse or 1.0, np.float32, rounding)
-        self.split = Split(groups, groups.contract(start.labels), self.scale, rng)
+        self.split = Split(groups, groups.contract(start.labels), self, self.scale, rng)
         self.tree: Tree | None = None
         self._descent: Descent | None = None
         self._reported, self._reserve = -1.0, 0.0
@@ -110,7 +110,7 @@ class _Run:
             largest = m // 5 if m <= MAX_PART_SIZE else LARGEST
             if self.monitor.time_limit == math.inf:
                 largest = min(largest, _UNTIMED_SIZE, _UNTIMED_WORK // m)
-            self.split.improve(largest, self, self.tolerance, self.monitor, n_jobs)
+            self.split.improve(largest, self.monitor, n_jobs)
         if m <= MAX_PART_SIZE and self.split.bound < self.target:
             self._reserve = 2e-10 * m**3  # for the eigenvalues of the last bound
             labels = self.split.labels[self.members]

@@ -128,8 +128,8 @@ class Relaxation:
         M, along = deflate(M, self.u)
         values = eigvalsh(M, overwrite_a=True, check_finite=False)
         # Above the checker's allowance, so that it confirms the claim.
-        size = np.abs(values).max() * m + 4 * np.abs(self.prices).max() * self.rho * m + abs(along)
-        allowance = 8 * k**0.5 * size * (self.scale.rounding + 2.0**-53 * (m + len(stars)))
+        size = m * (np.abs(values).max() + np.abs(self.prices).max() * self.rho) + abs(along)
+        allowance = 32 * k**0.5 * size * (self.scale.rounding + 2.0**-53 * (m + len(stars)))
         bound = along + values[: k - 1].clip(max=0).sum() - allowance
         leaf = Leaf(prices=prices[np.tri(m, dtype=bool)], stars=stars, multipliers=multipliers)
         return Proof(float(bound) * self.scale.unit, leaf)
