@@ -4,7 +4,7 @@ Prints the time of a default fit as a multiple of KMeans, where that time goes, 
 its own first descent and against COP-kmeans from the same random partitions.
 """
 
-import sys
+import argparse
 from collections import Counter
 
 import numpy as np
@@ -14,48 +14,47 @@ from linkmeans import ConstrainedKMeans
 from linkmeans.data.datasets import load_dataset
 from linkmeans.validation import sample_items, xia_counts
 
-SEEDS = range(3)
+TIMED_FITS = 3
 PARTS = ("search", "cuts", "pyomo", "solver")
 
 
-def measure(name, counts):
-    """One row of the table, as means over the seeds."""
-    data = load_dataset(name, SHARED / "datasets")
-    row = Counter()
-    for seed in SEEDS:
-        links = sample_items(data.y, *counts, seed)._asdict()
+def fit(data, counts, seed, **options):
+    """A fit under this seed's draw of constraints, and its CPU seconds."""
+    links = sample_items(data.y, *counts, seed)._asdict()
+    model = ConstrainedKMeans(data.n_classes, random_state=seed, **options)
+    return timed(lambda: model.fit(data.X, **links).result_)
 
-        def fit(method, seed=seed, links=links, **options):
-            model = ConstrainedKMeans(data.n_classes, method=method, random_state=seed, **options)
-            return model.fit(data.X, **links).result_
 
-        result, seconds = timed(fit, "tuy")
-        row.update(seconds=seconds, kmeans=kmeans_seconds(data.X, data.n_classes))
-        row.update(n_cuts=len(result.cuts))
-        row.update({part: result.timings[part] / result.seconds for part in PARTS})
-
-        cut, cop = fit("tuy", init="random"), fit("cop", init="random")
+def measure(name, counts, n_starts):
+    """One line of the table, as sums over the seeds."""
+    data, line = load_dataset(name, SHARED / "datasets"), Counter()
+    for seed in range(TIMED_FITS):
+        result, seconds = fit(data, counts, seed, method="tuy")
+        line.update(seconds=seconds, kmeans=kmeans_seconds(data.X, data.n_classes))
+        line.update({part: result.timings[part] / result.seconds / TIMED_FITS for part in PARTS})
+    for seed in range(n_starts):
+        cut, cop = (fit(data, counts, seed, method=m, init="random")[0] for m in ("tuy", "cop"))
         assert cut.sse <= cut.history[0].sse * (1 + 1e-9)
-        row.update(cut=cut.sse, descent=cut.history[0].sse, cop=cop.sse)
-    return {key: total / len(SEEDS) for key, total in row.items()}
+        line.update(cut=cut.sse, descent=cut.history[0].sse, cop=cop.sse)
+    return line
 
 
-def main(names):
+def main(names, n_starts):
     settings = {
         (name, setting): counts
         for (name, setting), counts in xia_counts().items()
         if name != "protein" and (not names or name in names)
     }
-    measure("iris", (12, 12))  # Loads Pyomo and the kernels.
-    print("| Data | Cuts | CPU s | × KMeans | Search | Cuts | Pyomo | Solver | / descent | / COP |")
+    measure("iris", (12, 12), 1)  # Loads Pyomo and the kernels.
+    print("| Data | CPU s | × KMeans | Search | Cuts | Pyomo | Solver | / descent | / COP |")
     ratios, shares = [], []
     for (name, setting), counts in settings.items():
-        row = measure(name, counts)
+        row = measure(name, counts, n_starts)
         ratios.append(row["seconds"] / row["kmeans"])
         shares.append([row[part] for part in PARTS])
         split = " | ".join(f"{share:.0%}" for share in shares[-1])
         print(
-            f"| {name} {setting} | {row['n_cuts']:.0f} | {row['seconds']:.2f} | {ratios[-1]:.1f} "
+            f"| {name} {setting} | {row['seconds'] / TIMED_FITS:.2f} | {ratios[-1]:.1f} "
             f"| {split} | {row['cut'] / row['descent']:.4f} | {row['cut'] / row['cop']:.4f} |",
             flush=True,
         )
@@ -65,4 +64,8 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--starts", type=int, default=10, help="for the comparison of SSE")
+    arguments = parser.parse_args()
+    main(arguments.names, arguments.starts)

@@ -18,7 +18,7 @@ from linkmeans.models.solver import Backend, Session, SolverError, check_time_to
 TOLERANCE = 1e-7  # on a cut's score
 _SMALL = 1000  # variables, up to which a smaller model would save less than it costs to build
 _REUSE = 4  # A kept model is solved about this many times faster than a new one.
-_FIRST_BATCH = 100  # closures
+_FIRST_BATCH = 200  # variables
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,8 @@ class CutRegion:
                 if appeal[~members].sum() <= TOLERANCE / 100 * np.vdot(cut, farthest.point):
                     return farthest
             ranked = np.argsort(-np.where(members, -np.inf, appeal), kind="stable")
-            members = members | self._with_partners(ranked[: max(members.sum(), _FIRST_BATCH)])
+            batch = max(members.sum(), _FIRST_BATCH // cut.shape[1], 1)
+            members = members | self._with_partners(ranked[:batch])
 
     def _solve(
         self,
