@@ -308,6 +308,8 @@ class _ClassicSession(Session):
         # When cut short, CBC may say "infeasible", and GLPK says "feasible".
         if condition.name != "optimal" and seconds >= 0.9 * settings.get("timelimit", math.inf):
             status = "time_limit"
+        elif condition.name == "feasible" and not self.integer:
+            raise self._failure("it stopped short of the LP's optimum.")
         if condition.name not in ("optimal", "globallyOptimal", "feasible", "maxTimeLimit"):
             return Solution(status, seconds=seconds)
         objective = next(self.model.component_data_objects(pyo.Objective, active=True))
