@@ -66,10 +66,11 @@ def load_files(parameters: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
 def make_estimator(method: str, k: int, parameters: dict[str, Any]) -> Any:
     """The estimator for ``method``. A parameter that it lacks is refused."""
     estimator = getattr(linkmeans, ESTIMATORS[method])(k)
+    known = estimator.get_params().keys() - {"n_clusters", "n_components", "verbose"}
     if ESTIMATORS[method] == "ConstrainedKMeans":
         estimator.method = method
-    known = estimator.get_params()
-    for name in parameters.keys() - known.keys():
+        known.remove("method")
+    for name in parameters.keys() - known:
         raise ValueError(
             f"--method {method} has no parameter {name}. It has {', '.join(sorted(known))}."
         )

@@ -36,8 +36,8 @@ def read_labels(path: Path, inputs: Inputs) -> Ints:
     labels, names = read_classes(sheet, column)
     for row in np.flatnonzero(labels < 0)[:1]:
         raise sheet.fault(row, column, "the label is empty.")
-    if set(names) == set(map(str, range(len(names)))):
-        labels = np.array(names, np.int64)[labels]
+    if np.array_equal(np.unique(sheet.numbers(column)), range(len(names))):
+        labels = sheet.numbers(column).astype(np.int64)
     if inputs.source.id is not None and key(inputs.source.id) in map(key, sheet.header):
         id_column = sheet.find(inputs.source.id, "--id")
         read_ids(sheet, id_column)

@@ -9,6 +9,7 @@ from statistics import median_high
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from linkmeans.data.arrays import Bools, Floats
 from linkmeans.data.tables.cells import decimal_marks, key, sign_of, tidy, to_number
@@ -120,6 +121,10 @@ class Sheet:
             codes, distinct = pd.factorize(cells)
             self._texts[column] = np.array([*map(str.strip, distinct.tolist()), ""], object)[codes]
         return self._texts[column]
+
+    def stored(self, column: int) -> ExtensionArray:
+        """The column with the type that a typed file gave it."""
+        return self._values[column].array
 
     def sample(self, column: int) -> list[str]:
         """The column's first cells as typed."""

@@ -5,7 +5,7 @@ import gzip
 import os
 import re
 from collections.abc import Iterator, Mapping
-from itertools import count
+from itertools import compress, count
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,11 @@ import pandas as pd
 from linkmeans.data.files import atomic, require_extra
 from linkmeans.data.limits import check_size
 from linkmeans.data.tables.cells import key, to_number
+from linkmeans.data.tables.grid import TypedGrid
 from linkmeans.data.tables.sheet import Sheet
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_380
+_CODE = re.compile(r"0\d|\+|\d{16,}$|-?[iI]nf")  # cells that no number would give back
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -86,11 +88,14 @@ def _spell(value: int | str, decimal: str) -> int | str:
 
 def _typed_columns(sheet: Sheet) -> Iterator[np.ndarray]:
     """Numbers where nothing is lost by that, and text elsewhere, so that 007 stays 007."""
+    codes: set[int] = set()
+    for row in sheet.rows():
+        codes.update(compress(sheet.columns, map(_CODE.match, row)))
     for at in sheet.columns:
-        text, values = sheet.text(at), sheet.numbers(at)
-        lossless = (np.isnan(values) == (text == "")).all()
-        if not lossless or any(map(re.compile(r"0\d|\+|\d{16,}$").match, text)):
-            yield np.where(text == "", np.array(None), text)
+        values = sheet.numbers(at)
+        numeric = sheet.is_plain(at) or (np.isnan(values) == (sheet.text(at) == "")).all()
+        if at in codes or not numeric:
+            yield np.where(sheet.text(at) == "", np.array(None), sheet.text(at))
         else:
             whole = not (values % 1).any() and np.abs(values).max() < 2**53
             yield values.astype(np.int64) if whole else values
@@ -100,7 +105,8 @@ def _write_parquet(path: Path, sheet: Sheet, header: list[str], new: list[np.nda
     names: list[str] = []
     for name in header:
         names.append(_free_name(name or "column", names))
-    columns = [*_typed_columns(sheet), *new]
+    kept = isinstance(sheet.grid, TypedGrid)
+    columns = [*(map(sheet.stored, sheet.columns) if kept else _typed_columns(sheet)), *new]
     pd.DataFrame(dict(zip(names, columns, strict=True))).to_parquet(path, index=False)
 
 

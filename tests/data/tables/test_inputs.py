@@ -217,6 +217,7 @@ def test_ids_stay_as_typed(read):
     ("text", "labels"),
     [
         ("1\n0\n0\n2\n1\n", [1, 0, 0, 2, 1]),
+        ("1.0e+00\n0.0\n0.0\n2.0\n1.0e+00\n", [1, 0, 0, 2, 1]),
         ("guess\nx\ny\ny\nz\nx\n", [0, 1, 1, 2, 0]),
         ("name,cluster,cluster_2\nFir,0,1\nOak,0,1\nElm,0,0\nAsh,0,0\nYew,0,2\n", [1, 0, 0, 2, 1]),
     ],

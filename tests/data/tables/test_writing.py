@@ -33,6 +33,15 @@ def test_every_format_reads_back(read, tmp_path, name):
     assert pd.read_csv(tmp_path / "again.csv", sep=None, engine="python").shape == (3, 5)
 
 
+def test_parquet_keeps_its_types(tmp_path):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"x": [1.0, 4.0], "when": pd.to_datetime(["2024-05-01", None])})
+    frame.assign(tag=pd.Categorical(["a", "b"])).to_parquet(tmp_path / "in.parquet")
+    write_rows(tmp_path / "out.parquet", read_files(tmp_path / "in.parquet").sheet, {"n": [0, 1]})
+    before, after = (pd.read_parquet(tmp_path / f"{name}.parquet") for name in ("in", "out"))
+    pd.testing.assert_frame_equal(after, before.assign(n=[0, 1]))
+
+
 def test_a_workbook_holds_no_formula(read, tmp_path):
     openpyxl = pytest.importorskip("openpyxl")
     write_rows(tmp_path / "out.xlsx", read(TEXT).sheet, {})
