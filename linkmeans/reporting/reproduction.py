@@ -36,10 +36,10 @@ TITLES = {
 _OWN_TABLES = {
     "gaps": (
         "How far from optimal each method ends",
-        "Means over draws and starts. above best is the excess over the lowest SSE that any method "
-        "found for the draw, and at best the share of runs that reach it. proved gap is the share "
-        "of the SSE above a proved optimum; unfinished gap is the most that it can be, where the "
-        "proof ran out of time. Proofs are tried on the small sets only.",
+        "Means over draws and starts. A gap is the share of a run's SSE that is above the lowest "
+        "SSE that any method found for the draw (gap to best), above the bound of a proved optimum "
+        "(proved gap), or above the bound of a proof that ran out of time (unfinished gap). at best "
+        "is the share of runs that reach the lowest SSE. Proofs are tried on the small sets only.",
     ),
     "ranks": (
         "Table 6 from our own accuracies",

@@ -133,15 +133,13 @@ def _gaps(gaps: pd.DataFrame) -> Figure:
         for place, (kind, (name, colour, marker)) in enumerate(kinds.items()):
             points = panel[panel["method"].str.startswith(kind)]
             lines = points["line"] + 0.2 * (place - 1)
-            ax.plot(points["above_best"], lines, marker, color=colour, ms=5, label=name)
+            ax.plot(points["gap_to_best"], lines, marker, color=colour, ms=5, label=name)
         ax.set_title("Euclidean metric" if metric == "euclidean" else f"{metric.upper()} metric")
         ax.set_xscale("symlog", linthresh=1e-4, linscale=0.7)
         ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-        ax.set_xlabel("excess SSE (log scale above 0.01%)")
+        ax.set_xlabel("share of its SSE that is above the best\n(log scale from 0.01%)")
         ax.tick_params(axis="x", labelsize=8)
-    axes[0].set(
-        xlim=(-3e-5, 2 * max(gaps["above_best"].max(), 0.01)), ylabel="data set and setting"
-    )
+    axes[0].set(xlim=(-3e-5, 1.5), ylabel="data set and setting")
     _legend(figure, axes[0].get_legend_handles_labels()[0])
     return figure
 

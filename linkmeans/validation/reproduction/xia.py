@@ -154,13 +154,13 @@ def _gaps(runs: pd.DataFrame) -> pd.DataFrame:
     proved = problems["proved"].transform("any")
     gap = (1 - bound / fits["sse"]).clip(lower=0)
     fits = fits.assign(
-        above_best=fits["sse"] / best - 1,
+        gap_to_best=1 - best / fits["sse"],
         at_best=fits["sse"] <= best * (1 + _TIE),
         proved_gap=gap.where(proved),
         unfinished_gap=gap.mask(proved),
     )
     fits = fits[~fits["method"].isin([names[3] for names in METHODS.values()])]
-    measures = ["above_best", "at_best", "proved_gap", "unfinished_gap"]
+    measures = ["gap_to_best", "at_best", "proved_gap", "unfinished_gap"]
     keys = ["dataset", "setting", "metric", "method"]
     return fits.groupby(keys, sort=False)[measures].mean().reset_index()
 
@@ -195,8 +195,8 @@ def _protocol(seed: int) -> list[str]:
         "COP-kmeans and the cuts start from the same random partitions of the raw features. An "
         "objective ratio is the mean over starts of final SSE / initial SSE, and the indices are "
         "those of the start that ends lowest. Spreads are over draws.",
-        "XNJR is MMC, RCA is unshrunk, wekaut is MPCK-means, and em_rca is constrained EM from a "
-        "partition in the RCA metric. search is linkmeans's default method.",
+        "XNJR is MMC, RCA is all but unshrunk, wekaut is MPCK-means with soft links, and em_rca is "
+        "constrained EM from a partition in the RCA metric. search is linkmeans's default method.",
         f"Tolerances: {ONE_POINT:.0%} of an objective ratio, and {ONE_POINT} of an index. Times "
         f"are medians, and have no tolerance. The seed is {seed}.",
     ]
