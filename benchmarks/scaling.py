@@ -47,7 +47,8 @@ COMMANDS = {
     "suggest": f"suggest {FILES} --out {{0}}/todo.csv",
 }
 NEEDS = {"verify": "cluster --certificate", "check --grade": "cluster --out"}
-SIZES = (5_000, 50_000)
+USUAL_ROWS = 5_000
+FEWER_ROWS = {"solvers": 500}  # an audit of back ends, made for small problems
 
 
 def fit_seconds(name, n_rows):
@@ -63,6 +64,9 @@ def fit_seconds(name, n_rows):
 
 def run(name, n_rows, folder):
     """CPU seconds and peak megabytes."""
+    if not folder.exists():
+        folder.mkdir()
+        write_table(folder, n_rows, n_rows // 20, K)
     if name in COMMANDS:
         return measure("-m", "linkmeans", *COMMANDS[name].format(folder).split())
     script = (
@@ -79,17 +83,14 @@ def main(*words):
     chosen |= {NEEDS[name] for name in chosen & set(NEEDS)}
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        folders = {n_rows: Path(scratch, str(n_rows)) for n_rows in SIZES}
-        for n_rows, folder in folders.items():
-            folder.mkdir()
-            write_table(folder, n_rows, n_rows // 20, K)
         for name in filter(chosen.__contains__, tasks):
-            (small, small_mb), (large, large_mb) = (run(name, *size) for size in folders.items())
+            n_rows = FEWER_ROWS.get(name, USUAL_ROWS)
+            small, small_mb = run(name, n_rows, Path(scratch, str(n_rows)))
+            large, large_mb = run(name, 10 * n_rows, Path(scratch, str(10 * n_rows)))
             seconds = f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"
-            rows.append([name, *seconds, round(small_mb), round(large_mb)])
+            rows.append([name, n_rows, *seconds, round(small_mb), round(large_mb)])
             warn(" ".join(map(str, rows[-1])))
-    small, large = (f"{n_rows:,} rows" for n_rows in SIZES)
-    print_table(["Task", f"{small}, s", f"{large}, s", "Growth", "Small, MB", "Large, MB"], rows)
+    print_table(["Task", "Rows", "CPU s", "At 10×", "Growth", "MB", "At 10×"], rows)
 
 
 if __name__ == "__main__":
