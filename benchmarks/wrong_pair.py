@@ -47,7 +47,7 @@ def trial(X, y, n_pairs, wrong_kind, rng):
     return "harmless" if np.isclose(without.inertia_, result.sse) else None, seconds
 
 
-def main(trials=10):
+def main(trials=5):
     rows = []
     for name, X, y in data_sets():
         for n_pairs in 20, len(y):
