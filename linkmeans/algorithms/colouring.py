@@ -3,7 +3,6 @@
 The question is NP-hard, so it is given up after ``TIME_CAP`` seconds unless the user set a limit.
 """
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -45,8 +44,7 @@ def colour(
     backend: "Backend | None" = None,
 ) -> Ints:
     """Labels of the closures that keep every cannot-link, found without looking at the data."""
-    seconds = TIME_CAP if monitor.time_limit == math.inf else monitor.remaining
-    clock = Monitor(seconds)
+    clock = Monitor(monitor.remaining_or(TIME_CAP))
     graph = nx.Graph(constraints.closure_links.tolist())
     colours: Colours = {}
     try:

@@ -17,6 +17,7 @@ from linkmeans.models.rows import read_values
 from linkmeans.models.solver import Backend, Solution, SolverError, check_time_to_build
 from linkmeans.models.triangle import add_triangle, triangle_lp
 
+TIME_CAP = 120.0  # seconds of branching, unless the user set a limit
 _START_READS = 100.0  # The solver sees objectives in a unit that gives the start this value.
 _ROUNDING = 1e-8  # relative; CBC reports eight digits
 _DISAGREEMENT = 1e-5  # relative; a bound this far above a real clustering is a numerical failure
@@ -148,7 +149,7 @@ class _Proof:
         """Have the back end solve the model that ``build`` makes, from the incumbent."""
         self.monitor.record("solver", self.objective, lower_bound=self.bound)
         job = partial(_branch, build, self.labels, self.backend, self.tolerance / 2)
-        solution, labels = self.backend.run(job, size, self.monitor.remaining)
+        solution, labels = self.backend.run(job, size, self.monitor.remaining_or(TIME_CAP))
         objective = self.problem.sse(labels) + self.problem.penalty(labels)
         valid = not any(map(len, self.problem.constraints.broken(labels)))
         if valid and objective < self.objective:

@@ -42,6 +42,10 @@ class Monitor:
     def expired(self) -> bool:
         return self.remaining == 0
 
+    def remaining_or(self, cap: float) -> float:
+        """Seconds left, or ``cap`` without a limit: for work that might otherwise never end."""
+        return cap if self.time_limit == math.inf else self.remaining
+
     def with_grace(self) -> "Monitor":
         """A clock that runs a little longer, for reaching a first valid clustering."""
         return Monitor(self.remaining + 0.5)
