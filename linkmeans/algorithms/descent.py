@@ -1,5 +1,6 @@
 """Local search over clusterings of the closures: Xia's descent, and ways to reach a valid start."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, Protocol
@@ -14,7 +15,7 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 
 _WORK_PER_CALL = 4e8  # about 0.1 s, after which Python gets to see Ctrl-C and the clock
-_MAX_CALLS = 10_000  # in one descent; a guard against moves that cycle on rounding errors
+_CALLS_PER_CHECK = 10  # that the objective really falls, lest moves cycle on rounding errors
 _COLD = np.zeros(100)
 _LOYALTIES = np.linspace(0, 1, 10) ** 2
 _NO_CUTS = (np.empty((0, 0, 0)), np.empty(0))
@@ -53,6 +54,8 @@ class Terrain:
         self.sides = two_sides(closures.cannot_link, m) if k == 2 else None
         # More than any clustering costs, so a penalty this high acts as a ban.
         self.ceiling = float(2 * (closures.total + np.abs(closures.soft_costs).sum())) or 1.0
+        # The penalty that no clustering avoids. Objectives here leave it out.
+        self.floor = max(closures.soft_base + closures.soft_costs.clip(max=0).sum(), 0.0)
         self.sweep_work = m * (k * (d + 8) + 100) + 16 * len(pairs)
 
 
@@ -124,17 +127,17 @@ class Descent:
         if cuts is not None and len(cuts):
             scores = cuts[:, np.arange(len(state.labels)), state.labels].sum(axis=1)
             limits = np.require(cuts, np.float64, ["C", "W"]), scores
-        # Rounding errors grow with the clusters' spread and with their distance from the origin.
-        spread, reach = math.sqrt(abs(self.objective)), math.sqrt(self.terrain.ceiling)
-        noise = 1e-13 * spread**2 + 1e-15 * reach * (spread + 1e-13 * reach)
+        noise = 1e-13 * self.objective
         cold = _COLD[: self._passes_per_call]
         state.penalty[:] = space.price
         # The move counter when all closures were last woken, and when swaps were last tried.
         woken, swapped = self._wake(), None
-        for _ in range(_MAX_CALLS):
+        for call in itertools.count(1):
             moving = moves.sweep(space, state, cold, 0.0, noise, *limits)
             now = counters[MOVES_LEFT]
             if now == 0 or clock.expired:
+                break
+            if call % _CALLS_PER_CHECK == 0 and self.objective <= self._evaluate():
                 break
             if moving:
                 continue
@@ -196,7 +199,7 @@ class Descent:
         return float(self.state.spent.sum() or self.terrain.ceiling) / len(self.closures.of_row)
 
     def _evaluate(self) -> float:
-        self.objective = moves.settle(self.space, self.state) + self.closures.soft_base
+        self.objective = moves.settle(self.space, self.state)
         return self.objective
 
     def _wake(self) -> int:

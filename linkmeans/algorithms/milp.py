@@ -1,5 +1,6 @@
 """Proofs that rest on a back end's word: the exact MILP, model (1) itself, and the triangle LP."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -107,6 +108,10 @@ def _violated_triangles(Z: Floats) -> list[tuple[int, int, int]]:
     return triangles
 
 
+class _UnsoundError(SolverError):
+    """The solver failed numerically. The clustering still stands, without a bound."""
+
+
 class _Proof:
     """An incumbent and a lower bound, both valid whenever the work stops."""
 
@@ -128,6 +133,9 @@ class _Proof:
         try:
             if not self.proved:
                 work()
+        except _UnsoundError as failure:
+            warnings.warn(str(failure), stacklevel=2)
+            self.bound = 0.0
         except TimeoutError:
             reason = "time_limit"
         except KeyboardInterrupt:
@@ -160,7 +168,7 @@ class _Proof:
         """Take the bound of a solve. Its status and its own value are no proof."""
         bound = -np.inf if solution.bound is None else solution.bound * self.unit
         if solution.status == "infeasible" or bound > self.objective * (1 + _DISAGREEMENT):
-            raise SolverError(
+            raise _UnsoundError(
                 f"The solver {self.backend.name!r} ruled out a clustering that exists, so its "
                 "answer proves nothing. Try another solver, or weights of a narrower range."
             )

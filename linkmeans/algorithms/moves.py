@@ -96,6 +96,16 @@ def _costs(space: Space, state: State, closure: int) -> None:
 
 
 @inlined
+def _blur(space: Space, closure: int, cluster: int, cost: float) -> float:
+    """How far rounding may have moved a closure's cost: more, the farther from the origin."""
+    size = 0.0
+    for coordinate in space.means[_metric(space, cluster), closure]:
+        size += coordinate**2
+    error = 1e-14 * math.sqrt(space.weights[closure] * size)
+    return 1e-14 * cost + error * (math.sqrt(cost) + error)
+
+
+@inlined
 def _cheapest(cost: Floats, besides: int, or_this: int) -> int:
     """The cheapest cluster but for two, or -1 if all others are barred."""
     # Floats order as these integers do. With the cluster in their last bits, one vectorised
@@ -184,7 +194,7 @@ def settle(space: Space, state: State) -> float:
     """Place the closures labelled -1, recompute the centres, and evaluate.
 
     Each goes to the centre that is cheapest, with the penalties of the partners placed before it.
-    Returns the SSE plus the prices of the links inside clusters, infinite if one is hard.
+    Returns the SSE plus the prices of the broken links, infinite if one is hard.
     """
     k, d = state.centres.shape
     for j in range(k):
@@ -224,8 +234,8 @@ def settle(space: Space, state: State) -> float:
         state.spent[closure] = space.weights[closure] * _distance(space, state, closure, own)
         objective += state.spent[closure] + space.scatter[_metric(space, own), closure]
         for link in _links(space, closure):
-            if state.labels[space.partner[link]] == own:
-                objective += space.price[link] / 2
+            if (state.labels[space.partner[link]] == own) == (space.price[link] > 0):
+                objective += abs(space.price[link]) / 2
     return objective
 
 
@@ -282,7 +292,9 @@ def sweep(
                     break
                 cost[rival] = math.inf
             lead = cost[rival] - cost[own] if rival >= 0 else math.inf
-            choice = rival if lead < -noise else own
+            spent = space.weights[closure] * state.distance[own]
+            pays = lead < -noise and lead < -noise - _blur(space, closure, own, spent)
+            choice = rival if pays else own
             if lead < FROZEN * temperature:
                 lowest, total = cost[choice], 0.0
                 for j in range(len(cost)):
@@ -380,7 +392,7 @@ def _grow_ejection(space: Space, state: State, there: int) -> int:
 
 @inlined
 def _gain(space: Space, state: State, size: int) -> float:
-    """By how much the move in ``state.chain`` lowers the objective: (21), for any clusters."""
+    """By how much the move in ``state.chain`` surely lowers the objective, by (21)."""
     change = 0.0
     for closure in state.chain[:size]:
         for side in range(2):
@@ -393,6 +405,7 @@ def _gain(space: Space, state: State, size: int) -> float:
                 shift[axis] += r * (mean[axis] - centre[axis])
                 distance += (mean[axis] - centre[axis]) ** 2
             change += r * distance + sign * space.scatter[metric, closure]
+            change += _blur(space, closure, cluster, abs(r) * distance)
             state.influx[cluster] += r
         link = space.first_link[closure + 1] - 1  # soft links come last
         while link >= space.first_link[closure] and space.price[link] < math.inf:

@@ -40,10 +40,10 @@ def search(
     reason: StopReason = "converged"
     deadline = Deadline(monitor.remaining * share)
     try:
-        monitor.record("search", best.objective)
+        monitor.record("search", best.objective + terrain.floor)
         for member in Islands(terrain, n_jobs, rng, deadline).improve(best, effort, warm):
             best = member
-            monitor.record("search", best.objective)
+            monitor.record("search", best.objective + terrain.floor)
         if deadline.expired:
             reason = "time_limit"
     except KeyboardInterrupt:

@@ -60,8 +60,8 @@ def starting_centres(problem: Problem, init: Any, rng: np.random.Generator) -> F
     shape = problem.n_clusters, problem.n_features
     if centres.shape != shape or not np.isfinite(centres).all():
         raise ValueError(f"init must hold finite centres of shape {shape}, not {centres.shape}.")
-    origin = np.average(problem.X, axis=0, weights=problem.sample_weight)
-    return _own_metric(in_metric(centres - origin, problem.factors), np.arange(len(centres)))
+    centres = in_metric(centres - problem.origin, problem.factors)
+    return _own_metric(centres, np.arange(problem.n_clusters))
 
 
 def kmeans_plus_plus(closures: Closures, rng: np.random.Generator) -> Floats:

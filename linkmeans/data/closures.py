@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class Closures:
     """Problem (26): m closures to be put into ``n_clusters``.
 
-    Means are centred and in each metric's own coordinates, so all distances are Euclidean.
-    The number of metrics g is 1 if the metric is shared, else ``n_clusters``.
+    Means are measured from ``Problem.origin`` in each metric's own coordinates, so all distances
+    are Euclidean. The number of metrics g is 1 if the metric is shared, else ``n_clusters``.
     """
 
     n_clusters: int
@@ -47,7 +47,7 @@ class Closures:
 
     @cached_property
     def total(self) -> float:
-        """The SSE of one cluster that holds everything, at its largest over the metrics."""
+        """The squared distance of all rows from the origin, at its largest over the metrics."""
         return float((squared_norms(self.means) @ self.weights + self.scatter.sum(axis=1)).max())
 
     def expand(self, labels: Ints) -> Ints:
@@ -77,9 +77,8 @@ def reduce_to_closures(problem: "Problem") -> Closures:
     scatter = np.array([np.bincount(of_row[linked], cost, m) for cost in costs], dtype=np.float64)
 
     means = X[constraints.first_rows]
-    means -= means[weights.argmax()].copy()
+    means -= problem.origin
     means[merged] += shifts
-    means -= weights @ means / weights.sum()
 
     pairs, places = distinct_pairs(of_row[constraints.soft_pairs], m)
     signed = np.where(constraints.soft_together, -problem.soft_costs, problem.soft_costs)

@@ -39,6 +39,8 @@ def label_codes(partial_labels: Any, n_rows: int) -> Ints:
     """Classes numbered from 0 in order of appearance, and -1 for -1, None and NaN."""
     import pandas as pd
 
+    if np.ma.isMaskedArray(partial_labels):
+        partial_labels = partial_labels.tolist()
     # A plain list that mixes text with -1 must not have its -1 turned into text.
     labels = np.asarray(partial_labels, dtype=None if hasattr(partial_labels, "dtype") else object)
     if labels.shape != (n_rows,):
@@ -47,9 +49,9 @@ def label_codes(partial_labels: Any, n_rows: int) -> Ints:
             f"but has the shape {labels.shape}."
         )
     codes, classes = pd.factorize(labels)
-    # numpy itself turns -1 into "-1" in an array of text.
-    unknown = "-1" if labels.dtype.kind == "U" else -1
-    known = np.array([label != unknown for label in classes.tolist()] + [False])
+    # numpy itself turns -1 and NaN into text in an array of text.
+    unknown = ("-1", "nan") if labels.dtype.kind == "U" else (-1,)
+    known = np.array([label not in unknown for label in classes.tolist()] + [False])
     return np.where(known, np.cumsum(known) - 1, -1)[codes]
 
 

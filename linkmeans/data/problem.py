@@ -73,6 +73,12 @@ class Problem:
         return len(self.constraints.soft_pairs) > 0
 
     @cached_property
+    def origin(self) -> Floats:
+        """A point amid the rows. Unlike the mean, one far outlier cannot drag it away."""
+        rows = np.flatnonzero(self.sample_weight)
+        return np.median(self.X[rows[:: len(rows) // 100 + 1]], axis=0)
+
+    @cached_property
     def closures(self) -> Closures:
         """The same problem on weighted must-link closures, as in (26)."""
         return reduce_to_closures(self)
@@ -86,8 +92,9 @@ class Problem:
         """
         if not self.has_soft_links:
             return self.constraints.soft_weights
-        mean = np.average(self.X, axis=0, weights=self.sample_weight)
-        spreads = squared_norms(in_metric(self.X - mean, self.factors)).mean(axis=0)
+        residuals = self.X - self.origin
+        residuals -= np.average(residuals, axis=0, weights=self.sample_weight)
+        spreads = squared_norms(in_metric(residuals, self.factors)).mean(axis=0)
         unit = spreads @ self.sample_weight / np.count_nonzero(self.sample_weight)
         return self.constraints.soft_weights * (unit or 1.0)
 

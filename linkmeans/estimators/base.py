@@ -48,7 +48,7 @@ class LinkedEstimator(BaseEstimator):
 def make_rng(random_state: Any) -> np.random.Generator:
     """A generator from None, a seed, a ``RandomState`` or a ``Generator``."""
     if isinstance(random_state, np.random.Generator):
-        return random_state
+        return np.random.default_rng(random_state.integers(2**63, size=4))
     return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
 
 

@@ -235,7 +235,7 @@ class ConstrainedKMeans(
         if problem.metric is not None and problem.shared_metric:
             self.metric_ = problem.metric[0]
         self._factors = problem.factors
-        self._occupied = np.unique(result.labels)
+        self._empty = np.bincount(result.labels, minlength=problem.n_clusters) == 0
         self._n_features_out = problem.n_clusters
         # Only a run with cuts keeps the data, which its models are built from.
         self._problem = problem if result.cuts else None
@@ -260,10 +260,8 @@ class ConstrainedKMeans(
         constraints: Constraints | None = None,
     ) -> Ints:
         """The nearest centre of each row. Links apply only if passed here, between these rows."""
-        costs = self._squared_distances(self._check_fitted_data(X))[:, self._occupied]
         links = {"must_link": must_link, "cannot_link": cannot_link}
-        labels = cheapest_labels(costs, constraints, partial_labels=partial_labels, **links)
-        return self._occupied[labels]
+        return cheapest_labels(self._costs(X), constraints, partial_labels=partial_labels, **links)
 
     def transform(self, X: Any) -> Floats:
         """(n, k) distances to the centres, each in its cluster's metric."""
@@ -272,8 +270,14 @@ class ConstrainedKMeans(
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the SSE of ``X`` at its nearest centres."""
-        costs = self._squared_distances(self._check_fitted_data(X))[:, self._occupied]
+        costs = self._costs(X)
         return -float(costs.min(axis=1) @ check_weights(sample_weight, len(costs)))
+
+    def _costs(self, X: Any) -> Floats:
+        """An empty cluster has no real centre, so only cannot-links can drive a row there."""
+        costs = self._squared_distances(self._check_fitted_data(X))
+        costs[:, self._empty] = np.inf
+        return costs
 
     def _check_fitted_data(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "result_")
@@ -282,7 +286,7 @@ class ConstrainedKMeans(
     def _squared_distances(self, X: np.ndarray) -> Floats:
         centres, factors = self.cluster_centers_, self._factors
         if factors is None or len(factors) == 1:
-            origin = centres[self._occupied[0]]
+            origin = centres[self._empty.argmin()]
             rows, points = (in_metric(part - origin, factors)[0] for part in (X, centres))
             return cdist(rows, points, "sqeuclidean")
         pairs = zip(centres, factors, strict=True)

@@ -1,6 +1,8 @@
 """The variables and rows that all assignment models share. Indices count from 0."""
 
+import logging
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +14,9 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.limits import check_size
 
 MAX_MODEL_SIZE = 4_000_000  # variables, rows and nonlinear terms
+
+# Pyomo logs whatever stops a component from being built as an error, even Ctrl-C.
+logging.getLogger("pyomo.core").addFilter(lambda _: sys.exc_info()[0] is not KeyboardInterrupt)
 _ORDERED_MEMBERS = 100  # Symmetry rows grow with the square of this, and later ones add little.
 
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from linkmeans import Problem
+from linkmeans import ConstrainedKMeans, Problem
 from linkmeans.algorithms.milp import bound_by_triangles, solve_integer_program, solve_milp
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.models import solver as solver_module
+from linkmeans.models.solver import Backend, Solution
 from linkmeans.validation import enumerate_optimum
 from tests.backends import blobs, each_solver, need, tiny_problems
 from tests.oracles import valid_labelings
@@ -89,3 +90,12 @@ def test_limits():
     problem = blobs(2000, 3)
     with pytest.raises(ValueError, match="above the limit"):
         solve_milp(problem, Monitor(), start_at(problem, np.arange(2000) % 3))
+
+
+def test_a_solver_that_fails_numerically_leaves_the_clustering_unproved(monkeypatch):
+    monkeypatch.setattr(Backend, "run", lambda *_: (Solution("infeasible"), np.array([0, 0, 1])))
+    model = ConstrainedKMeans(2, method="exact")
+    with pytest.warns(UserWarning, match="proves nothing"):
+        model.fit([[0.0], [1.0], [9.0]], soft_must_link=[(0, 2, 0.1)])
+    assert model.labels_.tolist() == [0, 0, 1]
+    assert (model.status_, model.lower_bound_) == ("feasible", 0)

@@ -7,6 +7,7 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
 from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Problem
+from linkmeans.algorithms import moves
 from linkmeans.validation import enumerate_optimum, sample_pairs
 from tests.oracles import keeps, sse_by_definition, tiny_arguments
 
@@ -97,6 +98,7 @@ def test_fewer_closures_than_clusters_is_explained():
     with pytest.warns(ConvergenceWarning, match="Only 2 of 3 .* 2 groups"):
         model = fit(np.arange(4.0)[:, None], 3, must_link=[(0, 1), (2, 3)])
     assert model.predict([[0.0], [3.0], [-9.0]]).tolist() == [0, 1, 0]
+    assert len(set(model.predict([[0.0]] * 3, cannot_link=[(0, 1, 2)]))) == 3
 
 
 @pytest.mark.parametrize(("n", "k", "pairs"), [(300, 40, 12_000), (20_000, 6, 20_000)])
@@ -187,3 +189,33 @@ def test_published_instances_reach_their_proved_optima(shared):
             *read_instance(folder / "data" / f"{name}.txt"), must_link=must, cannot_link=cannot
         )
         assert model.inertia_ == pytest.approx(float(sse), rel=1e-6)
+
+
+def test_swaps_that_gain_nothing_do_not_cycle(monkeypatch):
+    """Two tight classes that trade clusters change the SSE by rounding errors alone."""
+    swaps = []
+    swap = moves.swap
+    monkeypatch.setattr(moves, "swap", lambda *arguments: swaps.append(swap(*arguments)))
+    X, y = make_blobs(60, 5, centers=4, cluster_std=0.1, random_state=0)
+    assert fit(X, 4, partial_labels=y).inertia_ == pytest.approx(sse_by_definition(y, X, 4))
+    assert sum(swaps) < 20
+
+
+@pytest.mark.parametrize("fill_value", [1e9, 1e20])
+def test_a_far_outlier_does_not_blur_the_other_rows(fill_value):
+    X = load_iris().data
+    with_outlier = np.vstack([np.full(4, fill_value), X])
+    assert fit(with_outlier, 7).inertia_ == pytest.approx(fit(X, 6).inertia_)
+
+
+def test_enormous_soft_weights_do_not_blur_the_sse():
+    X, pairs = load_iris().data, [(0, 60), (70, 120), (5, 140)]
+    soft = fit(X, 6, soft_must_link=[(*pair, 1e15) for pair in pairs])
+    assert soft.inertia_ == pytest.approx(fit(X, 6, must_link=pairs).inertia_)
+
+
+def test_a_generator_counts_by_its_state():
+    X = np.random.default_rng(0).random((200, 5))
+    generators = [np.random.Generator(np.random.Philox(key=1)) for _ in range(2)]
+    first, second = (fit(X, 12, options={"random_state": rng, "effort": 0.1}) for rng in generators)
+    assert (first.labels_ == second.labels_).all()

@@ -63,6 +63,8 @@ def test_a_contradiction_shows_its_chain():
     "labels",
     [
         [7, -1, 3, 7, -1, -1],
+        np.array(["a", np.nan, "b", "a", -1, np.nan]),
+        np.ma.masked_equal([7, 0, 3, 7, 0, 0], 0),
         np.array([7, np.nan, 3, 7, -1, np.nan]),
         ["a", None, "b", "a", -1, float("nan")],
         pd.Series(["a", None, "b", "a", None, None], index=range(6, 0, -1), dtype="category"),
@@ -134,3 +136,8 @@ def test_a_subset_keeps_what_absent_rows_imply():
 def test_bad_input_is_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         Problem(**{"X": X, "n_clusters": 2} | arguments)
+
+
+@pytest.mark.parametrize("value", [0.5, 0.1])
+def test_soft_links_on_constant_data_cost_their_weight(value):
+    assert Problem(np.full((3, 2), value), 1, soft_cannot_link=[(0, 1, 2)]).soft_costs == [2]

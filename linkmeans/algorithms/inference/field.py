@@ -90,7 +90,7 @@ class Field:
                 tangled.append(part)
         self._listing.close()
         self._cliques = [np.array(same_size) for same_size in cliques.values()]
-        self._tangle = Tangle(self._links, np.concatenate(tangled))
+        self._tangle = Tangle(self._links, np.concatenate(tangled), self._assigner.monitor)
 
     def _couple(self, soft_weights: Floats) -> Floats:
         """(links, k) what each link adds to the log probability when a cluster holds both ends."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from linkmeans.algorithms.inference import messages
+from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 
 _SWEEPS = 30
@@ -26,8 +27,8 @@ def normalise(scores: Floats) -> tuple[Floats, Floats]:
 class Tangle:
     """The part of a field on the links ``link_ids``. Tables have one line for each of ``nodes``."""
 
-    def __init__(self, links: Ints, link_ids: Ints) -> None:
-        self._link_ids = link_ids
+    def __init__(self, links: Ints, link_ids: Ints, monitor: Monitor) -> None:
+        self._link_ids, self._monitor = link_ids, monitor
         self.nodes, self._ends = np.unique(links[link_ids].ravel(), return_inverse=True)
 
     def propagate(self, evidence: Floats, couplings: Floats) -> tuple[Floats, float]:
@@ -47,7 +48,7 @@ class Tangle:
                 messages.send(batch, ends, couplings, beliefs, mail, scales, damping, False)
                 for batch in batches
             ]
-            if max(changes) < _SETTLED:
+            if max(changes) < _SETTLED or self._monitor.expired:
                 break
         beliefs, totals = normalise(beliefs)
         by_link = scales[::2] - totals[ends[::2]] - couplings.max(axis=1).clip(0)
@@ -68,7 +69,7 @@ class Tangle:
             held = scores[nodes, labels]
             gains = scores.max(axis=1) - held
             moving = gains > 1e-12 * (1 + np.abs(held))
-            if not moving.any():
+            if not moving.any() or self._monitor.expired:
                 return (held + evidence[nodes, labels]).sum() / 2, labels
             # Of two neighbours that would both move, only the one that gains more does.
             ranks = np.argsort(np.argsort(-gains))
