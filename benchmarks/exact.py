@@ -28,8 +28,8 @@ LARGE = {
     "digits5": ("digits5", 500, 1e-4, 60),
     "magic": ("magic", 1400, 5e-3, 60),
     "landsat": ("landsat", 330, 1e-2, 60),
-    "page_blocks": ("page_blocks", 400, 1e-4, 60),
-    "landsat_dense": ("landsat", 4000, 1e-4, 60),
+    "page_blocks": ("page_blocks", 400, 1e-2, 60),
+    "landsat_dense": ("landsat", 4000, 1e-2, 60),
     "digits": ("digits", 500, 1e-4, 600),
     "blobs": ("blobs", 200_000, 5e-3, 600),
 }

@@ -231,3 +231,14 @@ def test_a_published_instance(shared):
     must, cannot = read_links(folder / "constraints" / "glass" / "ml_50_cl_50_3.txt")
     result = proved(Problem(X, k, must_link=must, cannot_link=cannot), init="k-means++")
     assert (result.status, result.sse) == ("optimal", pytest.approx(100.3213, rel=1e-4))
+
+
+def test_dealing_keeps_a_displaced_row_with_the_row_that_displaces_it():
+    """Row 0 costs so much that it is divided. Without row 1 beside it, it would just go home."""
+    X = np.random.default_rng(0).normal(size=(1000, 2)) + np.repeat([[0], [30]], 500, axis=0)
+    labels = np.repeat([1, 0, 1], [1, 499, 500])
+    closures = Problem(X, 2, cannot_link=[(0, 1)]).closures
+    dealt = deal(closures, labels, 100, np.random.default_rng(0), Monitor())
+    holders = [members for members, _ in dealt if 0 in members]
+    assert len(holders) > 1
+    assert all(1 in members for members in holders)

@@ -33,14 +33,16 @@ def deal(
     if m <= SLACK * size:
         return [(np.arange(m), np.ones(m))]
     vectors, wanted = _describe(closures, labels, rng, clock)
+    links = _tight_links(closures, labels, clock)
     if clock.expired:
         return []
     # A closure that stands for much of the SSE or of its cluster is divided among several parts.
-    everywhere = np.argpartition(-wanted, size // 4)[: size // 4]
-    everywhere = everywhere[wanted[everywhere] > max(m / size / 8, 1.5)]
-    order, starts = _bundle(closures, labels, everywhere, size // 4, clock)
-    if clock.expired:
-        return []
+    # It can join all of them unless it must stay with its partners, at a weight like theirs.
+    free = np.bincount(links.ravel(), minlength=m) == 0
+    free |= closures.weights * size >= closures.weights.sum()
+    everywhere = np.argpartition(-wanted * free, size // 4)[: size // 4]
+    everywhere = everywhere[(wanted * free)[everywhere] > max(m / size / 8, 1.5)]
+    order, starts = _bundle(m, links, everywhere, size // 4)
     lengths = np.diff(starts, append=len(order))
     copies = np.rint(np.add.reduceat(wanted[order], starts) / lengths).clip(1).astype(np.int64)
     n_parts = int(np.ceil(copies @ lengths / (size - len(everywhere))))
@@ -89,13 +91,9 @@ def _describe(
     return vectors, _COPIES * (spent / typical + weights / masses * m / k) / 2
 
 
-def _bundle(
-    closures: Closures, labels: Ints, everywhere: Ints, largest: int, clock: Clock
-) -> tuple[Ints, Ints]:
-    """The other closures in bundles, and where each starts. Bundles keep the links that matter."""
-    dealt = np.ones(len(closures), bool)
-    dealt[everywhere] = False
-    links = closures.cannot_link[dealt[closures.cannot_link].all(axis=1)]
+def _tight_links(closures: Closures, labels: Ints, clock: Clock) -> Ints:
+    """The cannot-links that bind or nearly do, the dearest first."""
+    links = closures.cannot_link
     points, weights = closures.means[0], closures.weights
     centres = group_means(points, weights, labels, closures.n_clusters)
     # What the two ends pay now, and how much more in one cluster: less, if the link binds.
@@ -108,8 +106,15 @@ def _bundle(
             meeting = meeting + costs
         margins[some] = meeting.min(axis=1) - paid[some]
     tight = np.flatnonzero(margins * len(links) < paid.sum())
-    leader, sizes = np.arange(len(closures)), np.ones(len(closures), np.int64)
-    bundle_links(links[tight[np.argsort(margins[tight])]], largest, leader, sizes)
+    return links[tight[np.argsort(margins[tight])]]
+
+
+def _bundle(m: int, links: Ints, everywhere: Ints, largest: int) -> tuple[Ints, Ints]:
+    """The other closures, in bundles that keep the first ``links``, and where each one starts."""
+    dealt = np.ones(m, bool)
+    dealt[everywhere] = False
+    leader, sizes = np.arange(m), np.ones(m, np.int64)
+    bundle_links(links[dealt[links].all(axis=1)], largest, leader, sizes)
     while (leader[leader] != leader).any():
         leader = leader[leader]
     order = np.flatnonzero(dealt)[np.argsort(leader[dealt], kind="stable")]
