@@ -147,6 +147,12 @@ def test_clusters_far_apart():
     assert proved(Problem(problem.X + 1e8 * y[:, None], 3), init=y).status == "optimal"
 
 
+def test_a_metric_that_cancels_large_values():
+    X = np.random.default_rng(0).normal(size=(12, 2))
+    X[:4] += 1e7
+    assert proved(Problem(X, 3, metric=[[1, -1], [-1, 1]])).status == "optimal"
+
+
 def test_an_unreachable_tolerance_ends_without_a_claim():
     result = proved(blobs(40, spread=1.0)[0], gap_tolerance=0)
     assert (result.status, result.stop_reason) == ("feasible", "bound_stalled")

@@ -63,6 +63,18 @@ def prove(
     )
 
 
+def _magnitude(problem: Problem) -> float:
+    """The weighted norm of the centred data, before any cancellation inside the metric."""
+    size = math.sqrt(problem.closures.total)
+    if problem.factors is None:
+        return size
+    X, weights = problem.X, problem.sample_weight
+    offsets = X - X[weights.argmax()]
+    offsets -= weights @ offsets / weights.sum()
+    spreads = np.sqrt(weights @ offsets**2)
+    return max(size, float(spreads @ np.linalg.norm(problem.factors[0], axis=1)))
+
+
 class _Run:
     """The incumbent, and the two proofs that compete: from parts, and for the whole problem."""
 
@@ -83,7 +95,7 @@ class _Run:
         self.members = np.flatnonzero((groups.weights > 0) | linked)
 
         rounding = 2.0**-53 * (int(np.bincount(groups.of_row).max()) + problem.n_features + 32)
-        self.drift = 16 * rounding * math.sqrt(groups.total)  # of √SSE, from rounding the data
+        self.drift = 16 * rounding * _magnitude(problem)  # of √SSE, from rounding the data
         self.scale = Scale(start.sse or 1.0, np.float32, rounding)
         self.split = Split(groups, groups.contract(start.labels), self, self.scale, rng)
         self.tree: Tree | None = None
