@@ -31,7 +31,9 @@ _OPTIONS = [
         help="Only these, separated by commas. iris, wine, wdbc and balance are built in.",
     ),
     click.option("--full", is_flag=True, help="As many repetitions as the paper."),
-    click.option("--jobs", "n_jobs", type=_COUNT, metavar="N", help="Workers [one for each core]."),
+    click.option(
+        "--jobs", "n_jobs", type=int, default=-1, metavar="N", help="Workers [-1, all cores]."
+    ),
     seed_option,
     json_option,
 ]
@@ -86,7 +88,6 @@ def _run(
     experiment: Callable[..., Any],
     datasets: tuple[str, ...],
     out: Path | None,
-    n_jobs: int | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -97,7 +98,7 @@ def _run(
     out = out or Path(f"reproduce-{paper}")
     try:
         with progress(paper) as update:
-            outcome = experiment(names, out=out, n_jobs=n_jobs or -1, on_progress=update, **options)
+            outcome = experiment(names, out=out, on_progress=update, **options)
     except KeyboardInterrupt:
         warn(f"Finished trials are kept in {out}. Run the same command again to resume.")
         raise

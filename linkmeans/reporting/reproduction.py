@@ -38,8 +38,8 @@ _OWN_TABLES = {
         "How far from optimal each method ends",
         "Means over draws and starts. A gap is the share of a run's SSE that is above the lowest "
         "SSE that any method found for the draw (gap to best), above the bound of a proved optimum "
-        "(proved gap), or above the bound of a proof that ran out of time (unfinished gap). at best "
-        "is the share of runs that reach the lowest SSE. Proofs are tried on the small sets only.",
+        "(proved gap), or above the bound of a proof that ran out of time (unfinished gap). "
+        "at best is the share of runs that reach the lowest SSE. Only small sets get proofs.",
     ),
     "ranks": (
         "Table 6 from our own accuracies",
@@ -106,7 +106,9 @@ def _plots(folder: Path, tables: Tables) -> list[str]:
 
 
 def _sections(comparison: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    groups = dict(iter(comparison.groupby(["table", "measure"])))
+    """The cells of each section, without the missing data sets."""
+    measured = comparison.groupby(["table", "dataset"])["ours"].transform("count") > 0
+    groups = dict(iter(comparison[measured].groupby(["table", "measure"])))
     return ((title, groups[key]) for key, title in TITLES.items() if key in groups)
 
 
@@ -131,7 +133,7 @@ def _side_by_side(cells: pd.DataFrame) -> Iterator[str]:
     rows = []
     for name, block in cells.groupby(row_names(cells), sort=False):
         block = block.set_index("method").loc[methods]
-        verdicts = block["verdict"].where(block["published"].notna() | block["ours"].isna(), "")
+        verdicts = block["verdict"].where(block["published"].notna(), "")
         spreads = [f" ± {sd:.4f}" if pd.notna(sd) else "" for sd in block["sd"]]
         ours = [_text(value) + spread for value, spread in zip(block["ours"], spreads, strict=True)]
         rows += [
@@ -144,9 +146,9 @@ def _side_by_side(cells: pd.DataFrame) -> Iterator[str]:
         yield page.paragraph("* This cell must match.")
     noted = cells[cells["note"] != ""]
     for note, block in noted.groupby("note", sort=False):
-        where = row_names(block) + (" " + block["method"] if len(block) < len(methods) else "")
-        everywhere = len(block) > len(cells) / 2
-        yield page.paragraph(note if everywhere else f"{', '.join(where.unique())}: {note}")
+        only = " " + block["method"] if block["method"].nunique() == 1 else ""
+        where = ", ".join((row_names(block) + only).unique())
+        yield page.paragraph(note if len(block) > len(cells) / 2 else f"{where}: {note}")
 
 
 def row_names(cells: pd.DataFrame) -> pd.Series:

@@ -99,9 +99,7 @@ def _side_by_side(cells: pd.DataFrame, title: str, label: str) -> Figure:
     names = list(row_names(cells).unique())
     cells = cells.assign(line=row_names(cells).map(names.index))
     if cells["must_match"].any():
-        title += (
-            "\nOurs is a mean, but for the k-means and EM anchors the best of many starts by SSE"
-        )
+        title += "\nOurs is a mean; k-means and EM cells that must match use the start of least SSE"
     figure, axes = _lines_of(names, title, cells["method"].nunique())
     handles = {}
     for ax, (method, panel) in zip(axes, cells.groupby("method", sort=False), strict=True):

@@ -72,9 +72,10 @@ class Reproduction:
 
 
 def gather_data(
-    known: list[str], wanted: list[str] | None, data_dir: str | Path | None
+    known: list[str], wanted: list[str] | str | None, data_dir: str | Path | None
 ) -> tuple[dict[str, Dataset], pd.DataFrame]:
     """The ``wanted`` sets, or all ``known`` ones, that can be had; and an account of them all."""
+    wanted = [wanted] if isinstance(wanted, str) else wanted
     for name in sorted(set(wanted or ()) - set(known)):
         raise ValueError(f"The paper has no data set {name!r}. Choose from {', '.join(known)}.")
     names = [name for name in known if not wanted or name in wanted]

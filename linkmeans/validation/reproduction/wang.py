@@ -51,7 +51,7 @@ _CELL = ["dataset", "method"]
 
 
 def reproduce_wang(
-    datasets: list[str] | None = None,
+    datasets: list[str] | str | None = None,
     *,
     data_dir: str | Path | None = None,
     out: str | Path | None = None,

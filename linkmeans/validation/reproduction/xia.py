@@ -34,10 +34,15 @@ _DOUBTS = {
     **dict.fromkeys(UNREADABLE_COUNTS, "A count of linked rows is unreadable, and was estimated."),
     ("letter_0.05", 1): "The printed 500 cannot-linked rows, used here, may be a misprint of 50.",
 }
+_EM_FAILED = {
+    ("balance", 2),
+    ("page_blocks", 1),
+    *product(("ionosphere", "letter_0.05", "protein", "yeast"), (1, 2)),
+}
 
 
 def reproduce_xia(
-    datasets: list[str] | None = None,
+    datasets: list[str] | str | None = None,
     *,
     data_dir: str | Path | None = None,
     out: str | Path | None = None,
@@ -128,6 +133,8 @@ def _compare(draws: pd.DataFrame, account: pd.DataFrame) -> Iterator[Row]:
             for method, cell in cells.iterrows():
                 values = ours.get((dataset, setting, method), draws[:0])
                 remarks = [notes[dataset], _DOUBTS.get((dataset, setting), "")]
+                if method == "em_rca" and (dataset, setting) in _EM_FAILED:
+                    remarks.append("The paper reports that its start for EM RCA did not work.")
                 for measure in measures:
                     published, timed = cell[measure], measure == "cpu_s"
                     scale = {"obj_ratio": published, "cpu_s": 0}.get(measure, 1)
