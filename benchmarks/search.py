@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans
 from benchmarks.common import peak_megabytes, timed
 from benchmarks.instances import SUITES
 from linkmeans import ConstrainedKMeans, Problem
-from linkmeans.reporting.terminal import print_table
+from linkmeans.reporting.terminal import print_table, warn
 
 LONG_EFFORT = 50
 # The pure-Python peer needs minutes beyond this, and the other one's links grow quadratically.
@@ -81,6 +81,10 @@ def trials(suite, methods):
                 ours, case, effort=LONG_EFFORT, random_state=1
             )
             reference = problem.sse(long[0])
+            gap = problem.sse(runs["linkmeans"][0]) / reference - 1
+            warn(
+                f"{case.name}: {gap:.4%} above a run {long[1] / runs['linkmeans'][1]:.0f}× as long"
+            )
         for name, (labels, seconds) in runs.items():
             labels = None if labels is None else np.asarray(labels)
             valid = labels is not None and not any(map(len, problem.constraints.broken(labels)))

@@ -12,7 +12,6 @@ import numpy as np
 
 from linkmeans.data.arrays import Floats
 from linkmeans.data.limits import check_size
-from linkmeans.data.spread import column_variances
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 MAX_MATRIX_CELLS = 100_000_000
@@ -108,13 +107,6 @@ def check_matrices(count: int, n_features: int) -> None:
     """Refuse to learn ``count`` full matrices on too many columns."""
     remedy = "Use fewer columns."
     check_size("Columns² × matrices", count * n_features**2, MAX_MATRIX_CELLS, remedy)
-
-
-def standardiser(X: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
-    """The mean, and the factors that give each column variance 1, or 0 if it is constant."""
-    spreads = np.sqrt(column_variances(X, weights))
-    scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
-    return np.average(X, axis=0, weights=weights), scales
 
 
 def _residuals(columns: Floats, means: Floats) -> Iterator[tuple[int, slice, Floats]]:

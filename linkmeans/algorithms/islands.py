@@ -29,7 +29,7 @@ class Islands:
         work, k = terrain.sweep_work, terrain.closures.n_clusters
         self.workers = min(count_workers(n_jobs, work > _THREAD_WORK), ISLANDS)
         # Children of a small problem cost next to nothing, so it gets more, and a vast one fewer.
-        self.cheapness = min(int(3e6 / work), 12)
+        self.cheapness = min(int(5e6 / work), 12)
         self.patience = min(2 * k, max(16, 2e9 / work)) + 8 * self.cheapness
 
     def improve(self, first: Member, effort: float, warm: bool) -> Iterator[Member]:
@@ -66,7 +66,8 @@ class Islands:
             return members
         yield members
         if all(island and _agree(island[0], members[0]) for island in islands):
-            return members
+            # With many clusters they can agree on a wrong one, so go on a little if that is cheap.
+            share *= min(self.cheapness * (self.terrain.closures.n_clusters - 3) / self.patience, 1)
         return (yield from self._breed(members, share))
 
     def _breed(self, members: Population, share: float) -> Rounds:

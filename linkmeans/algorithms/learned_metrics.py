@@ -6,9 +6,10 @@ A soft link of weight w counts as 1 − exp(−w) of a hard one.
 
 import numpy as np
 
-from linkmeans.algorithms.gaussians import check_matrices, standardiser
+from linkmeans.algorithms.gaussians import check_matrices
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.spread import standardiser
 
 _SINGULAR = 1e-10  # an eigenvalue below this share of the mean one is rounding
 _MOST_IMPLIED_PAIRS = 20_000

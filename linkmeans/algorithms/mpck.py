@@ -14,11 +14,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkmeans.algorithms.alternation import Iterate
-from linkmeans.algorithms.gaussians import Gaussians, standardiser
+from linkmeans.algorithms.gaussians import Gaussians
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
+from linkmeans.data.spread import standardiser
 
 
 @dataclass(frozen=True)

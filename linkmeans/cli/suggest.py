@@ -92,7 +92,7 @@ def _worth_labelling(inputs: "Inputs", count: int, selector: str, seed: int) -> 
     import numpy as np
 
     from linkmeans.algorithms.exemplars import find_exemplars
-    from linkmeans.algorithms.gaussians import standardiser
+    from linkmeans.data.spread import standardiser
 
     links, (origin, scales) = inputs.constraints, standardiser(inputs.X, inputs.sample_weight)
     known = np.zeros(len(links), bool)

@@ -5,7 +5,7 @@ from typing import Any
 
 Pair = tuple[int, int]
 
-_LINKS_SHOWN = 40
+_SHOWN = 40
 
 
 class InfeasibleConstraintsError(ValueError):
@@ -42,8 +42,8 @@ class InfeasibleConstraintsError(ValueError):
         lines = [f"The constraints cannot all be kept: {self.reason}."]
         for kind, links in (("must-link", self.must_link), ("cannot-link", self.cannot_link)):
             if links:
-                shown = [f"({_abridge([name(row) for row in link])})" for link in links]
-                lines.append(f"  {kind} rows: {_abridge(shown)}")
+                shown = [f"({listing([name(row) for row in link], _SHOWN)})" for link in links]
+                lines.append(f"  {kind} rows: {listing(shown, _SHOWN)}")
         if self.enough_clusters is not None:
             lines.append(f"{self.enough_clusters} clusters would be enough.")
         lines.append(
@@ -57,6 +57,7 @@ class NoClusteringFoundError(RuntimeError):
     """Time ran out before any valid clustering was found. One may still exist."""
 
 
-def _abridge(items: list[str]) -> str:
-    hidden = len(items) - _LINKS_SHOWN
-    return ", ".join(items[:_LINKS_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")
+def listing(items: list[str], most: int = 8) -> str:
+    """The first few ``items``, and how many more there are."""
+    hidden = len(items) - most
+    return ", ".join(items[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")

@@ -10,12 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from linkmeans.algorithms.alternation import Iterate, alternate, partitions
-from linkmeans.algorithms.gaussians import standardiser
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
+from linkmeans.data.spread import standardiser
 from linkmeans.estimators.base import (
     LinkedEstimator,
     cheapest_labels,

@@ -13,13 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.coherence import remove_conflicts
 from linkmeans.algorithms.exemplars import SELECTORS, find_in_clusters
-from linkmeans.algorithms.gaussians import standardiser
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.propagation import NEIGHBOURS, propagate
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.links import label_codes
 from linkmeans.data.problem import Problem
+from linkmeans.data.spread import standardiser
 from linkmeans.estimators.base import LinkedEstimator, check_number, make_rng, monitoring
 from linkmeans.estimators.exemplar_methods import (
     CLASSIFIERS,

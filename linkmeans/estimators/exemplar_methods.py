@@ -8,13 +8,14 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 
-from linkmeans.algorithms.gaussians import Gaussians, standardiser
+from linkmeans.algorithms.gaussians import Gaussians
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints, group_means
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import StopReason
+from linkmeans.data.spread import standardiser
 from linkmeans.estimators.base import cheapest_labels
 from linkmeans.estimators.fuzzy import ConstrainedFuzzyCMeans
 from linkmeans.estimators.kmeans import ConstrainedKMeans

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from linkmeans.algorithms.link_costs import LinkCost
+from linkmeans.data.errors import listing
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.tables.inputs import Inputs
-from linkmeans.data.tables.sheet import listing
 from linkmeans.reporting.summary import broken_rows, cost_rows, facts, sizes
 from linkmeans.reporting.terminal import print_table, say, show
 

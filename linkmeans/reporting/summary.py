@@ -6,9 +6,9 @@ import numpy as np
 
 from linkmeans.algorithms.link_costs import LinkCost
 from linkmeans.data.arrays import Ints, distinct_pairs
+from linkmeans.data.errors import listing
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
-from linkmeans.data.tables.sheet import listing
 from linkmeans.reporting.terminal import show, show_gap
 
 _STOPS = {

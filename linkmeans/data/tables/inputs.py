@@ -11,7 +11,7 @@ import pandas as pd
 
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
-from linkmeans.data.errors import InfeasibleConstraintsError
+from linkmeans.data.errors import InfeasibleConstraintsError, listing
 from linkmeans.data.links import label_links
 from linkmeans.data.problem import Problem
 from linkmeans.data.spread import dominant_column, standardiser
@@ -24,7 +24,7 @@ from linkmeans.data.tables.grid import Grid, TypedGrid, read_grid
 from linkmeans.data.tables.layout import Layout, find_layout
 from linkmeans.data.tables.link_file import LinkFile, read_link_file
 from linkmeans.data.tables.names import read_classes, read_ids
-from linkmeans.data.tables.sheet import Sheet, listing
+from linkmeans.data.tables.sheet import Sheet
 from linkmeans.data.tables.source import Source
 
 _ORIGINS_SHOWN = 20

@@ -12,6 +12,7 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from linkmeans.data.arrays import Bools, Floats
+from linkmeans.data.errors import listing
 from linkmeans.data.tables.cells import decimal_marks, key, sign_of, tidy, to_number
 from linkmeans.data.tables.grid import Grid, TypedGrid
 from linkmeans.data.tables.layout import Layout
@@ -178,12 +179,6 @@ class Sheet:
                 "Name the decimal mark, with --decimal point or --decimal comma."
             )
         return mark or "."
-
-
-def listing(items: list[str], most: int = 8) -> str:
-    """The first few ``items``, and how many more there are."""
-    hidden = len(items) - most
-    return ", ".join(items[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
 def suggestion(typed: str, known: list[str]) -> str:
