@@ -131,7 +131,7 @@ class Constraints:
                 raise InfeasibleConstraintsError(
                     f"{group.shape[1]} rows must all be in different clusters, through a "
                     f"cannot-link or different labels, but the number of clusters is {n_clusters}",
-                    cannot_link=[group[0, : n_clusters + 1]],
+                    cannot_link=[group[0, : n_clusters + 1].tolist()],
                     enough_clusters=group.shape[1] if only_group else None,
                 )
 
