@@ -145,9 +145,13 @@ class Tree:
             very_first = relaxation.rounds == len(self.nodes) == 1
             if due or very_first or estimate >= self.goal.target:
                 checked = relaxation.rounds
-                self._improve(node, relaxation.certify())
+                proof = relaxation.certify()
+                self._improve(node, proof)
                 if node.bound >= self.goal.target:
                     return
+                # An estimate far above the truth means that the block has missed an eigenvector.
+                missed = estimate - proof.bound > self.goal.target - estimate
+                relaxation.spectrum.lost = missed and not very_first
         if relaxation.rounds > checked:
             self._improve(node, relaxation.certify())
 

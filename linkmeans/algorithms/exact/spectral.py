@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from linkmeans.algorithms.exact.kernels import fill_trace
 
+_LARGEST_CROWD = 400
 _CROWD = 0.08  # of the spectrum's width below τ
 _SPARE_VECTORS = 8
 _FULL_SHARE = 0.4  # past this share of all vectors, a full decomposition is cheaper
@@ -43,6 +44,7 @@ class Spectrum:
         self._sygvd, self._syevd = get_lapack_funcs(("sygvd", "syevd"), (u,))
         self._vectors = self._orthonormal(np.hstack([factor, self._random(_SPARE_VECTORS)]))
         self._values, self._lowest = np.empty(0), self._random(1)
+        self.lost = False  # set to have the next projection find all eigenvectors afresh
         self._bottom = self._edge = 0.0  # the eigenvalues outside the block lie between these
 
     def prepare(self, H: np.ndarray) -> None:
@@ -86,7 +88,7 @@ class Spectrum:
         values, vectors, rank = self._values, self._vectors, self.factor.shape[1] - 1
         level = values[-max(rank, 1)]
         crowd = np.count_nonzero(values > level - _CROWD * (level - self._bottom))
-        wanted = max(rank + _SPARE_VECTORS, int(crowd) + _SPARE_VECTORS // 2)
+        wanted = max(rank + _SPARE_VECTORS, min(int(crowd) + _SPARE_VECTORS // 2, _LARGEST_CROWD))
         missing = min(wanted, len(vectors) - 1) - vectors.shape[1]
         if missing > 0:
             fresh = self._random(missing)
@@ -109,7 +111,8 @@ class Spectrum:
 
     def _eigenpairs(self, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         V = self._vectors
-        if V.shape[1] > _FULL_SHARE * len(H):
+        if self.lost or V.shape[1] > _FULL_SHARE * len(H):
+            self.lost = False
             return self._syevd(deflate(H, self.u[:, 0])[0].T)[:2]
         # The shift puts the unwanted eigenvalues around zero, where the product damps them.
         W = self._times(H, V, shift=(self._bottom + self._edge) / 2)
