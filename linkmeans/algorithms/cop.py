@@ -78,7 +78,7 @@ def _first_rows(problem: Problem) -> Closures:
     closures, weights = problem.closures, problem.sample_weight
     by_weight = np.argsort(-weights, kind="stable")
     rows = by_weight[np.unique(closures.of_row[by_weight], return_index=True)[1]]
-    points = problem.X[rows] - np.average(problem.X, axis=0, weights=weights)
+    points = problem.X[rows] - problem.origin
     return replace(
         closures,
         weights=np.ones(len(rows)),

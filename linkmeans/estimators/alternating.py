@@ -17,7 +17,7 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
 from linkmeans.data.spread import standardiser
 from linkmeans.estimators.base import (
-    LinkedEstimator,
+    LinkedPredictor,
     cheapest_labels,
     check_number,
     make_rng,
@@ -27,7 +27,7 @@ from linkmeans.estimators.base import (
 Self = TypeVar("Self", bound="AlternatingEstimator")
 
 
-class AlternatingEstimator(LinkedEstimator):
+class AlternatingEstimator(LinkedPredictor):
     """Subclasses give the iterations (``_steps``) and read the last one (``_expose``)."""
 
     _method: ClassVar[str]

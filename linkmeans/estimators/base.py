@@ -19,17 +19,11 @@ from linkmeans.data.limits import MAX_CELLS, check_size
 
 
 class LinkedEstimator(BaseEstimator):
-    """An estimator whose ``fit`` takes links, and whose ``predict`` may."""
+    """An estimator whose ``fit`` takes links."""
 
     # Per-row metadata stays right when rows are subset, so it is routed without being asked for.
-    # Row positions do not: they reach ``fit`` only on request, and ``predict`` only directly.
+    # Row positions do not: they reach ``fit`` only on request.
     __metadata_request__fit: ClassVar = {"constraints": True, "partial_labels": True}
-    __metadata_request__predict: ClassVar = {
-        "constraints": True,
-        "partial_labels": True,
-        "must_link": UNUSED,
-        "cannot_link": UNUSED,
-    }
 
     def _check_data(self, X: Any, *, reset: bool) -> np.ndarray:
         """``X`` as a dense float array; ``reset`` records its columns, else they must match."""
@@ -43,6 +37,17 @@ class LinkedEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+class LinkedPredictor(LinkedEstimator):
+    """One whose ``predict`` takes links too; row positions only directly, never by routing."""
+
+    __metadata_request__predict: ClassVar = {
+        "constraints": True,
+        "partial_labels": True,
+        "must_link": UNUSED,
+        "cannot_link": UNUSED,
+    }
 
 
 def make_rng(random_state: Any) -> np.random.Generator:

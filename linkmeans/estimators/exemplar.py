@@ -20,7 +20,7 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.links import label_codes
 from linkmeans.data.problem import Problem
 from linkmeans.data.spread import standardiser
-from linkmeans.estimators.base import LinkedEstimator, check_number, make_rng, monitoring
+from linkmeans.estimators.base import LinkedPredictor, check_number, make_rng, monitoring
 from linkmeans.estimators.exemplar_methods import (
     CLASSIFIERS,
     CLUSTERERS,
@@ -30,7 +30,7 @@ from linkmeans.estimators.exemplar_methods import (
 )
 
 
-class ExemplarClustering(ClusterMixin, LinkedEstimator):
+class ExemplarClustering(ClusterMixin, LinkedPredictor):
     """Choose exemplars, ask an oracle for their labels, and cluster under those (Framework 1).
 
     Parameters

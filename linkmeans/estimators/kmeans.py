@@ -17,7 +17,7 @@ from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem, check_weights
 from linkmeans.data.result import Result
 from linkmeans.estimators.base import (
-    LinkedEstimator,
+    LinkedPredictor,
     cheapest_labels,
     check_number,
     make_rng,
@@ -40,7 +40,7 @@ _SEARCH_SHARE = 1 / 3  # of an exact run's time limit
 
 
 class ConstrainedKMeans(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, LinkedEstimator
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, LinkedPredictor
 ):
     """Clusters of least sum of squared errors (SSE) that keep every hard constraint.
 

@@ -39,7 +39,7 @@ class Archive(urllib.request.BaseHandler):
             values = "numeric" if kinds[name] == "numeric" else f"{{{','.join(column.unique())}}}"
             lines.append(f"@attribute {name} {values}")
         arff = "\n".join([*lines, "@data", self.table.to_csv(header=False, index=False)])
-        if url.endswith(".arff"):
+        if "/download/" in url:
             return arff.encode()
         features = [
             {
