@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 _MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none"}
+FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _SIGNS = "$€£¥₹%"
 _QUANTITY = re.compile(rf"[-+−(<>~{_SIGNS} ]*[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)?[^\d]{{0,6}}")
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")

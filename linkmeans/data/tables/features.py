@@ -8,7 +8,10 @@ from linkmeans.data.arrays import Floats
 from linkmeans.data.tables.cells import is_missing, key, meant_as_numbers, to_number
 from linkmeans.data.tables.sheet import Sheet
 
-_ID = re.compile(r"(.* )?(id|uid|sku|ean|isbn|zip|zipcode|postcode)|id .*|unnamed: 0")
+_ID = re.compile(
+    r"(.* )?(id|uid|sku|ean|isbn|zip|zipcode|postcode)|id .*|unnamed: 0"
+    r"|(user|customer|client|patient|student|employee|product|item|order|sample|row)id"
+)
 _ID_IF_DISTINCT = re.compile(
     r"(.* )?(no|nr|num|number|code|key|#)|index|idx|row|rownames?|line|serial|name|sample|item|"
 )
@@ -29,8 +32,7 @@ def choose_features(sheet: Sheet, candidates: list[int]) -> tuple[list[int], dic
             "Name the columns with --columns, or the separator with --delimiter."
         )
     for at in features:
-        values = sheet.numbers(at)
-        if _distinct_whole(values) and (_counts_up(values) or (at == 0 and len(values) >= 12)):
+        if _could_be_an_id(sheet, at):
             sheet.notes.append(
                 f"Column {sheet.names[at]} is used, though it holds distinct whole numbers as an "
                 "id would. If it is one, name it with --id or --ignore."
@@ -93,6 +95,15 @@ def _not_a_feature(sheet: Sheet, column: int) -> str | None:
     if could_count and len(values) >= _FEWEST_TO_JUDGE and _counts_up(values):
         return "a row counter"
     return None
+
+
+def _could_be_an_id(sheet: Sheet, column: int) -> bool:
+    values = sheet.numbers(column)
+    if not _distinct_whole(values):
+        return False
+    if _counts_up(values) or key(sheet.header[column]).endswith("id"):
+        return True
+    return len(values) >= _FEWEST_TO_JUDGE and (column == 0 or bool((np.diff(values) > 0).all()))
 
 
 def _spread(cells: np.ndarray) -> list[str]:

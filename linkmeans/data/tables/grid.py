@@ -26,7 +26,7 @@ MAX_FILE_BYTES = 4_000_000_000
 _TOO_LARGE = "Use a sample of the rows."
 _BLOCK_ROWS = 5000
 _SPACES = str.maketrans("\t\xa0", "  ")
-_SPACED_NUMBERS = re.compile(r"-?\d+([.,]\d+)?( +-?\d+([.,]\d+)?)+")
+_SPACED_NUMBERS = re.compile(r"-?\d+([.,]\d+)?( +-?\d+([.,]\d+)?)+|(?i:[MC]L)\s+\d+\s+\d+")
 # A few accents are too little to tell one code page from another, so only the commonest is tried.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # pandas reads floats exactly by default from 3.1 on.
@@ -134,7 +134,8 @@ def read_grid(
         text = content.decode(encoding).removeprefix("\ufeff").replace("\0", "")
         return TextGrid(text.replace("\r\n", "\n").replace("\r", "\n"), delimiter, encoding)
     except csv.Error:
-        raise ValueError(f"{path} opens a quotation mark that it never closes.") from None
+        cause = f"a quotation mark that never closes, or over {csv.field_size_limit():,} characters"
+        raise ValueError(f"{path} has a cell with {cause}.") from None
     except (ValueError, LookupError, OSError, EOFError, zlib.error) as error:
         raise ValueError(f"Cannot read {path}: {str(error).rstrip('.')}.") from None
 

@@ -188,6 +188,9 @@ def read_inputs(source: Source) -> Inputs:
                 f"The links are read as positions from 0. If they are values of column {ids[0]}, "
                 "name it with --id."
             )
+        gaps = sheet.file_rows[:-1][np.diff(sheet.file_rows) > 1]
+        if len(gaps) and inputs.ids is None:
+            sheet.notes.append(f"Row {gaps[0] + 1} is empty, and empty rows take no position.")
 
     if source.standardize:
         origin, scales = standardiser(raw, inputs.sample_weight)

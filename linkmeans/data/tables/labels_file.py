@@ -25,7 +25,7 @@ def read_labels(path: Path, inputs: Inputs) -> Ints:
     used = [place for place, row in enumerate(grid.head) if any(row)] or [0]
     header = next((at for at in used[:10] if grid.head and _label_column(grid.head[at])), None)
     sheet = Sheet(path, grid, Layout(header, used[0] if header is None else header + 1))
-    if header is None and len(sheet) == n_rows + 1:
+    if header is None and _starts_with_a_name(sheet, n_rows):
         sheet = Sheet(path, grid, Layout(used[0], used[0] + 1))
     if len(sheet) != n_rows:
         raise ValueError(f"{path} has {len(sheet):,} labels, but the data has {n_rows:,} rows.")
@@ -43,6 +43,15 @@ def read_labels(path: Path, inputs: Inputs) -> Ints:
         read_ids(sheet, id_column)
         labels = labels[np.argsort(find_rows(sheet, id_column, inputs.ids, n_rows))]
     return labels
+
+
+def _starts_with_a_name(sheet: Sheet, n_rows: int) -> bool:
+    """Whether the first cell is a header: a word above numbers, or one too many and no label."""
+    first, *others = sheet.text(sheet.columns[-1])
+    words = np.isnan(sheet.numbers(sheet.columns[-1]))
+    if others and words[0] and not words[1:].any():
+        return True
+    return len(others) == n_rows and (first == "0" or first not in others)  # pandas writes 0
 
 
 def _label_column(header: list[str]) -> list[int]:

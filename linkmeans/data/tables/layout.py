@@ -129,16 +129,20 @@ def _declared_shape(rows: Rows, n_below: int) -> tuple[int, ...] | None:
 
 
 def _numbered_header(cells: list[str], later: Rows, place: int) -> bool:
-    """Whether numbers that rise in even steps, like years or 0, 1, 2, name the columns."""
+    """Whether years, or numbers that rise in even steps like 0, 1, 2, name the columns."""
     steps = _steps(cells)
-    if not steps or len(later) < 4 or any(_steps(row) == steps for row in later[:20]):
+    years = len(set(cells)) > 1 and all(map(_YEAR.fullmatch, cells))
+    # Any two rising numbers make an even step.
+    even = steps is not None and (len(cells) > 2 or cells in (["0", "1"], ["1", "2"]))
+    if not (years or even) or len(later) < 4:
         return False
-    years = all(map(_YEAR.fullmatch, cells))
+    if steps and any(_steps(row) == steps for row in later[:20]):
+        return False
     kin = _YEAR if years else _WHOLE
     unlike = [not any(map(kin.fullmatch, column)) for column in zip(*later, strict=False)]
     if (any if len(later) >= 20 else all)(unlike):
         return True
-    if years or len(cells) > 3:
+    if steps and (years or len(cells) > 3):
         raise ValueError(
             f"row {place + 1} ({', '.join(cells[:4])}, ...) could be data or the names of the "
             f"columns. Say which, with --header-row {place + 1} or, for no header, --header-row 0"

@@ -1,5 +1,6 @@
 """Constraints files: a table ``a,b,kind[,weight]``, or lines such as ``ML 3 17``."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _TOGETHER = {
     **dict.fromkeys(("cannot", "cl", "cannotlink", "different", "apart"), False),
 }
 _KIND_NAMES = ("kind", "type", "link", "constraint", "relation")
+_BARE_LINK = re.compile(r"([MC]L\W+)?\d+[\s,;]+\d+(\W+(must|cannot|[MC]L))?", re.IGNORECASE)
 _HARD = ("", "hard", "inf")
 _FORMAT = "A constraints file has the columns a, b, kind and optionally weight, or lines 'ML 3 17'."
 
@@ -102,7 +104,8 @@ def _find_layout(path: Path, rows: Rows) -> Layout:
         if len(above) != width and above[0] not in ("ML", "CL"):
             break
         place -= 1
-    return Layout(None, place)
+    slips = (at for at in range(place) if _BARE_LINK.fullmatch(" ".join(rows[at]).strip()))
+    return Layout(None, next(slips, place))
 
 
 def _not_comments(sheet: Sheet) -> Bools:
@@ -135,7 +138,8 @@ def _unnamed_columns(sheet: Sheet) -> tuple[int, int, int, int | None]:
         raise ValueError(f"{sheet.path} has {len(sheet.columns)} columns and no header. {_FORMAT}")
     first, second, third, *rest = sheet.columns
     weight = rest[0] if rest else None
-    if any(_kind(cell) is not None for cell in sheet.sample(third)):
+    kinds = [sum(_kind(cell) is not None for cell in sheet.sample(at)) for at in (first, third)]
+    if kinds[1] >= max(kinds[0], 1):  # An id may look like a kind, as Chile's CL does.
         return first, second, third, weight
     if weight is not None and not (np.nan_to_num(sheet.numbers(weight)) % 1).any():
         raise sheet.fault(

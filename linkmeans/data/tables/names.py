@@ -6,13 +6,19 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.arrays import Ints
-from linkmeans.data.tables.cells import is_missing, key, tidy, to_number
+from linkmeans.data.tables.cells import FORMULA_STARTS, is_missing, key, tidy, to_number
 from linkmeans.data.tables.sheet import Sheet, suggestion
+
+
+def _as_id(cell: str) -> str:
+    """Without the apostrophe that our own output puts before an id such as ``@ann``."""
+    guarded = cell.startswith("'") and cell[1:].lstrip().startswith(FORMULA_STARTS)
+    return tidy(cell[1:] if guarded else cell)
 
 
 def read_ids(sheet: Sheet, column: int) -> pd.Index:
     """Each row's id, which must be there and be its own."""
-    ids = pd.Index([tidy(cell) for cell in sheet.text(column)], dtype=object)
+    ids = pd.Index([_as_id(cell) for cell in sheet.text(column)], dtype=object)
     for row in np.flatnonzero(ids == "")[:1]:
         raise sheet.fault(row, column, "the id is empty.")
     for row in np.flatnonzero(ids.duplicated())[:1]:
@@ -25,7 +31,7 @@ def find_rows(sheet: Sheet, column: int, ids: pd.Index | None, n_rows: int | Non
     """The rows that a column refers to: by their ``ids``, or else by position from 0."""
     if ids is not None:
         codes, typed = pd.factorize(sheet.text(column))
-        rows = ids.get_indexer(pd.Index(map(tidy, typed), dtype=object))[codes]
+        rows = ids.get_indexer(pd.Index(map(_as_id, typed), dtype=object))[codes]
         for row in np.flatnonzero(rows < 0)[:1]:
             cell = sheet.text(column)[row]
             unknown = f"no row of the data has the id {cell!r}.{suggestion(cell, list(ids))}"

@@ -14,13 +14,12 @@ import pandas as pd
 
 from linkmeans.data.files import atomic, require_extra
 from linkmeans.data.limits import check_size
-from linkmeans.data.tables.cells import key, to_number
+from linkmeans.data.tables.cells import FORMULA_STARTS, key, to_number
 from linkmeans.data.tables.grid import TypedGrid
 from linkmeans.data.tables.sheet import Sheet
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_380
 _CODE = re.compile(r"0\d|\+|\d{16,}$|-?[iI]nf")  # cells that no number would give back
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def check_format(path: Path, sheet: Sheet) -> None:
@@ -32,7 +31,7 @@ def check_format(path: Path, sheet: Sheet) -> None:
         check_size("Its number of columns", len(sheet.columns), _EXCEL_COLUMNS, "Write a CSV.")
     elif suffix == ".parquet":
         require_extra("pyarrow", "parquet", "Writing Parquet")
-    elif suffix in (".xls", ".ods", ".json", ".html", ".zip"):
+    elif suffix in (".xls", ".ods", ".json", ".html", ".zip", ".bz2", ".xz", ".zst"):
         raise ValueError(f"Cannot write {path}. Use .csv, .tsv, .csv.gz, .xlsx or .parquet.")
 
 
@@ -55,7 +54,7 @@ def write_rows(path: Path, sheet: Sheet, added: Mapping[str, Any]) -> list[str]:
 
 def as_text_cell(text: str, decimal: str = ".") -> str:
     """``text``, behind an apostrophe if a spreadsheet would run it as a formula."""
-    formula = text.lstrip().startswith(_FORMULA_STARTS) and text.strip() not in ("-", "+")
+    formula = text.lstrip().startswith(FORMULA_STARTS) and text.strip() not in ("-", "+")
     return f"'{text}" if formula and np.isnan(to_number(text, decimal)) else text
 
 
