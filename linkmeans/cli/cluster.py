@@ -32,7 +32,9 @@ if TYPE_CHECKING:
 
 
 def _limit(text: str) -> int | None:
-    return None if text.lower() == "none" else int(text)
+    if text.lower() != "none" and not text.isdecimal():
+        raise ValueError(f"write a whole number or none, not {text!r}.")
+    return int(text) if text.isdecimal() else None
 
 
 @click.command()

@@ -32,7 +32,7 @@ def parse_settings(context: click.Context, option: click.Parameter, given: Any) 
         try:
             constant = value.lower() in ("none", "true", "false")
             settings[name] = ast.literal_eval(value.capitalize() if constant else value)
-        except (ValueError, SyntaxError):
+        except (ValueError, SyntaxError, TypeError):
             settings[name] = value
     return settings
 

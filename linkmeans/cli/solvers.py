@@ -13,7 +13,6 @@ from linkmeans.cli.options import (
     k_option,
     load,
     seed_option,
-    time_limit_option,
 )
 from linkmeans.data.files import atomic, check_outputs
 from linkmeans.data.tables.source import Source
@@ -28,7 +27,13 @@ from linkmeans.data.tables.source import Source
 )
 @click.option("--runs", type=click.IntRange(min=1), default=1, help="Seeds, from --seed on [1].")
 @click.option("--out", type=OUTPUT_FILE, help="Write the comparison as CSV, with every LP value.")
-@time_limit_option
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0, min_open=True),
+    default=30,
+    metavar="SECONDS",
+    help="For each back end's run, and again for the shared LPs [30].",
+)
 @seed_option
 @json_option
 def solvers(
@@ -38,7 +43,7 @@ def solvers(
     names: tuple[str, ...],
     runs: int,
     out: Path | None,
-    time_limit: float | None,
+    time_limit: float,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -49,6 +54,8 @@ def solvers(
     """
     if only_list and (source or k or out):
         raise click.UsageError("--list compares nothing, so it takes no DATA, -k or --out.")
+    if out and out.suffix.lower() in (".xlsx", ".parquet"):
+        raise click.UsageError("--out writes CSV here. End its name in .csv.")
     check_outputs([out])
     from linkmeans.models.solver import INSTALL, Backend
     from linkmeans.reporting.terminal import print_json, print_table, progress, say
@@ -85,8 +92,10 @@ def solvers(
         with atomic(out) as scratch:
             table.drop(columns="problem").to_csv(scratch, index=False)
     agree = bool(table.agrees.all())
+    compared = int(table.same_lp_values.map(len).min())
     if as_json:
-        print_json({"solvers": versions, "agree": agree, "runs": table.to_dict("records")})
+        verdict = {"agree": agree, "lps_compared": compared}
+        print_json({"solvers": versions, **verdict, "runs": table.to_dict("records")})
     else:
         say(f"\nTuy's method on {table.problem[0]}:")
         print_table(
@@ -101,6 +110,9 @@ def solvers(
                 for run in table.itertuples()
             ],
         )
-        say(f"\nOn identical LPs the back ends {'agree' if agree else 'DISAGREE'}.")
+        if compared or not agree:
+            say(f"\nOn identical LPs the back ends {'agree' if agree else 'DISAGREE'}.")
+        else:
+            say("\nNo LP was solved by all of them, so nothing is shown to agree.")
     if not agree:
         raise SystemExit(CHECK_FAILED)

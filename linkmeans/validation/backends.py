@@ -8,14 +8,18 @@ import pandas as pd
 
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.tuy import tuy
+from linkmeans.data.limits import check_size
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.estimators.base import check_number, make_rng
 from linkmeans.models.cuts import Vertex
 from linkmeans.models.cutting import add_cut, full_cut_lp, set_objective
+from linkmeans.models.rows import assignment_size
 from linkmeans.models.solver import Backend, installed_solvers
 
 TOLERANCE = 1e-6  # relative, on LP values
+MAX_LP_SIZE = 60_000  # variables and rows
+_REPLAYED_SIZE = 50_000  # of all the LPs of one replay together
 
 
 def compare_solvers(
@@ -31,8 +35,8 @@ def compare_solvers(
     """One line for each problem, seed and back end; by default all that are installed.
 
     LP optima may tie, so whole runs can part ways although every solver is right. Therefore each
-    back end also solves the very LPs of the first one's run. ``time_limit`` is for each run and
-    for each such replay.
+    back end also solves the very LPs of the first one's run, or on a large problem its first few.
+    ``time_limit`` is for each run and for each such replay.
 
     The columns are ``problem``, ``seed``, ``solver`` and ``version``; the run's ``cuts``, ``sse``,
     ``stop_reason``, ``seconds``, ``build_seconds`` (in Pyomo), ``solve_seconds`` and ``lp_values``;
@@ -45,6 +49,9 @@ def compare_solvers(
     if isinstance(problems, Problem):
         problems = [problems]
     named = problems if isinstance(problems, Mapping) else dict(enumerate(problems))
+    for problem in named.values():
+        remedy = "Compare the back ends on a sample of the rows."
+        check_size("The size of the LPs to compare", _lp_size(problem), MAX_LP_SIZE, remedy)
     solvers = [solvers] if isinstance(solvers, str) else solvers
     backends = [Backend(name) for name in solvers or installed_solvers()]
     versions = [backend.version for backend in backends]  # which refuses a missing one at once
@@ -89,11 +96,17 @@ def _lp_values(run: Result) -> list[float]:
     return [-np.inf if value is None else value for value in values]
 
 
+def _lp_size(problem: Problem) -> int:
+    closures = problem.closures
+    return assignment_size(len(closures), len(closures.cannot_link), problem.n_clusters)
+
+
 def _replay(problem: Problem, run: Result, backend: Backend, monitor: Monitor) -> list[float]:
-    """The optimum of each LP of ``run``, with all of its variables and rows, while time lasts."""
+    """The optima of the first LPs of ``run``, with all variables and rows, while time lasts."""
+    count = max(_REPLAYED_SIZE // _lp_size(problem), 2)  # The second is the first to hold a cut.
     model = full_cut_lp(problem, binary=False, symmetry=False)
     session, values = backend.open(model), []
-    for labels, gamma in run.cuts:
+    for labels, gamma in run.cuts[:count]:
         cut = Vertex(problem.closures, labels).cut(gamma)
         set_objective(model, cut)
         solution = session.solve(monitor.remaining)

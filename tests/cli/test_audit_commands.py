@@ -77,3 +77,20 @@ def test_check_grades_labels():
     answer = invoke("check", *DATA, "--grade", "valid.csv", "--json")
     assert (answer["sse"], answer["gap"]) == pytest.approx((56.5, 0), abs=1e-4)
     assert "(bo, cy)" in invoke("check", *DATA, "--grade", "invalid.csv", code=1)
+
+
+def test_solvers_claims_no_agreement_without_an_lp():
+    assert "nothing is shown to agree" in invoke("solvers", "data.csv", "-k", "1")
+    assert "writes CSV" in invoke("solvers", "--out", "runs.xlsx", code=2)
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [
+        ("--max-cuts", "many", "a whole number or none"),
+        ("--set", "effort={[1]}", "effort must be"),
+        ("--out", "rows.csv.bz2", "Use .csv"),
+    ],
+)
+def test_odd_values_get_a_message(option, value, message):
+    assert message in invoke("cluster", *DATA, option, value, code=2)

@@ -57,3 +57,11 @@ def test_installed_back_ends_agree_on_identical_lps():
     assert (table[["build_seconds", "solve_seconds"]] > 0).all(axis=None)
     with pytest.raises(ValueError, match="nonesuch"):
         compare_solvers(blobs(20, 3), ["highs", "nonesuch"])
+
+
+def test_large_comparisons_are_shortened_or_refused(monkeypatch):
+    monkeypatch.setattr("linkmeans.validation.backends._REPLAYED_SIZE", 10)
+    run = compare_solvers(blobs(20, 3, n_links=15), "highs", max_cuts=3).iloc[0]
+    assert (run.cuts, len(run.same_lp_values), run.agrees) == (3, 2, True)
+    with pytest.raises(ValueError, match="above the limit of 60,000"):
+        compare_solvers(blobs(50_000, 3))
