@@ -16,7 +16,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
         for other, role in taken:
             if _same_file(path, other):
                 raise ValueError(f"{path} is also {role} of this command. Choose another name.")
-        folder = path.resolve().parent
+        folder = Path(os.path.realpath(path)).parent
         if not folder.is_dir():
             raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
         if path.exists() and not path.is_file():
@@ -30,7 +30,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
 def atomic(path: str | Path) -> Iterator[Path]:
     """A scratch path of the same name, which replaces ``path`` if the block succeeds."""
     check_outputs([Path(path)])
-    target = Path(path).resolve()
+    target = Path(os.path.realpath(path))
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".linkmeans-") as folder:
         scratch = Path(folder, Path(path).name)
         yield scratch
@@ -51,4 +51,4 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
 def _same_file(first: Path, second: Path) -> bool:
     if first.exists() and second.exists():
         return first.samefile(second)
-    return first.resolve() == second.resolve()
+    return os.path.realpath(first) == os.path.realpath(second)

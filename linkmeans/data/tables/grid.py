@@ -7,6 +7,7 @@ import io
 import re
 import warnings
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from itertools import dropwhile, islice
@@ -49,11 +50,14 @@ class TextGrid:
         self._content = text.encode()
         self.head: Rows = [list(map(str.strip, row)) for row in islice(self.rows(), HEAD_ROWS)]
         self.width = max(map(len, self.head), default=0)
+        # Two stray quotation marks would pair up, and swallow the rows between them.
+        if '"' in text and sum(1 for _ in self.rows()) < self.n_lines:
+            deque(self.rows(strict=True), maxlen=0)
 
-    def rows(self) -> Iterator[list[str]]:
+    def rows(self, strict: bool = False) -> Iterator[list[str]]:
         """Every row as typed."""
         lines = io.TextIOWrapper(io.BytesIO(self._content), "utf-8")
-        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
 
     def values(self, start: int, decimal: str) -> pd.DataFrame:
         """The rows from ``start`` on. A column that holds only plain numbers comes as numbers."""

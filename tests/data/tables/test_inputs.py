@@ -68,6 +68,7 @@ def test_notations(read, text, values):
         (TABLE.replace("3.5", '"3,5"'), r"row 5, column 'a'.*decimal mark"),
         (TABLE.replace("40", "1,400"), r"row 5 has more cells"),
         (TABLE.replace("Yew", '"Yew'), r"quotation mark"),
+        ('name,a\n"Oak,1\nElm,2\n"Ash,3\nYew,4\n', r"quotation mark"),
         ("name,a\nOak,tall\nElm,2.5\nAsh,1\n", r"row 2, column 'a': 'tall'"),
         ("a,b\ntall,old\n1.5,2\n2.5,3\n", r"row 2, column 'a': 'tall'"),
         ("a,b\n1.5,2\n2.5,low\n3.5,low\n", r"row 3, column 'b': 'low'"),
