@@ -130,6 +130,7 @@ if __name__ == "__main__":
     parser.add_argument("--time-limit", type=float)
     parser.add_argument("--jobs", type=int, help="CPU seconds leave out those of worker processes")
     arguments = parser.parse_args()
-    run(make_blobs(700, cluster_std=3.0, random_state=0)[0], 3, {}, effort=0.1, gap_tolerance=0.01)  # compiles
+    warm_up = make_blobs(700, cluster_std=3.0, random_state=0)[0]  # reaches every kernel
+    run(warm_up, 3, {}, effort=0.1, gap_tolerance=0.01)
     suites[arguments.suite](arguments)
     print(f"Peak memory {peak_megabytes():.0f} MB")

@@ -202,7 +202,8 @@ class Relaxation:
         self.stars, self.norms = stars, np.empty(len(stars))
         kernels.write_stars(stars, self.roots, cells, values, starts, self.norms)
         self.exact_values = values[: starts[-1]]
-        self.rows = cells[: starts[-1]], self.exact_values.astype(self.scale.dtype), starts
+        rounded: np.ndarray = self.exact_values.astype(self.scale.dtype)
+        self.rows = cells[: starts[-1]], rounded, starts
 
     def _active_stars(self) -> tuple[np.ndarray, Floats]:
         active = self.multipliers > 0
