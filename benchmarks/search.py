@@ -19,7 +19,7 @@ from linkmeans import ConstrainedKMeans, Problem
 from linkmeans.reporting.terminal import print_table, warn
 
 LONG_EFFORT = 50
-# The pure-Python peer needs minutes beyond this, and the other one's links grow quadratically.
+# The peers get the smaller instances only, and the pure-Python one every fifth, to save hours.
 PEER_ROWS = {"active-semi COPKMeans": 500, "clumppy": 5_500}
 PEER_STRIDE = {"active-semi COPKMeans": 5}
 
@@ -107,6 +107,10 @@ def summarise(table):
     )
 
 
+def _percent(gap):
+    return "-" if np.isnan(gap) else f"{gap:.4%}"
+
+
 def plot(summary, path):
     from matplotlib.figure import Figure
 
@@ -144,8 +148,8 @@ def main():
         rows = [
             [
                 *row[:4],
-                f"{row.mean:.4%}",
-                f"{row.worst:.4%}",
+                _percent(row.mean),
+                _percent(row.worst),
                 f"{row.seconds:.2f}",
                 f"{row.ratio:.2f}",
             ]
