@@ -119,8 +119,8 @@ def plot(summary, path):
     for row in summary.drop("KMeans").dropna().itertuples():
         point = row.ratio, 100 * max(row.mean, 0)
         axes.scatter(*point, color="C0" if row.Index.startswith("linkmeans") else "C1")
-        label = f"{row.Index}\n{row.valid} of {row.runs} valid"
-        axes.annotate(label, point, (6, 4), textcoords="offset points", fontsize=8)
+        label = row.Index + (f"\n{row.valid} of {row.runs} valid" if row.valid < row.runs else "")
+        axes.annotate(label, point, (6, 1), textcoords="offset points", fontsize=8)
     axes.axvline(1, color="grey", linestyle=":", label="KMeans(n_init=10), which ignores the links")
     axes.set_xscale("log")
     axes.set_yscale("symlog", linthresh=1e-3)
@@ -130,7 +130,7 @@ def plot(summary, path):
         title="Time against quality on the PC-SOS-SDP instances",
         ylim=(-2e-4, 100),
     )
-    axes.margins(x=0.25)
+    axes.margins(x=0.35)
     axes.legend(loc="lower right", fontsize=8)
     figure.savefig(path, dpi=110)
 

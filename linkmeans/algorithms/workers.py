@@ -29,8 +29,8 @@ def count_workers(n_jobs: int | None, threads_pay: bool = True) -> int:
     configured = joblib.effective_n_jobs(n_jobs)
     if n_jobs is not None or configured > 1 or not threads_pay:
         return configured
-    return min([_cores(), *(pool["num_threads"] for pool in _thread_pools().info())])
+    return min([_cores(), *(pool["num_threads"] for pool in thread_pools().info())])
 
 
 _cores = cache(joblib.cpu_count)
-_thread_pools = cache(ThreadpoolController)
+thread_pools = cache(ThreadpoolController)

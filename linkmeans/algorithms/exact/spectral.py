@@ -1,24 +1,22 @@
 """Projection on the set 0 ⪯ Y ⪯ I, Yu = u, tr Y ≤ k, from eigenvectors that are carried along."""
 
 from contextlib import AbstractContextManager
-from functools import cache
 
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs, qr
-from threadpoolctl import ThreadpoolController
 
 from linkmeans.algorithms.exact.kernels import fill_trace
+from linkmeans.algorithms.workers import thread_pools
 
 _LARGEST_CROWD = 400
 _CROWD = 0.08  # of the spectrum's width below τ
 _SPARE_VECTORS = 8
 _FULL_SHARE = 0.4  # past this share of all vectors, a full decomposition is cheaper
-_thread_pools = cache(ThreadpoolController)
 
 
 def one_thread() -> AbstractContextManager:
     """On matrices this small, the threads of numpy's and scipy's BLAS only hinder each other."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    return thread_pools().limit(limits=1, user_api="blas")
 
 
 def deflate(lower: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, float]:
