@@ -133,15 +133,17 @@ class Descent:
         # The move counter when all closures were last woken, and when swaps were last tried.
         woken, swapped = self._wake(), None
         for call in itertools.count(1):
+            if clock.expired:
+                break
             moving = moves.sweep(space, state, cold, 0.0, noise, *limits)
             now = counters[MOVES_LEFT]
-            if now == 0 or clock.expired:
+            if now == 0:
                 break
             if call % _CALLS_PER_CHECK == 0 and self.objective <= self._evaluate():
                 break
             if moving:
                 continue
-            if now != swapped and len(space.partner):
+            if now != swapped and len(space.partner) and not clock.expired:
                 swapped = now
                 moves.swap(space, state, thorough, noise, *limits)
                 if counters[MOVES_LEFT] == 0:
@@ -154,13 +156,14 @@ class Descent:
 
     def place(self, clock: Clock, centres: Floats | None = None) -> bool:
         """Assign every closure to ``centres``, keeping the hard links. Returns if that worked."""
-        if self.load(-1, centres) < math.inf:
-            return True
-        self.negotiate(clock)
-        if self.repair(clock, self.scale):
-            return True
-        self.load(-1, centres, avoid=True)
-        return self.repair(clock, self.terrain.ceiling)
+        if not clock.expired:
+            if self.load(-1, centres) < math.inf:
+                return True
+            self.negotiate(clock)
+            if self.repair(clock, self.scale):
+                return True
+        greedy = self.load(-1, centres, avoid=True)
+        return greedy < math.inf or self.repair(clock, self.terrain.ceiling)
 
     def negotiate(self, clock: Clock) -> None:
         """Let linked closures agree on clusters by messages. Hard links may stay broken."""

@@ -46,9 +46,9 @@ class Monitor:
         """Seconds left, or ``cap`` without a limit: for work that might otherwise never end."""
         return cap if self.time_limit == math.inf else self.remaining
 
-    def with_grace(self) -> "Monitor":
-        """A clock that runs a little longer, for reaching a first valid clustering."""
-        return Monitor(self.remaining + 0.5)
+    def with_grace(self, reserve: float = 0.0) -> "Monitor":
+        """A clock for reaching a first valid clustering: it always has a moment left."""
+        return Monitor(max(self.remaining - reserve, 0.0) + 0.3)
 
     def record(self, stage: str, incumbent: float, **values: float | None) -> None:
         """Add a ``Step`` to the history and report it."""

@@ -38,7 +38,7 @@ def search(
     warm = not isinstance(init, str)
     first_labels = best.labels
     reason: StopReason = "converged"
-    deadline = Deadline(monitor.remaining * share)
+    deadline = Deadline(monitor.remaining * share - _winding_down(terrain))
     try:
         monitor.record("search", best.objective + terrain.floor)
         for member in Islands(terrain, n_jobs, rng, deadline).improve(best, effort, warm):
@@ -57,6 +57,11 @@ def search(
     return monitor.result("search", problem, problem.closures.expand(labels), reason)
 
 
+def _winding_down(terrain: Terrain) -> float:
+    """Roughly the seconds from the call to stop to a result: a last sweep, and the evaluation."""
+    return 4e-10 * terrain.sweep_work + 3e-8 * terrain.closures.means.size
+
+
 def _first_member(
     problem: Problem,
     terrain: Terrain,
@@ -66,7 +71,7 @@ def _first_member(
     backend: "Backend | None",
 ) -> Member:
     """One valid clustering, or the proof that there is none."""
-    breeder = Breeder(terrain, rng, monitor.with_grace())
+    breeder = Breeder(terrain, rng, monitor.with_grace(_winding_down(terrain)))
     if not (isinstance(init, str) and init == "k-means++"):
         return breeder.adopt(first_clustering(problem, init, rng, monitor, backend))
     if (member := breeder.found() or breeder.found()) is not None:
