@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 def _limit(text: str) -> int | None:
     if text.lower() != "none" and not text.isdecimal():
-        raise ValueError(f"write a whole number or none, not {text!r}.")
+        raise click.BadParameter(f"write a whole number or none, not {text!r}.")
     return int(text) if text.isdecimal() else None
 
 
