@@ -29,7 +29,7 @@ class Member:
     remote: Ints  # closures drawn by their cost, as sites for a new centre
 
     def beats(self, other: "Member") -> bool:
-        return self.objective < other.objective - SAME * abs(other.objective)
+        return self.objective < other.objective - SAME * other.objective
 
 
 def admit(members: list[Member], child: Member) -> list[Member]:

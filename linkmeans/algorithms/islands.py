@@ -78,7 +78,7 @@ class Islands:
             members = _pool(members, self._run(members, 0, children))
             yield members
             waited += ISLANDS * children
-            if members[0].objective < mark - abs(mark) * _PROGRESS / (1 + self.cheapness):
+            if members[0].objective < mark - mark * _PROGRESS / (1 + self.cheapness):
                 mark, waited = members[0].objective, 0
         return members
 

@@ -12,7 +12,7 @@ from linkmeans.algorithms.islands import Islands
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.starts import first_clustering
 from linkmeans.algorithms.workers import Deadline
-from linkmeans.data.arrays import Ints
+from linkmeans.data.arrays import Ints, in_order_of_appearance
 from linkmeans.data.closures import Closures
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
@@ -53,7 +53,7 @@ def search(
     labels = _tidy(terrain, best)
     if problem.shared_metric:
         k = problem.n_clusters
-        labels = _numbered_like(labels, first_labels, k) if warm else _in_order(labels, k)
+        labels = _numbered_like(labels, first_labels, k) if warm else in_order_of_appearance(labels)
     return monitor.result("search", problem, problem.closures.expand(labels), reason)
 
 
@@ -111,13 +111,6 @@ def _tidy(terrain: Terrain, best: Member) -> Ints:
                 sizes[labels[closure]] -= 1
                 labels[closure], sizes[cluster] = cluster, 1
     return labels
-
-
-def _in_order(labels: Ints, k: int) -> Ints:
-    """Clusters numbered as they first appear, so that equal partitions get equal labels."""
-    first = np.full(k, len(labels))
-    np.minimum.at(first, labels, np.arange(len(labels)))
-    return first.argsort(kind="stable").argsort()[labels]
 
 
 def _numbered_like(labels: Ints, earlier: np.ndarray, k: int) -> Ints:

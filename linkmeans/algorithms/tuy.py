@@ -12,13 +12,12 @@ from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.rounding import round_uncut
 from linkmeans.algorithms.starts import first_clustering
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Floats, Ints, in_order_of_appearance
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
 from linkmeans.models.cuts import Vertex
 from linkmeans.models.cutting import proves_in_binaries
 from linkmeans.models.inputs import refuse_soft_links
-from linkmeans.models.rows import in_order_of_appearance
 from linkmeans.models.solver import Backend
 
 _NOISE = 1e-12  # relative; a smaller gain is the same partition, summed in another order

@@ -31,3 +31,9 @@ def distinct_pairs(pairs: Ints, size: int) -> tuple[Ints, Ints]:
     keys = np.minimum(first, second) * size + np.maximum(first, second)
     keys, places = np.unique(keys, return_inverse=True)
     return np.column_stack(np.divmod(keys, size)), places
+
+
+def in_order_of_appearance(labels: Ints) -> Ints:
+    """The same partition, with its clusters numbered as they first appear."""
+    _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[codes]

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from linkmeans.data.arrays import Floats
+from linkmeans.data.arrays import Floats, in_order_of_appearance
 from linkmeans.models.cuts import centroids
-from linkmeans.models.rows import in_order_of_appearance
 
 
 @dataclass(frozen=True)

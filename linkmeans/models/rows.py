@@ -70,12 +70,6 @@ def add_symmetry_rows(model: pyo.ConcreteModel, x: Any) -> None:
     )
 
 
-def in_order_of_appearance(labels: Ints) -> Ints:
-    """The same partition, numbered as the symmetry rows ask."""
-    _, first, codes = np.unique(labels, return_index=True, return_inverse=True)
-    return first.argsort().argsort()[codes]
-
-
 def add_soft_links(model: pyo.ConcreteModel, x: Any, ceiling: float = math.inf) -> Any:
     """The penalty of the soft links, none of which is charged more than ``ceiling``."""
     pairs, costs, base = model.data.soft_pairs, model.data.soft_costs, model.data.soft_base
