@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from linkmeans.data.arrays import Floats
+from linkmeans.data.ranges import check_square
 
 _ROUNDING = 1e-6  # wide enough for a matrix that was computed in float32
 
@@ -25,6 +26,8 @@ def check_metric(metric: Any, n_clusters: int, n_features: int) -> Floats | None
     if not np.isfinite(matrices).all():
         raise ValueError("metric holds NaN or infinity.")
     for matrix in matrices:
+        if matrix.any():
+            check_square("The metric's largest entry", np.abs(matrix).max(), "the metric")
         slack = _ROUNDING * np.abs(matrix).max()
         if np.abs(matrix - matrix.T).max() > slack or np.linalg.eigvalsh(matrix)[0] < -slack:
             raise ValueError("metric must be symmetric and positive semidefinite.")

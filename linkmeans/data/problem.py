@@ -11,6 +11,7 @@ from linkmeans.data.closures import Closures, reduce_to_closures
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.metric import check_metric, in_metric, metric_factors
+from linkmeans.data.ranges import check_ranges
 
 _LARGEST_VALUE = 1e100  # squares of sums of such values still fit a float
 
@@ -63,6 +64,7 @@ class Problem:
             soft_cannot_link=soft_cannot_link,
         )
         self.constraints.refuse_groups_above(self.n_clusters)
+        check_ranges(self)
 
     @property
     def shared_metric(self) -> bool:

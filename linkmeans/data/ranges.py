@@ -1,0 +1,102 @@
+"""The magnitudes that floating point can hold, as docs/bounds.md assumes them.
+
+Only the largest cost of a problem is tested. Smaller ones may underflow beside it, as they do in
+ordinary data; ``Result`` claims no bound on an objective that is made of those alone.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from linkmeans.data.arrays import Floats
+
+if TYPE_CHECKING:
+    from linkmeans.data.problem import Problem
+
+MAX_WEIGHT = 1e100  # and its inverse, for the heaviest row: a product of two weights fits a float
+MAX_WEIGHT_RATIO = 1e100
+MAX_SQUARE = 1e250  # leaves room for sums over all rows, columns and links
+MIN_SQUARE = 1e-250  # leaves room for every digit that counts
+
+_SAMPLE = 100  # rows, which show nearly any data to be wide enough
+
+
+def check_ranges(problem: "Problem") -> None:
+    """Refuse weights, metrics and soft links whose products with the data overflow or underflow."""
+    with np.errstate(over="ignore", under="ignore"):
+        _check_weights(problem.sample_weight)
+        _refuse_overflow(problem)
+        _refuse_underflow(problem)
+        if problem.constraints.soft_weights.any():
+            price = problem.soft_costs.max()
+            check_square("The highest cost of a soft link", price, "the soft links' weights or X")
+
+
+def _check_weights(weights: Floats) -> None:
+    heaviest = weights.max()
+    if not 1 / MAX_WEIGHT <= heaviest <= MAX_WEIGHT:
+        raise ValueError(
+            f"The largest sample_weight is {heaviest:g}, but must be between {1 / MAX_WEIGHT:g} "
+            f"and {MAX_WEIGHT:g}. Rescale the weights: only their ratios affect the clusters."
+        )
+    too_light = (weights > 0) & (weights < heaviest / MAX_WEIGHT_RATIO)
+    if too_light.any():
+        row = too_light.argmax()
+        raise ValueError(
+            f"sample_weight is {weights[row]:g} in row {row} and {heaviest:g} in row "
+            f"{weights.argmax()}, but positive weights must be within a factor "
+            f"{MAX_WEIGHT_RATIO:g} of each other. Set the negligible ones to zero."
+        )
+
+
+def _refuse_overflow(problem: "Problem") -> None:
+    X = problem.X
+    if problem.factors is None:
+        largest = max(X.max(), -X.min())
+    else:
+        largest = (np.maximum(X.max(axis=0), -X.min(axis=0)) @ np.abs(problem.factors)).max()
+    if largest**2 > MAX_SQUARE:
+        check_square("The largest squared value in the metric", largest**2, "X or the metric")
+    cost = largest**2 * problem.sample_weight.max()
+    if cost > MAX_SQUARE:
+        check_square("The largest weight × squared value", cost, _scalable(problem))
+
+
+def _refuse_underflow(problem: "Problem") -> None:
+    weights, stretches = problem.sample_weight, _stretches(problem)
+    anchor = problem.X[weights.argmax()]
+    for step in (problem.n_rows // _SAMPLE + 1, 1):
+        weighed = weights[::step] > 0
+        offsets = np.abs(problem.X[::step][weighed] - anchor)
+        squares = (offsets * stretches).max(axis=1) ** 2
+        square, cost = squares.max(initial=0), (squares * weights[::step][weighed]).max(initial=0)
+        if min(square, cost) >= MIN_SQUARE:
+            return
+    if offsets[:, stretches > 0].any():  # Otherwise all rows are equal, and every SSE is zero.
+        check_square("The largest squared distance", square, _scalable(problem, weights=False))
+        check_square("The largest weight × squared distance", cost, _scalable(problem))
+
+
+def _stretches(problem: "Problem") -> Floats:
+    """(d,) the most that a metric multiplies each column by."""
+    if problem.factors is None:
+        return np.ones(problem.n_features)
+    return np.abs(problem.factors).max(axis=(0, 2))
+
+
+def _scalable(problem: "Problem", weights: bool = True) -> str:
+    """The inputs that a user could rescale."""
+    names = ["X"]
+    if weights:
+        names.append("sample_weight")
+    if problem.metric is not None:
+        names.append("the metric")
+    return " or ".join(names)
+
+
+def check_square(what: str, value: float, scalable: str) -> None:
+    """Refuse a ``value`` of the objective's order, and name the inputs that could be rescaled."""
+    if value > MAX_SQUARE:
+        raise ValueError(f"{what} is above {MAX_SQUARE:g}, and may overflow. Rescale {scalable}.")
+    if value < MIN_SQUARE:
+        raise ValueError(f"{what} is below {MIN_SQUARE:g}, and may underflow. Rescale {scalable}.")
