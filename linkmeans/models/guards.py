@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 # Two threads inside Pyomo's output capture or its stack of temporary files can hang each other.
-_TURN = threading.Lock()
+_TURN = threading.RLock()
 
 
 @contextmanager

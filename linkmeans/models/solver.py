@@ -111,10 +111,14 @@ class Backend:
             _check_highs_options(self.options)
         return interface
 
-    def open(self, model: Any, *, integer: bool = False) -> "Session":
-        """A session for solving ``model`` repeatedly. Say if it has ``integer`` variables."""
+    def open(self, model: Any, *, integer: bool = False, incremental: bool = False) -> "Session":
+        """A session for solving ``model`` repeatedly, each time as it then stands.
+
+        ``incremental`` is a promise that between solves only mutable Params change and rows are
+        added, which lets the solver keep the model and its basis.
+        """
         kind = {"highs": _HighsSession, "scip": _DirectSession}.get(self.family, _ClassicSession)
-        return kind(self, self.require(integer=integer), model, integer)
+        return kind(self, self.require(integer=integer), model, integer, incremental)
 
     def run(self, job: Callable[[float], Answer], n_components: int, time_limit: float) -> Answer:
         """Call ``job(seconds)``, which builds a model with integers and solves it on this back end.
@@ -153,15 +157,18 @@ def check_time_to_build(n_components: int, seconds: float) -> None:
 
 
 class Session:
-    """One model on one back end. Between solves, Params may change and rows may be added."""
+    """One model on one back end."""
 
-    def __init__(self, backend: Backend, interface: Any, model: Any, integer: bool) -> None:
+    def __init__(
+        self, backend: Backend, interface: Any, model: Any, integer: bool, incremental: bool
+    ) -> None:
         self.backend = backend
         self.interface = interface
         self.model = model
         self.integer = integer
+        self.incremental = incremental
         self.options = _OWN_OPTIONS.get(backend.family, {}) | backend.options
-        self.new_rows: list[Any] = []  # Callers append each row that they add to the model.
+        self.new_rows: list[Any] = []  # Not read: a session finds new rows by itself.
 
     def solve(
         self, time_limit: float = math.inf, *, gap: float = 0.0, warm_start: bool = False
@@ -170,6 +177,8 @@ class Session:
         deadline = time.perf_counter() + time_limit
         try:
             with taking_turn(time_limit):
+                if not self.incremental:
+                    self.interface = self.backend.require()
                 return self._solve(deadline, gap, warm_start)
         except (TimeoutError, subprocess.TimeoutExpired):
             return Solution("time_limit")
@@ -247,19 +256,21 @@ class _HighsSession(_DirectSession):
 
     def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
         import highspy
+        import pyomo.environ as pyo
 
         if "threads" in self.options:  # The pool is sized once, and refuses any other number.
             highspy.Highs.resetGlobalScheduler(True)
-        if self.clock is None:
+        rows = list(self.model.component_data_objects(pyo.Constraint, active=True))
+        if self.clock is None or not self.incremental:
             for check in self.interface.config.auto_updates:
                 self.interface.config.auto_updates[check] = False
             self.interface.set_instance(self.model)
             self.clock = 0.0
         else:
-            if self.new_rows:
-                self.interface.add_constraints(self.new_rows)
+            if new_rows := [row for row in rows if row not in self.rows]:
+                self.interface.add_constraints(new_rows)
             self.interface.update_parameters()
-        self.new_rows.clear()
+        self.rows: set[Any] = set(rows)
         # An LP's time limit counts all earlier solves too.
         time_limit = _seconds_until(deadline) + (0.0 if self.integer else self.clock)
         with uncaptured(), interrupts_kept():

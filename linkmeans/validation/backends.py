@@ -105,7 +105,7 @@ def _replay(problem: Problem, run: Result, backend: Backend, monitor: Monitor) -
     """The optima of the first LPs of ``run``, with all variables and rows, while time lasts."""
     count = max(_REPLAYED_SIZE // _lp_size(problem), 2)  # The second is the first to hold a cut.
     model = full_cut_lp(problem, binary=False, symmetry=False)
-    session, values = backend.open(model), []
+    session, values = backend.open(model, incremental=True), []
     for labels, gamma in run.cuts[:count]:
         cut = Vertex(problem.closures, labels).cut(gamma)
         set_objective(model, cut)
@@ -113,7 +113,7 @@ def _replay(problem: Problem, run: Result, backend: Backend, monitor: Monitor) -
         if solution.status == "time_limit":
             break
         values.append(-np.inf if solution.value is None else solution.value)
-        session.new_rows.append(add_cut(model, cut))
+        add_cut(model, cut)
     return values
 
 

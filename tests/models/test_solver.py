@@ -34,7 +34,7 @@ def test_optimal_then_infeasible_and_silent(solver, capfd):
     solution = session.solve()
     assert solution.status == "optimal"
     assert solution.value == pytest.approx(sum(map(max, inverse_steps(model))))
-    session.new_rows.append(add_cut(model, inverse_steps(model), 100))
+    add_cut(model, inverse_steps(model), 100)
     assert session.solve().status == "infeasible"
     assert capfd.readouterr() == ("", "")
 
@@ -82,7 +82,7 @@ def test_a_child_process_returns_errors_and_is_ended_at_the_limit():
 
 
 def test_highs_gets_the_whole_limit_and_gathers_no_callbacks_over_many_solves():
-    session = Backend().open(cut_lp())
+    session = Backend().open(cut_lp(), incremental=True)
     for _ in range(20):
         session.solve()
     session.clock = 1000.0  # as after long use
