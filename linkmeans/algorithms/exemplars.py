@@ -13,6 +13,7 @@ from sklearn.utils import check_array, gen_batches
 
 from linkmeans.data.arrays import Bools, Floats, Ints, group_means, squared_norms
 from linkmeans.data.problem import check_weights
+from linkmeans.data.row_names import RowNames
 
 # Each selector takes distinct rows, how often each occurs, and how many to choose.
 Selector = Callable[[Floats, Floats, int, np.random.Generator], Ints]
@@ -41,10 +42,10 @@ def find_exemplars(
         raise ValueError(f"selector must be one of {', '.join(SELECTORS)}, not {selector!r}.")
     if count < 0:
         raise ValueError(f"The number of exemplars cannot be negative, as {count} is.")
-    X, known = check_array(X, dtype=np.float64), np.asarray(known, dtype=np.int64)
-    X = X - X.mean(axis=0)
+    data, known = check_array(X, dtype=np.float64), np.asarray(known, dtype=np.int64)
+    weights = check_weights(sample_weight, RowNames.of(X, len(data)))
+    X = data - data.mean(axis=0)
     rng = np.random.default_rng(random_state)
-    weights = check_weights(sample_weight, len(X))
     rows = np.flatnonzero(weights)
     points, firsts, places = np.unique(X[rows], axis=0, return_index=True, return_inverse=True)
     masses: np.ndarray = np.bincount(places.ravel(), weights[rows] / weights[rows].mean())

@@ -1,24 +1,30 @@
 """What the user knows about the rows: hard links, groups, partial labels and soft links."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
 from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs
 from linkmeans.data.errors import InfeasibleConstraintsError, Pair
 from linkmeans.data.limits import MAX_CANNOT_LINKS, check_size
 from linkmeans.data.links import label_links, parse_links, parse_soft_links, stars
+from linkmeans.data.row_names import RowNames
+
+LINK_KEYWORDS = ("must_link", "cannot_link", "partial_labels", "soft_must_link", "soft_cannot_link")
 
 
 class Constraints:
-    """Validated links between ``n_rows`` rows.
+    """Validated links between rows.
 
-    It is indexed like the data, and ``constraints[rows]`` renumbers its links, so it stays right
-    when cross-validation subsets the rows.
+    ``Constraints(n, ...)`` names n rows by position. ``Constraints(frame.index, ...)`` names them
+    by their index labels, and then fits those rows in any order. It is indexed like the data, and
+    ``constraints[positions]`` renumbers its links, so it stays right when cross-validation subsets
+    the rows. Its attributes always hold positions.
 
     Attributes
     ----------
@@ -32,7 +38,7 @@ class Constraints:
 
     def __init__(
         self,
-        n_rows: int,
+        rows: "int | pd.Index | RowNames",
         *,
         must_link: Any = None,
         cannot_link: Any = None,
@@ -40,15 +46,17 @@ class Constraints:
         soft_must_link: Any = None,
         soft_cannot_link: Any = None,
     ) -> None:
-        self.n_rows = n_rows
+        self.rows = rows = RowNames.given_as(rows)
+        self.n_rows = n_rows = rows.count
+        partial_labels = rows.align(partial_labels, "partial_labels", partial=True)
         same_label, one_per_label = label_links(partial_labels, n_rows)
-        self.must_link = stars([*parse_links(must_link, n_rows, "must_link"), same_label])
-        self.cannot_groups = parse_links(cannot_link, n_rows, "cannot_link")
+        self.must_link = stars([*parse_links(must_link, rows, "must_link"), same_label])
+        self.cannot_groups = parse_links(cannot_link, rows, "cannot_link")
         if len(one_per_label) > 1:
             self.cannot_groups.append(one_per_label[None])
 
-        together = parse_soft_links(soft_must_link, n_rows, "soft_must_link")
-        apart = parse_soft_links(soft_cannot_link, n_rows, "soft_cannot_link")
+        together = parse_soft_links(soft_must_link, rows, "soft_must_link")
+        apart = parse_soft_links(soft_cannot_link, rows, "soft_cannot_link")
         self.soft_pairs: Ints = np.concatenate([together[0], apart[0]])
         self.soft_weights: Floats = np.concatenate([together[1], apart[1]])
         self.soft_together: Bools = np.arange(len(self.soft_pairs)) < len(together[0])
@@ -57,17 +65,25 @@ class Constraints:
         self._refuse_contradiction()
 
     @classmethod
-    def gather(cls, n_rows: int, constraints: "Constraints | None", **links: Any) -> "Constraints":
-        """The ready-made ``constraints``, or else those that the keyword ``links`` describe."""
+    def gather(
+        cls, rows: RowNames, constraints: "Constraints | None" = None, **links: Any
+    ) -> "Constraints":
+        """The ready-made ``constraints`` on these ``rows``, or else those of the ``links``."""
         if constraints is None:
-            return cls(n_rows, **links)
+            return cls(rows, **links)
         if not isinstance(constraints, cls):
             raise ValueError("constraints must be a linkmeans.Constraints object.")
         if given := [name for name, value in links.items() if value is not None]:
             raise ValueError(f"Pass {given[0]} inside constraints, not beside it.")
-        if len(constraints) != n_rows:
-            raise ValueError(f"constraints is for {len(constraints)} rows, but X has {n_rows}.")
-        return constraints
+        if len(constraints) != rows.count:
+            raise ValueError(f"constraints is for {len(constraints)} rows, but X has {rows.count}.")
+        own = constraints.rows
+        if not own.by_label or rows.index is None or rows.index.equals(own.index):
+            return constraints
+        order = own.positions(rows.index.to_numpy(), "X")
+        if not rows.index.is_unique:
+            raise ValueError("X repeats index labels, so it has other rows than constraints.")
+        return constraints[order]
 
     @property
     def n_closures(self) -> int:
@@ -110,6 +126,17 @@ class Constraints:
         cannot = source[np.searchsorted(links @ key, wanted @ key)]
         return self._chains(cannot.ravel()), cannot.tolist()
 
+    def clash(
+        self,
+        reason: str,
+        must_link: Iterable[Pair] = (),
+        cannot_link: Iterable[Sequence[int]] = (),
+        enough_clusters: int | None = None,
+    ) -> InfeasibleConstraintsError:
+        """The error for links that are proved impossible, which names rows as the user did."""
+        index = self.rows.index if self.rows.by_label else None
+        return InfeasibleConstraintsError(reason, must_link, cannot_link, enough_clusters, index)
+
     def _chains(self, rows: Ints) -> list[Pair]:
         """Shortest must-link chains that join those of ``rows`` that share a closure."""
         relevant = np.isin(self.closure_of[self.must_link[:, 0]], self.closure_of[rows])
@@ -128,7 +155,7 @@ class Constraints:
         only_group = sum(map(len, self.cannot_groups)) == 1
         for group in self.cannot_groups:
             if group.shape[1] > n_clusters:
-                raise InfeasibleConstraintsError(
+                raise self.clash(
                     f"{group.shape[1]} rows must all be in different clusters, through a "
                     f"cannot-link or different labels, but the number of clusters is {n_clusters}",
                     cannot_link=[group[0, : n_clusters + 1].tolist()],
@@ -145,7 +172,7 @@ class Constraints:
                     if rows[0] == rows[1]
                     else "a chain of must-links joins two rows that are cannot-linked"
                 )
-                raise InfeasibleConstraintsError(reason, self._chains(rows), [rows.tolist()])
+                raise self.clash(reason, self._chains(rows), [rows.tolist()])
 
     @property
     def shape(self) -> tuple[int]:
@@ -167,13 +194,15 @@ class Constraints:
         cannot = renumbered[self.cannot_link]
         soft = np.column_stack([renumbered[self.soft_pairs], self.soft_weights])
         present = (soft >= 0).all(axis=1)
-        return Constraints(
+        subset = Constraints(
             len(rows),
             must_link=must,
             cannot_link=cannot[(cannot >= 0).all(axis=1)],
             soft_must_link=soft[present & self.soft_together],
             soft_cannot_link=soft[present & ~self.soft_together],
         )
+        subset.rows = self.rows.take(rows)
+        return subset
 
     def __repr__(self) -> str:
         return f"<Constraints on {self.n_rows} rows in {self.n_closures} closures>"

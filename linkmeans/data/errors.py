@@ -13,7 +13,8 @@ class InfeasibleConstraintsError(ValueError):
 
     ``must_link`` and ``cannot_link`` are the witness: a small part of the user's constraints, as
     row positions, that is impossible by itself. ``enough_clusters`` is a number of clusters with
-    which all constraints can be kept, where one was found.
+    which all constraints can be kept, where one was found. The message names the rows by their
+    labels in ``index``, if the constraints did.
     """
 
     def __init__(
@@ -22,15 +23,18 @@ class InfeasibleConstraintsError(ValueError):
         must_link: Iterable[Pair] = (),
         cannot_link: Iterable[Sequence[int]] = (),
         enough_clusters: int | None = None,
+        index: Any = None,
     ) -> None:
         self.reason = reason
         self.must_link = [tuple(map(int, link)) for link in must_link]
         self.cannot_link = [tuple(map(int, link)) for link in cannot_link]
         self.enough_clusters = enough_clusters
-        super().__init__(self.describe())
+        self.index = index
+        super().__init__(self.describe(str if index is None else lambda row: str(index[row])))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.reason, self.must_link, self.cannot_link, self.enough_clusters)
+        witness = self.must_link, self.cannot_link
+        return type(self), (self.reason, *witness, self.enough_clusters, self.index)
 
     @property
     def rows(self) -> list[int]:

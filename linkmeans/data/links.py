@@ -1,47 +1,66 @@
 """From links and labels as users pass them to checked arrays of row positions."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs
+from linkmeans.data.row_names import RowNames
+
+# Besides None and NaN. They are compared as text, as numpy and pandas turn them into text.
+_UNKNOWN_LABELS = ("", "-1", "-1.0", "nan", "<NA>")
+# From these sizes on, repeats in a group, or a last column of flags, are no accident.
+_LONG_GROUP, _MANY_TRIPLES = 5, 3
 
 
-def parse_links(links: Any, n_rows: int, name: str) -> list[Ints]:
+def parse_links(links: Any, rows: RowNames, name: str) -> list[Ints]:
     """Pairs and groups, as one (count, size) array for each size."""
-    groups = []
-    for table in _tables(links, name, "[(0, 7), (3, 4, 9)]"):
+    groups, tables = [], _tables(links, rows, name, width=2)
+    if len(tables) == 1 and _has_column_of_kinds(tables[0]):
+        raise ValueError(
+            f"Every entry of {name} ends in 1, 0 or -1, which could be a row or the link's kind. "
+            "Pass pairs, or list such a row first in its groups."
+        )
+    for table in tables:
         if table.shape[1] < 2:
             raise ValueError(f"Each entry of {name} needs two rows or more: {table[0].tolist()}.")
-        groups.append(_positions(table, n_rows, name))
+        if _holds_values_of_rows(table, rows.count):
+            raise ValueError(
+                f"An entry of {name} repeats the same few values, so it is no group of rows. "
+                f"{_other_forms(name, 2)}"
+            )
+        groups.append(rows.positions(table, name))
     return groups
 
 
-def parse_soft_links(links: Any, n_rows: int, name: str) -> tuple[Ints, Floats]:
+def parse_soft_links(links: Any, rows: RowNames, name: str) -> tuple[Ints, Floats]:
     """Distinct pairs and their weights. A repeated pair counts once, at its largest weight."""
-    tables = _tables(links, name, "[(0, 7, 1.5)]")
+    tables = _tables(links, rows, name, width=3)
+    if not tables:
+        return np.empty((0, 2), np.int64), np.empty(0)
     if any(table.shape[1] != 3 for table in tables):
         raise ValueError(f"Each entry of {name} must be (row, row, weight).")
-    table = tables[0] if tables else np.empty((0, 3))
-    pairs, places = distinct_pairs(_positions(table[:, :2], n_rows, name), n_rows)
-    bad = ~(np.isfinite(table[:, 2]) & (table[:, 2] >= 0))
+    (table,) = tables
+    pairs, places = distinct_pairs(rows.positions(table[:, :2], name), rows.count)
+    given = pd.to_numeric(table[:, 2], errors="coerce").astype(np.float64)
+    bad = ~(np.isfinite(given) & (given >= 0))
     if bad.any():
         raise ValueError(
             f"{name} has the weight {table[bad][0, 2]}; a weight must be finite and not negative."
         )
     weights = np.zeros(len(pairs))
-    np.maximum.at(weights, places, table[:, 2])
+    np.maximum.at(weights, places, given)
     return pairs, weights
 
 
 def label_codes(partial_labels: Any, n_rows: int) -> Ints:
-    """Classes numbered from 0 in order of appearance, and -1 for -1, None and NaN."""
-    import pandas as pd
-
+    """Classes numbered from 0 in order of appearance, and -1 where the label is unknown."""
     if np.ma.isMaskedArray(partial_labels):
         partial_labels = partial_labels.tolist()
-    # A plain list that mixes text with -1 must not have its -1 turned into text.
     labels = np.asarray(partial_labels, dtype=None if hasattr(partial_labels, "dtype") else object)
     if labels.shape != (n_rows,):
         raise ValueError(
@@ -49,9 +68,8 @@ def label_codes(partial_labels: Any, n_rows: int) -> Ints:
             f"but has the shape {labels.shape}."
         )
     codes, classes = pd.factorize(labels)
-    # numpy itself turns -1 and NaN into text in an array of text.
-    unknown = ("-1", "nan") if labels.dtype.kind == "U" else (-1,)
-    known = np.array([label not in unknown for label in classes.tolist()] + [False])
+    # The last place serves the code -1, which factorize gives to None and NaN.
+    known = np.array([*map(_is_known, classes.tolist()), False])
     return np.where(known, np.cumsum(known) - 1, -1)[codes]
 
 
@@ -71,34 +89,96 @@ def stars(groups: list[Ints]) -> Ints:
     return pairs[pairs[:, 0] != pairs[:, 1]]
 
 
-def _tables(links: Any, name: str, example: str) -> list[np.ndarray]:
-    """The entries of ``links`` as numeric tables, one for each length of entry."""
+def _is_known(label: Any) -> bool:
+    text = label.decode("latin-1") if isinstance(label, bytes) else str(label)
+    return text.strip() not in _UNKNOWN_LABELS
+
+
+def _tables(links: Any, rows: RowNames, name: str, width: int) -> list[np.ndarray]:
+    """The entries of ``links`` as tables, one for each length. A single link has this ``width``."""
     if links is None:
         return []
-    malformed = ValueError(f"{name} must be a list of tuples of row positions, such as {example}.")
+    example = "[(0, 7), (3, 4, 9)]" if width == 2 else "[(0, 7, 1.5)]"
+    malformed = ValueError(
+        f"{name} must be a list of tuples of rows, such as {example}. {_other_forms(name, width)}"
+    )
+    if sparse.issparse(links) or isinstance(links, Mapping):
+        raise malformed
+    if _is_by_columns(links, width):
+        raise ValueError(
+            f"{name} could hold its links by columns, as numpy.where gives them, or else {width} "
+            f"entries. Pass numpy.column_stack({name}) for the first, and a list of tuples for "
+            "the second."
+        )
+    if isinstance(links, pd.DataFrame) and len(links) and links.shape[1] != width:
+        raise malformed
     try:
         if hasattr(links, "shape") and np.asarray(links).dtype != object:
             tables = [np.asarray(links)]
         else:
             by_length = defaultdict(list)
             for entry in np.asarray(links) if hasattr(links, "shape") else links:
+                if isinstance(entry, str):
+                    raise TypeError
                 by_length[len(entry)].append(tuple(entry))
-            tables = [np.array(entries) for entries in by_length.values()]
+            as_table = _table_of_labels if rows.by_label else np.array
+            tables = [as_table(entries) for entries in by_length.values()]
+        tables = [table for table in tables if len(table)]
     except (TypeError, ValueError):
         raise malformed from None
-    tables = [table for table in tables if len(table)]
-    if any(table.ndim != 2 or table.dtype.kind not in "iuf" for table in tables):
+    if any(table.ndim != 2 or table.dtype == bool for table in tables):
         raise malformed
     return tables
 
 
-def _positions(table: np.ndarray, n_rows: int, name: str) -> Ints:
-    valid = (table >= 0) & (table < n_rows)
-    if table.dtype.kind == "f":
-        valid &= table == np.floor(table)
-    if not valid.all():
-        raise ValueError(
-            f"{name} names row {table[~valid][0]}, but row positions are whole numbers "
-            f"from 0 to {n_rows - 1}."
-        )
-    return table.astype(np.int64)
+def _table_of_labels(entries: list[tuple]) -> np.ndarray:
+    """Labels keep their own types, even tuples, where numpy would give all the same one."""
+    cells = np.fromiter((label for entry in entries for label in entry), object)
+    return cells.reshape(len(entries), -1)
+
+
+def _other_forms(name: str, width: int) -> str:
+    if width == 3:
+        return f"For a matrix W of weights, pass {name}=[(i, j, W[i, j]) for i, j in pairs]."
+    return (
+        f"For a matrix M of links, pass {name}=numpy.argwhere(M > 0); for a mask of one group, "
+        f"{name}=[numpy.flatnonzero(mask)]; and for a column of classes, partial_labels."
+    )
+
+
+def _is_by_columns(links: Any, width: int) -> bool:
+    """Whether ``links`` may be ``width`` columns, each with one end of every link."""
+    if isinstance(links, np.ndarray):
+        return links.ndim == 2 and len(links) == width < links.shape[1]
+    if not isinstance(links, tuple | list) or len(links) != width:
+        return False
+    if not all(isinstance(part, np.ndarray | pd.Series) and part.ndim == 1 for part in links):
+        return False
+    lengths = {len(part) for part in links}
+    if len(lengths) > 1 or lengths == {0}:
+        return False
+    if isinstance(links, tuple):
+        return True
+    # A list of arrays is a usual way to give pairs and groups, but groups seldom share rows.
+    if lengths == {width}:
+        return False
+    ends = np.concatenate(links)
+    return isinstance(links[0], pd.Series) or len(pd.unique(ends)) < len(ends)
+
+
+def _holds_values_of_rows(table: np.ndarray, n_rows: int) -> bool:
+    """Whether an entry is a mask, a column of classes or a line of a matrix, and not a group."""
+    size = table.shape[1]
+    if size == 2 or (size != n_rows and size < _LONG_GROUP):
+        return False
+    codes = np.sort(pd.factorize(table.ravel())[0].reshape(table.shape), axis=1)
+    repeats = np.count_nonzero(np.diff(codes, axis=1) == 0, axis=1).max()
+    return bool(2 * repeats >= size or (size == n_rows and repeats > 0))
+
+
+def _has_column_of_kinds(table: np.ndarray) -> bool:
+    """Whether the entries look like (row, row, kind), with a flag or a sign for the kind."""
+    if table.shape[1] != 3 or not pd.Series(table[:, 2]).isin([-1, 0, 1]).all():
+        return False
+    pairs = table[table[:, 0] != table[:, 1], :2]
+    return len(pd.DataFrame(pairs).drop_duplicates()) >= _MANY_TRIPLES

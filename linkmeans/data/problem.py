@@ -8,10 +8,11 @@ import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.closures import Closures, reduce_to_closures
-from linkmeans.data.constraints import Constraints
+from linkmeans.data.constraints import LINK_KEYWORDS, Constraints
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.metric import check_metric, in_metric, metric_factors
 from linkmeans.data.ranges import check_ranges
+from linkmeans.data.row_names import RowNames
 
 _LARGEST_VALUE = 1e100  # squares of sums of such values still fit a float
 
@@ -45,17 +46,19 @@ class Problem:
         constraints: Constraints | None = None,
         sample_weight: Any = None,
         metric: Any = None,
+        rows: RowNames | None = None,
     ) -> None:
         self.X = _check_data(X)
         self.n_rows, self.n_features = self.X.shape
         self.n_clusters = _check_clusters(n_clusters, self.n_rows)
-        self.sample_weight = check_weights(sample_weight, self.n_rows)
+        self.rows = rows or RowNames.of(X, self.n_rows)
+        self.sample_weight = check_weights(sample_weight, self.rows)
         self.metric = check_metric(metric, self.n_clusters, self.n_features)
         self.factors = None if self.metric is None else metric_factors(self.metric)
         cells = self.X.size * (1 if self.shared_metric else self.n_clusters)
         check_size("Rows × columns × metrics", cells, MAX_CELLS, "Use fewer rows or columns.")
         self.constraints = Constraints.gather(
-            self.n_rows,
+            self.rows,
             constraints,
             must_link=must_link,
             cannot_link=cannot_link,
@@ -65,6 +68,18 @@ class Problem:
         )
         self.constraints.refuse_groups_above(self.n_clusters)
         check_ranges(self)
+
+    def replace(self, **changes: Any) -> "Problem":
+        """The same problem with some arguments changed. Links that are given replace all links."""
+        arguments: dict[str, Any] = {
+            "X": self.X,
+            "n_clusters": self.n_clusters,
+            "sample_weight": self.sample_weight,
+            "metric": self.metric,
+        }
+        if not changes.keys() & LINK_KEYWORDS:
+            arguments["constraints"] = self.constraints
+        return Problem(**arguments | {"rows": self.rows} | changes)
 
     @property
     def shared_metric(self) -> bool:
@@ -102,7 +117,7 @@ class Problem:
 
     def check_labels(self, labels: Any) -> Ints:
         """``labels`` as one cluster number below ``n_clusters`` for each row."""
-        labels = np.asarray(labels)
+        labels = np.asarray(self.rows.align(labels, "labels"))
         if labels.shape != (self.n_rows,):
             raise ValueError(f"Expected {self.n_rows} labels, one a row; got shape {labels.shape}.")
         if labels.dtype.kind not in "iuf" or not np.isin(labels, range(self.n_clusters)).all():
@@ -137,8 +152,9 @@ class Problem:
         return float(self.soft_costs[self.constraints.broken_soft(labels)].sum())
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+def check_weights(sample_weight: Any, rows: RowNames) -> Floats:
     """One finite, non-negative weight a row, not all zero."""
+    n_rows, sample_weight = rows.count, rows.align(sample_weight, "sample_weight")
     weights = np.array(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
     if weights.shape not in ((), (n_rows,)):
         raise ValueError(
@@ -162,16 +178,22 @@ def _check_data(X: Any) -> Floats:
         raise ValueError(f"X must be a table of numbers: {error}") from None
     if data.ndim != 2 or not data.size:
         raise ValueError(f"X needs at least one row and one column, but has shape {data.shape}.")
-    largest = max(data.max(), -data.min())
+    largest = check_values(data)
     if 0 < largest < 1 / _LARGEST_VALUE:
         raise ValueError(f"X's largest value is {largest:g}, too small to square. Rescale it.")
+    return data
+
+
+def check_values(data: np.ndarray) -> float:
+    """The largest absolute value. Refuses those whose squares would overflow."""
+    largest = float(max(data.max(), -data.min()))
     if not largest < _LARGEST_VALUE:
-        row, column = np.argwhere(~(np.abs(data) < _LARGEST_VALUE))[0]
+        row, column = np.argwhere(~(np.abs(data, dtype=np.float64) < _LARGEST_VALUE))[0]
         raise ValueError(
             f"X holds {data[row, column]} in row {row}, column {column}. NaN, infinity and values "
             f"beyond {_LARGEST_VALUE:g} cannot be clustered."
         )
-    return data
+    return largest
 
 
 def _check_clusters(n_clusters: Any, n_rows: int) -> int:

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from linkmeans.algorithms.alternation import Iterate, alternate, partitions
 from linkmeans.algorithms.inference.field import Field
@@ -17,17 +16,17 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
 from linkmeans.data.spread import standardiser
 from linkmeans.estimators.base import (
-    LinkedPredictor,
-    cheapest_labels,
+    LinkedClusterer,
     check_number,
     make_rng,
     monitoring,
 )
+from linkmeans.estimators.degeneracy import warn_of_few_clusters
 
 Self = TypeVar("Self", bound="AlternatingEstimator")
 
 
-class AlternatingEstimator(LinkedPredictor):
+class AlternatingEstimator(LinkedClusterer):
     """Subclasses give the iterations (``_steps``) and read the last one (``_expose``)."""
 
     _method: ClassVar[str]
@@ -53,8 +52,8 @@ class AlternatingEstimator(LinkedPredictor):
         for name in (self._count_name, "n_init", "max_iter"):
             check_number(name, getattr(self, name), 1, whole=True)
         with monitoring(self._method, self.time_limit, self.verbose) as monitor:
-            problem = Problem(
-                self._check_data(X, reset=True),
+            problem = self._problem(
+                X,
                 getattr(self, self._count_name),
                 must_link=must_link,
                 cannot_link=cannot_link,
@@ -78,36 +77,17 @@ class AlternatingEstimator(LinkedPredictor):
         if reason == "max_iter":
             message = f"{type(self).__name__} had not settled after max_iter={self.max_iter}."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warn_of_few_clusters(problem, self.labels_, merged=self._merged_centres(problem))
         return self
 
-    def predict(
-        self,
-        X: Any,
-        *,
-        must_link: Any = None,
-        cannot_link: Any = None,
-        partial_labels: Any = None,
-        constraints: Constraints | None = None,
-    ) -> Ints:
-        """The best cluster of each row. Links apply only if passed here, between these rows."""
-        links = {"must_link": must_link, "cannot_link": cannot_link}
-        return self._predict(self._new_rows(X), constraints, partial_labels=partial_labels, **links)
-
-    def _predict(self, X: Floats, constraints: Constraints | None, **links: Any) -> Ints:
-        return cheapest_labels(self._costs(X), constraints, **links)
-
-    def _check_data(self, X: Any, *, reset: bool) -> Floats:
-        """Dense data only, as in scikit-learn's mixtures."""
-        return validate_data(self, X, reset=reset, dtype=np.float64)
-
     def __sklearn_tags__(self) -> Any:
+        """Dense data only, as in scikit-learn's mixtures."""
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = False
         return tags
 
     def _new_rows(self, X: Any) -> Floats:
-        check_is_fitted(self, "result_")
-        return self._check_data(X, reset=False)
+        return super()._new_rows(X).astype(np.float64, copy=False)
 
     def _starts(
         self, problem: Problem, rng: np.random.Generator, monitor: Monitor
@@ -119,9 +99,11 @@ class AlternatingEstimator(LinkedPredictor):
         if not isinstance(self.init, str):
             return problem
         origin, scales = standardiser(problem.X, problem.sample_weight)
-        links, weights = problem.constraints, problem.sample_weight
-        X = (problem.X - origin) * scales
-        return Problem(X, problem.n_clusters, constraints=links, sample_weight=weights)
+        return problem.replace(X=(problem.X - origin) * scales)
+
+    def _merged_centres(self, problem: Problem) -> int:
+        """How many of the fitted centres only repeat another."""
+        return 0
 
     def _check_parameters(self, problem: Problem) -> None:
         raise NotImplementedError
@@ -131,8 +113,4 @@ class AlternatingEstimator(LinkedPredictor):
 
     def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:
         """Store the fitted model, and return the labels."""
-        raise NotImplementedError
-
-    def _costs(self, X: Floats) -> Floats:
-        """(n, k) what each row costs in each cluster."""
         raise NotImplementedError

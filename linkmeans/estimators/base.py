@@ -7,15 +7,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import check_random_state, gen_batches, get_tags
 from sklearn.utils.metadata_routing import UNUSED
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints, group_means
 from linkmeans.data.constraints import Constraints
-from linkmeans.data.limits import MAX_CELLS, check_size
+from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
+from linkmeans.data.problem import Problem, check_values
+from linkmeans.data.result import Result
+from linkmeans.data.row_names import RowNames
+
+_BLOCK_CELLS = 2**22  # of the table of costs that predict holds at a time
 
 
 class LinkedEstimator(BaseEstimator):
@@ -27,10 +32,13 @@ class LinkedEstimator(BaseEstimator):
 
     def _check_data(self, X: Any, *, reset: bool) -> np.ndarray:
         """``X`` as a dense float array; ``reset`` records its columns, else they must match."""
-        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
-        if sparse.issparse(X):
-            check_size("Rows × columns", X.shape[0] * X.shape[1], MAX_CELLS, "Use fewer columns.")
-            return X.toarray()
+        sparse_format = "csr" if get_tags(self).input_tags.sparse else False
+        X = validate_data(
+            self, X, reset=reset, accept_sparse=sparse_format, dtype=[np.float64, np.float32]
+        )
+        check_size("Rows × columns", X.shape[0] * X.shape[1], MAX_CELLS, "Use fewer of either.")
+        X = X.toarray() if sparse.issparse(X) else X
+        check_values(X)
         return X
 
     def __sklearn_tags__(self) -> Any:
@@ -39,8 +47,8 @@ class LinkedEstimator(BaseEstimator):
         return tags
 
 
-class LinkedPredictor(LinkedEstimator):
-    """One whose ``predict`` takes links too; row positions only directly, never by routing."""
+class LinkedClusterer(LinkedEstimator):
+    """One that labels rows. Its ``predict`` takes links too, but row positions never by routing."""
 
     __metadata_request__predict: ClassVar = {
         "constraints": True,
@@ -48,6 +56,61 @@ class LinkedPredictor(LinkedEstimator):
         "must_link": UNUSED,
         "cannot_link": UNUSED,
     }
+
+    result_: Result
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+        constraints: Constraints | None = None,
+    ) -> Ints:
+        """The best cluster of each row. Links apply only if passed here, between these rows."""
+        data = self._new_rows(X)
+        links = self._new_links(
+            RowNames.of(X, len(data)),
+            constraints,
+            must_link=must_link,
+            cannot_link=cannot_link,
+            partial_labels=partial_labels,
+        )
+        if links is not None:
+            return self._predict_linked(data, links)
+        blocks = gen_batches(len(data), _BLOCK_CELLS // len(self.result_.centers) + 1)
+        return np.concatenate([self._costs(data[rows]).argmin(axis=1) for rows in blocks])
+
+    def _problem(self, X: Any, n_clusters: int, **knowledge: Any) -> Problem:
+        """The problem that ``fit`` was given. The columns of ``X`` are recorded."""
+        data = self._check_data(X, reset=True)
+        return Problem(data, n_clusters, rows=RowNames.of(X, len(data)), **knowledge)
+
+    def _new_rows(self, X: Any) -> np.ndarray:
+        """Rows for the fitted model, within the limits that ``fit`` has."""
+        check_is_fitted(self, "result_")
+        data = self._check_data(X, reset=False)
+        size = len(data) * len(self.result_.centers)
+        check_size("Rows × clusters", size, MAX_ROWS_TIMES_CLUSTERS, "Pass the rows in parts.")
+        return data
+
+    def _new_links(
+        self, rows: RowNames, constraints: Constraints | None, **links: Any
+    ) -> Constraints | None:
+        """The links between new rows, or None if none were passed."""
+        if constraints is None and all(value is None for value in links.values()):
+            return None
+        constraints = Constraints.gather(rows, constraints, **links)
+        constraints.refuse_groups_above(len(self.result_.centers))
+        return constraints
+
+    def _predict_linked(self, X: np.ndarray, links: Constraints) -> Ints:
+        return cheapest_labels(self._costs(X), links)
+
+    def _costs(self, X: np.ndarray) -> Floats:
+        """(n, k) what each row costs in each cluster."""
+        raise NotImplementedError
 
 
 def make_rng(random_state: Any) -> np.random.Generator:
@@ -89,17 +152,20 @@ def monitoring(title: str, time_limit: float | None, verbose: Any) -> Iterator[M
         yield Monitor(time_limit, on_step)
 
 
-def cheapest_labels(costs: Floats, constraints: Constraints | None, **links: Any) -> Ints:
-    """For ``predict``: each row's cheapest cluster in an (n, k) table, keeping any links given."""
-    if constraints is None and all(value is None for value in links.values()):
-        return costs.argmin(axis=1)
+def cheapest_labels(costs: Floats, constraints: Constraints) -> Ints:
+    """Each row's cheapest cluster in an (n, k) table, keeping the hard links."""
     from linkmeans.algorithms.assignment import Assigner
 
-    constraints = Constraints.gather(len(costs), constraints, **links)
     if len(constraints.soft_pairs):
         raise ValueError("predict keeps hard links only. Soft links can be passed to fit.")
     k, of_row = costs.shape[1], constraints.closure_of
-    constraints.refuse_groups_above(k)
     sizes = np.bincount(of_row)
     totals = group_means(costs, np.ones(len(costs)), of_row, len(sizes)) * sizes[:, None]
     return Assigner(constraints, k)(totals)[of_row]
+
+
+def with_metric(problem: Problem, metric: Any) -> Problem:
+    """The ``problem`` under the parameter ``metric``: None, matrices, or a learner to be fitted."""
+    if hasattr(metric, "fit"):
+        metric = clone(metric).fit(problem.X, constraints=problem.constraints).metric_
+    return problem if metric is None else problem.replace(metric=metric)

@@ -3,34 +3,37 @@
 import math
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClusterMixin
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.coherence import remove_conflicts
 from linkmeans.algorithms.exemplars import SELECTORS, find_in_clusters
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.propagation import NEIGHBOURS, propagate
+from linkmeans.algorithms.starts import first_clustering
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.links import label_codes
 from linkmeans.data.problem import Problem
+from linkmeans.data.row_names import RowNames
 from linkmeans.data.spread import standardiser
-from linkmeans.estimators.base import LinkedPredictor, check_number, make_rng, monitoring
+from linkmeans.estimators.base import LinkedClusterer, check_number, make_rng, monitoring
+from linkmeans.estimators.degeneracy import FewClustersWarning, warn_of_few_clusters
 from linkmeans.estimators.exemplar_methods import (
     CLASSIFIERS,
     CLUSTERERS,
+    check_method,
     cluster_by,
     cluster_classes,
     seconds_left,
 )
 
 
-class ExemplarClustering(ClusterMixin, LinkedPredictor):
+class ExemplarClustering(ClusterMixin, LinkedClusterer):
     """Choose exemplars, ask an oracle for their labels, and cluster under those (Framework 1).
 
     Parameters
@@ -120,14 +123,13 @@ class ExemplarClustering(ClusterMixin, LinkedPredictor):
         """
         self._check_parameters(oracle)
         with monitoring("exemplar", self.time_limit, self.verbose) as monitor:
-            X = self._check_data(X, reset=True)
-            base = Problem(X, self.n_clusters, sample_weight=sample_weight)
+            base = self._problem(X, self.n_clusters, sample_weight=sample_weight)
             X, n = base.X, base.n_rows
             self._origin, self._scales = np.zeros(1), np.ones(1)
             if self.standardize:
                 self._origin, self._scales = standardiser(X, base.sample_weight)
             links = _given_links(
-                n,
+                base.rows,
                 constraints,
                 must_link=must_link,
                 cannot_link=cannot_link,
@@ -136,40 +138,44 @@ class ExemplarClustering(ClusterMixin, LinkedPredictor):
             )
             answers = np.full(n, None)
             if partial_labels is not None:
-                answers = _with_none_for_unknown(partial_labels, n)
-            if self.coherence is None and oracle is not None:
-                # Links that contradict each other are to fail before any label is paid for.
-                Problem(X, self.n_clusters, partial_labels=answers, **links)
-            self._run(base, links, answers, oracle, monitor)
+                aligned = base.rows.align(partial_labels, "partial_labels", partial=True)
+                answers = _with_none_for_unknown(aligned, n)
+            if oracle is not None:
+                self._refuse_before_asking(base, links, answers, monitor)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", FewClustersWarning)  # It is given once, below.
+                given = self._run(base, links, answers, oracle, monitor)
         if self.stop_reason_ == "interrupted":
             raise KeyboardInterrupt
-        if self.method_ in CLASSIFIERS and (spare := self.cluster_names_.count(None)):
-            warnings.warn(
-                f"The labels name {self.n_clusters - spare} classes, and the method {self.method_} "
-                'finds no others. Label more rows, or use "em" to fill every cluster.',
-                ConvergenceWarning,
-                stacklevel=2,
+        if self.method_ in CLASSIFIERS:
+            named = self.n_clusters - self.cluster_names_.count(None)
+            cause = (
+                f"the labels name {named} classes, and the method {self.method_} finds no others. "
+                'Label more rows, or use "em" to fill every cluster'
             )
+            warn_of_few_clusters(given, self.labels_, cause)
+        else:
+            warn_of_few_clusters(given, self.labels_)
         return self
 
-    def predict(
-        self,
-        X: Any,
-        *,
-        must_link: Any = None,
-        cannot_link: Any = None,
-        partial_labels: Any = None,
-        constraints: Constraints | None = None,
-    ) -> Ints:
-        """The chosen method's cluster for each row. Links apply only if passed here."""
-        check_is_fitted(self, "result_")
-        return self.estimator_.predict(
-            self._scaled(self._check_data(X, reset=False)),
-            must_link=must_link,
-            cannot_link=cannot_link,
-            partial_labels=partial_labels,
-            constraints=constraints,
-        )
+    def _costs(self, X: np.ndarray) -> Floats:
+        return self.estimator_._costs(self._scaled(X))
+
+    def _predict_linked(self, X: np.ndarray, links: Constraints) -> Ints:
+        return self.estimator_.predict(self._scaled(X), constraints=links)
+
+    def _refuse_before_asking(
+        self, base: Problem, links: dict[str, Any], answers: np.ndarray, monitor: Monitor
+    ) -> None:
+        """Raise now what would otherwise be raised once the labels have been paid for."""
+        if self.coherence is None:
+            known = links | {"partial_labels": answers}
+        else:
+            known = {kind: links[kind] for kind in ("soft_must_link", "soft_cannot_link")}
+        problem = base.replace(X=self._scaled(base.X), rows=None, **known)
+        check_method(self.method, problem)
+        if len(problem.constraints.closure_links):
+            first_clustering(problem, "k-means++", np.random.default_rng(0), monitor)
 
     def _scaled(self, X: np.ndarray) -> Floats:
         return (X.astype(np.float64, copy=False) - self._origin) * self._scales
@@ -193,6 +199,10 @@ class ExemplarClustering(ClusterMixin, LinkedPredictor):
             )
         if max(self.radius, self.coherence or 0) > 1:
             raise ValueError("radius and coherence are shares, from 0 to 1.")
+        if self.method == "cop" and self.coherence is not None and self.coherence < 1:
+            raise ValueError(
+                'A coherence below 1 makes links soft, which method="cop" cannot take.'
+            )
         if self.neighbours != "euclidean" and not self.radius:
             raise ValueError("neighbours has no effect without a radius above 0.")
         if oracle is None and (self.selector, self.rounds) != ("k-centroid", 1):
@@ -207,8 +217,8 @@ class ExemplarClustering(ClusterMixin, LinkedPredictor):
         answers: np.ndarray,
         oracle: Any,
         monitor: Monitor,
-    ) -> None:
-        """Ask and cluster, round by round. The last clustering that was completed is the result."""
+    ) -> Problem:
+        """Ask and cluster, round by round. Returns the problem of the last completed round."""
         X, n, weights = self._scaled(base.X), base.n_rows, base.sample_weight
         rng, whole = make_rng(self.random_state), isinstance(self.budget, Integral)
         budget = int(self.budget) if whole else max(math.ceil(round(self.budget * n, 9)), 1)
@@ -221,7 +231,7 @@ class ExemplarClustering(ClusterMixin, LinkedPredictor):
                     known = label_codes(answers, n) >= 0
                     known[self.exemplars_] = True
                     rows = find_in_clusters(X, weights, labels, count, self.selector, known, rng)
-                    self._ask(oracle, rows, answers)
+                    self._ask(oracle, rows, answers, base.rows)
                 classes = label_codes(answers, n)
                 kept = self._coherent(X, links, classes, monitor)
                 spread = self._propagated(base.X, kept, classes)
@@ -246,8 +256,11 @@ class ExemplarClustering(ClusterMixin, LinkedPredictor):
             answers[np.argmax(classes == code)] if code >= 0 else None
             for code in cluster_classes(fit.labels, classes, self.n_clusters)
         ]
+        return problem
 
-    def _ask(self, oracle: Callable[[Ints], Any], rows: Ints, answers: np.ndarray) -> None:
+    def _ask(
+        self, oracle: Callable[[Ints], Any], rows: Ints, answers: np.ndarray, names: RowNames
+    ) -> None:
         if not len(rows):
             return
         reply = oracle(rows.copy())
@@ -256,6 +269,8 @@ class ExemplarClustering(ClusterMixin, LinkedPredictor):
                 f"The oracle was asked about {len(rows)} rows and must return a label for each, "
                 f"but its answer has the shape {np.shape(reply)}."
             )
+        with suppress(ValueError):  # A series with an index of its own follows the questions.
+            reply = names.take(rows).align(reply, "The oracle's answer")
         answers[rows] = _with_none_for_unknown(reply, len(rows))
         self.exemplars_ = np.concatenate([self.exemplars_, rows])
         self.exemplar_labels_ = answers[self.exemplars_]
@@ -304,12 +319,12 @@ def _with_none_for_unknown(labels: Any, count: int) -> np.ndarray:
     )
 
 
-def _given_links(n_rows: int, constraints: Constraints | None, **links: Any) -> dict[str, Any]:
+def _given_links(rows: RowNames, constraints: Constraints | None, **links: Any) -> dict[str, Any]:
     """The four kinds of link as arrays of pairs, to which more can be added. They may conflict."""
     apart = None
     if constraints is None:
-        apart = Constraints(n_rows, cannot_link=links.pop("cannot_link"))
-    given = Constraints.gather(n_rows, constraints, **links)
+        apart = Constraints(rows, cannot_link=links.pop("cannot_link"))
+    given = Constraints.gather(rows, constraints, **links)
     soft = np.column_stack([given.soft_pairs, given.soft_weights])
     return {
         "must_link": given.must_link,

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 
-from linkmeans.algorithms.gaussians import Gaussians
+from linkmeans.algorithms.gaussians import Gaussians, check_matrices
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints, group_means
@@ -20,6 +20,7 @@ from linkmeans.estimators.base import cheapest_labels
 from linkmeans.estimators.fuzzy import ConstrainedFuzzyCMeans
 from linkmeans.estimators.kmeans import ConstrainedKMeans
 from linkmeans.estimators.mixture import ConstrainedGaussianMixture
+from linkmeans.models.inputs import refuse_soft_links
 
 CLUSTERERS = ("em", "cop", "fuzzy", "search")
 CLASSIFIERS = ("discriminant", "forest")
@@ -40,6 +41,14 @@ class Fit:
     labels: Ints
     scores: dict[str, float]  # from cross-validation, if there was any
     stop_reason: StopReason
+
+
+def check_method(method: str, problem: Problem) -> None:
+    """Refuse a ``problem`` that the method could not take, whatever labels are added to it."""
+    if method == "cop":
+        refuse_soft_links(problem, "COP-kmeans")
+    if method in ("auto", "em", "discriminant"):
+        check_matrices(1 if method == "discriminant" else problem.n_clusters, problem.n_features)
 
 
 def cluster_by(
@@ -149,8 +158,12 @@ class Classifier:
         field, table = Field(problem.constraints, self.k, monitor), self.scores(problem.X)
         return field.decode(table, problem.sample_weight, field.valid_labels(table))
 
-    def predict(self, X: Floats, constraints: Constraints | None = None, **links: Any) -> Ints:
-        return cheapest_labels(-self.scores(X).T, constraints, **links)
+    def predict(self, X: Floats, constraints: Constraints | None = None) -> Ints:
+        costs = self._costs(X)
+        return costs.argmin(axis=1) if constraints is None else cheapest_labels(costs, constraints)
+
+    def _costs(self, X: Floats) -> Floats:
+        return -self.scores(X).T
 
 
 def cross_validate(

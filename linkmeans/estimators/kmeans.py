@@ -1,28 +1,28 @@
 """k-means under must-link and cannot-link constraints, by any of four methods."""
 
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.monitor import Monitor
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem, check_weights
 from linkmeans.data.result import Result
+from linkmeans.data.row_names import RowNames
 from linkmeans.estimators.base import (
-    LinkedPredictor,
-    cheapest_labels,
+    LinkedClusterer,
     check_number,
     make_rng,
     monitoring,
+    with_metric,
 )
+from linkmeans.estimators.degeneracy import warn_of_few_clusters
 from linkmeans.models.solver import Backend
 
 METHODS = ("search", "tuy", "exact", "cop")
@@ -40,7 +40,7 @@ _SEARCH_SHARE = 1 / 3  # of an exact run's time limit
 
 
 class ConstrainedKMeans(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, LinkedPredictor
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, LinkedClusterer
 ):
     """Clusters of least sum of squared errors (SSE) that keep every hard constraint.
 
@@ -131,37 +131,30 @@ class ConstrainedKMeans(
         """Cluster ``X``; ``y`` is ignored.
 
         Links are row positions, and an entry longer than two is a group. A soft link is
-        ``(i, j, weight)``. In ``partial_labels``, -1, None and NaN mean unknown. Under
-        cross-validation, pass all of these as one ``Constraints`` object instead.
+        ``(i, j, weight)``. In ``partial_labels``, -1, None, NaN and "" mean unknown. Under
+        cross-validation, or to name rows by a data frame's index, pass all of these as one
+        ``Constraints`` object instead.
 
         On Ctrl-C the best clustering so far is stored, and ``KeyboardInterrupt`` is raised.
         """
         self._check_parameters()
         with monitoring(self.method, self.time_limit, self.verbose) as monitor:
-            X = self._check_data(X, reset=True)
-            constraints = Constraints.gather(
-                len(X),
-                constraints,
+            problem = self._problem(
+                X,
+                self.n_clusters,
                 must_link=must_link,
                 cannot_link=cannot_link,
                 partial_labels=partial_labels,
                 soft_must_link=soft_must_link,
                 soft_cannot_link=soft_cannot_link,
-            )
-            metric = self.metric
-            if hasattr(metric, "fit"):
-                metric = clone(metric).fit(X, constraints=constraints).metric_
-            problem = Problem(
-                X,
-                self.n_clusters,
                 constraints=constraints,
                 sample_weight=sample_weight,
-                metric=metric,
             )
+            problem = with_metric(problem, self.metric)
             self._expose(problem, self._solve(problem, monitor))
         if self.stop_reason_ == "interrupted":
             raise KeyboardInterrupt
-        _explain_empty_clusters(problem, self.labels_)
+        warn_of_few_clusters(problem, self.labels_)
         return self
 
     def _check_parameters(self) -> None:
@@ -238,50 +231,45 @@ class ConstrainedKMeans(
         self._empty = np.bincount(result.labels, minlength=problem.n_clusters) == 0
         self._n_features_out = problem.n_clusters
         # Only a run with cuts keeps the data, which its models are built from.
-        self._problem = problem if result.cuts else None
+        self._cut_problem = problem if result.cuts else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no training rows."""
+        state = dict(super().__getstate__())
+        state.pop("_cut_problem", None)
+        return state
 
     def cut_lp(self, index: int = -1) -> Any:
         """The Pyomo model (25) that a fitted Tuy run solved at this cut, counted from 0."""
         from linkmeans.models.cutting import cut_lp_of_run
 
         check_is_fitted(self, "result_")
-        if self._problem is None:
+        if not self.result_.cuts:
             raise ValueError('This fit made no cuts. Only method="tuy" makes any.')
+        problem = getattr(self, "_cut_problem", None)
+        if problem is None:
+            raise ValueError(
+                "A pickled or copied model holds no rows to build the LP from. Call "
+                "linkmeans.models.cut_lp_of_run(problem, model.result_.cuts, index)."
+            )
         proof = self.max_cuts is None and self.max_stalled_cuts is None
-        return cut_lp_of_run(self._problem, self.result_.cuts, index, proof=proof)
-
-    def predict(
-        self,
-        X: Any,
-        *,
-        must_link: Any = None,
-        cannot_link: Any = None,
-        partial_labels: Any = None,
-        constraints: Constraints | None = None,
-    ) -> Ints:
-        """The nearest centre of each row. Links apply only if passed here, between these rows."""
-        links = {"must_link": must_link, "cannot_link": cannot_link}
-        return cheapest_labels(self._costs(X), constraints, partial_labels=partial_labels, **links)
+        return cut_lp_of_run(problem, self.result_.cuts, index, proof=proof)
 
     def transform(self, X: Any) -> Floats:
         """(n, k) distances to the centres, each in its cluster's metric."""
-        X = self._check_fitted_data(X)
+        X = self._new_rows(X)
         return np.sqrt(self._squared_distances(X)).astype(X.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the SSE of ``X`` at its nearest centres."""
-        costs = self._costs(X)
-        return -float(costs.min(axis=1) @ check_weights(sample_weight, len(costs)))
+        costs = self._costs(self._new_rows(X))
+        return -float(costs.min(axis=1) @ check_weights(sample_weight, RowNames.of(X, len(costs))))
 
-    def _costs(self, X: Any) -> Floats:
+    def _costs(self, X: np.ndarray) -> Floats:
         """An empty cluster has no real centre, so only cannot-links can drive a row there."""
-        costs = self._squared_distances(self._check_fitted_data(X))
+        costs = self._squared_distances(X)
         costs[:, self._empty] = np.inf
         return costs
-
-    def _check_fitted_data(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "result_")
-        return self._check_data(X, reset=False)
 
     def _squared_distances(self, X: np.ndarray) -> Floats:
         centres, factors = self.cluster_centers_, self._factors
@@ -296,15 +284,3 @@ class ConstrainedKMeans(
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _explain_empty_clusters(problem: Problem, labels: Ints) -> None:
-    used, k = np.count_nonzero(np.bincount(labels)), problem.n_clusters
-    if used == k:
-        return
-    cause = "the method's best clustering leaves the others empty"
-    if problem.constraints.n_closures < k:
-        cause = f"the must-links join the rows into {problem.constraints.n_closures} groups"
-    warnings.warn(
-        f"Only {used} of {k} clusters have rows: {cause}.", ConvergenceWarning, stacklevel=3
-    )

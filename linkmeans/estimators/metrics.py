@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from linkmeans.algorithms.learned_metrics import mmc, rca
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.row_names import RowNames
 from linkmeans.estimators.base import LinkedEstimator, check_number
 
 Self = TypeVar("Self", bound="MetricLearner")
@@ -39,9 +40,9 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         check_number("shrinkage", self.shrinkage, 0, none=True)
         if (self.shrinkage or 0) > 1:
             raise ValueError(f"shrinkage must be from 0 to 1, or None, not {self.shrinkage!r}.")
-        X = self._check_data(X, reset=True).astype(np.float64, copy=False)
+        data = self._check_data(X, reset=True).astype(np.float64, copy=False)
         constraints = Constraints.gather(
-            len(X),
+            RowNames.of(X, len(data)),
             constraints,
             must_link=must_link,
             cannot_link=cannot_link,
@@ -49,9 +50,9 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
             soft_must_link=soft_must_link,
             soft_cannot_link=soft_cannot_link,
         )
-        self.components_ = self._learn(X, constraints).T
+        self.components_ = self._learn(data, constraints).T
         self.metric_ = self.components_.T @ self.components_
-        self._n_features_out = X.shape[1]
+        self._n_features_out = data.shape[1]
         return self
 
     def transform(self, X: Any) -> Floats:

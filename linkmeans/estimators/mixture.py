@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import logsumexp
-from sklearn.base import DensityMixin, clone
+from sklearn.base import DensityMixin
 from sklearn.utils.metadata_routing import UNUSED
 
 from linkmeans.algorithms.alternation import Iterate, partitions
@@ -17,9 +17,10 @@ from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem, check_weights
+from linkmeans.data.row_names import RowNames
 from linkmeans.data.spread import column_variances
 from linkmeans.estimators.alternating import AlternatingEstimator
-from linkmeans.estimators.base import check_number
+from linkmeans.estimators.base import check_number, with_metric
 
 
 class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
@@ -113,11 +114,16 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         constraints: Constraints | None = None,
     ) -> Floats:
         """(n, k) each row's posterior. Links apply only if passed here, between these rows."""
-        links = {"must_link": must_link, "cannot_link": cannot_link}
-        sample = self._sample(
-            self._new_rows(X), constraints, partial_labels=partial_labels, **links
+        data = self._new_rows(X)
+        links = self._new_links(
+            RowNames.of(X, len(data)),
+            constraints,
+            must_link=must_link,
+            cannot_link=cannot_link,
+            partial_labels=partial_labels,
         )
-        return sample[0].expect(self._mixture).responsibilities.T
+        sample = self._sample(data, links or Constraints(len(data)))[0]
+        return sample.expect(self._mixture).responsibilities.T
 
     def score_samples(self, X: Any) -> Floats:
         """The log density (7) of each row by itself."""
@@ -126,7 +132,8 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log density of the rows."""
         scores = self.score_samples(X)
-        return float(np.average(scores, weights=check_weights(sample_weight, len(scores))))
+        weights = check_weights(sample_weight, RowNames.of(X, len(scores)))
+        return float(np.average(scores, weights=weights))
 
     def bic(self, X: Any) -> float:
         """The Bayesian information criterion on ``X``, without links. Lower is better."""
@@ -156,14 +163,11 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
     def _starts(
         self, problem: Problem, rng: np.random.Generator, monitor: Monitor
     ) -> Iterator[Ints]:
-        init, metric, links = self.init, self.metric, problem.constraints
+        init = self.init
         if self.means_init is not None:
             init = self._given("means_init", (self.n_components, problem.n_features))
-        if hasattr(metric, "fit"):
-            metric = clone(metric).fit(problem.X, constraints=links).metric_
-        if metric is not None:
-            X, k, weights = problem.X, self.n_components, problem.sample_weight
-            problem = Problem(X, k, constraints=links, sample_weight=weights, metric=metric)
+        if self.metric is not None:
+            problem = with_metric(problem, self.metric)
         elif self.means_init is None and self.covariance_type != "spherical":
             problem = self._standardised(problem)
         return partitions(problem, init, self.n_init, rng, monitor)
@@ -214,16 +218,12 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
     def _costs(self, X: Floats) -> Floats:
         return -(self._mixture.gaussians.log_densities(X.T).T + self._mixture.log_weights)
 
-    def _predict(self, X: Floats, constraints: Constraints | None, **links: Any) -> Ints:
-        sample, valid = self._sample(X, constraints, **links)
+    def _predict_linked(self, X: Floats, links: Constraints) -> Ints:
+        sample, valid = self._sample(X, links)
         return sample.decode(self._mixture, valid)
 
-    def _sample(
-        self, X: Floats, constraints: Constraints | None, **links: Any
-    ) -> tuple[Sample, Ints]:
+    def _sample(self, X: Floats, constraints: Constraints) -> tuple[Sample, Ints]:
         """New rows under their own links, and labels that show these to be possible."""
-        constraints = Constraints.gather(len(X), constraints, **links)
-        constraints.refuse_groups_above(len(self.weights_))
         field, valid = Field(constraints, len(self.weights_)), np.zeros(len(X), np.int64)
         if len(constraints.closure_links):
             valid = field.valid_labels(-self._costs(X).T)

@@ -1,6 +1,9 @@
 """The oracle's contract, and the parts of Framework 1 together."""
 
+from itertools import combinations
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_iris, make_blobs, make_circles
 
@@ -91,6 +94,40 @@ def test_conflicts_are_an_error_before_any_question_or_else_dropped_or_softened(
     assert fit(links=links, coherence=1, method="em").dropped_links_ == [(1, 149, "must")]
     lenient = fit(links=links, coherence=0.5, method="em")
     assert (lenient.dropped_links_, lenient.broken_soft_links_) == ([], [(1, 149, "must", 1.0)])
+
+
+@pytest.mark.parametrize(
+    ("parameters", "links", "cause"),
+    [
+        ({"method": "cop"}, {"soft_must_link": [(0, 1, 1.0)]}, "soft links"),
+        ({"method": "cop", "coherence": 0.5}, {}, "links soft"),
+        ({}, {"cannot_link": list(combinations(range(4), 2))}, "all cannot-linked"),
+        ({"coherence": 1}, {"soft_must_link": [(0, 1, 1e300)]}, "soft link"),
+        ({}, {"partial_labels": np.arange(150) % 4}, "different labels"),
+    ],
+)
+def test_what_must_be_refused_is_refused_before_any_question(parameters, links, cause):
+    oracle = Oracle()
+    with pytest.raises(ValueError, match=cause):
+        fit(oracle, links, **parameters)
+    assert not oracle.asked
+
+
+@pytest.mark.parametrize("method", ["auto", "em", "discriminant"])
+def test_too_many_columns_are_refused_before_any_question(method):
+    oracle, X = Oracle(), np.random.default_rng(0).normal(size=(20, 10_001))
+    with pytest.raises(ValueError, match="above the limit"):
+        ExemplarClustering(3, method=method).fit(X, oracle=oracle)
+    assert not oracle.asked
+
+
+@pytest.mark.parametrize("reply", [pd.Series.sort_index, lambda s: s.reset_index(drop=True)])
+def test_a_series_from_the_oracle_reaches_the_rows_that_were_asked(reply):
+    frame = pd.DataFrame(IRIS, index=np.arange(1150, 1000, -1))
+    names = pd.Series(NAMES, frame.index)
+    model = ExemplarClustering(3, method="em", random_state=0)
+    model.fit(frame, oracle=lambda rows: reply(names.iloc[rows]))
+    assert model.exemplar_labels_.tolist() == NAMES[model.exemplars_].tolist()
 
 
 def test_ctrl_c_during_validation_still_leaves_a_clustering(monkeypatch):
