@@ -7,12 +7,55 @@ crisp ones, which keep the cannot-links and pay for the soft links that they bre
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.alternation import Iterate
 from linkmeans.algorithms.inference.field import Field
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.problem import Problem
+
+USUAL_FUZZIFIER = 2.0  # Bezdek's, and that of Wang et al.
+_POWER_STEPS = 15  # Too few underestimate λ, which errs towards crisp memberships.
+_COINCIDENT = 0.05  # of a cluster's radius: centres this close are one in all but name
+
+
+def safe_fuzzifier(problem: Problem, labels: Ints) -> float:
+    """The usual exponent m or a smaller one, at which the k-means clusters ``labels`` stay apart.
+
+    Centres that share a set of rows merge if λ < (m − 1)/2m, where λ is the largest eigenvalue of
+    the mean of v·vᵀ over the rows' unit directions v from their centre. In many dimensions λ is
+    small, so m = 2 merges them all. m = 1 + 2λ never meets the condition. λ is taken in each
+    cluster, and in all together, as small clusters overstate it.
+    """
+    directions = problem.X - problem.centers(labels)[labels]
+    lengths = np.sqrt(squared_norms(directions))
+    weights = problem.sample_weight * (lengths > 0)
+    directions /= np.where(lengths > 0, lengths, 1.0)[:, None]
+    groupings = labels, np.zeros_like(labels)
+    least = min(_least_top_eigenvalue(directions, weights, groups) for groups in groupings)
+    return min(1 + 2 * least, USUAL_FUZZIFIER)
+
+
+def _least_top_eigenvalue(directions: Floats, weights: Floats, groups: Ints) -> float:
+    """λ of each group by power iteration, and the least of those that have one."""
+    count = int(groups.max()) + 1
+    axes = np.random.default_rng(0).normal(size=(count, directions.shape[1]))
+    for _ in range(_POWER_STEPS):
+        along = np.einsum("ij,ij->i", directions, axes[groups])
+        axes = group_means(directions * along[:, None], weights, groups, count)
+        values = np.sqrt(squared_norms(axes))
+        axes /= np.where(values > 0, values, 1.0)[:, None]
+    return float(values.min(where=values > 0, initial=1.0))
+
+
+def count_distinct_centres(problem: Problem, centres: Floats, labels: Ints) -> int:
+    """The number of centres, with those that have run together counted once."""
+    squares = squared_norms(problem.X - centres[labels])[:, None]
+    radii = np.sqrt(group_means(squares, problem.sample_weight, labels, len(centres)))
+    radii[np.bincount(labels, minlength=len(centres)) == 0] = radii.max()
+    coincident = cdist(centres, centres) <= _COINCIDENT * np.minimum(radii, radii.T)
+    return connected_components(coincident, directed=False)[0]
 
 
 def memberships(distances: Floats, fuzzifier: float) -> Floats:

@@ -4,8 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
-from sklearn.datasets import load_iris, load_wine
+from scipy.spatial.distance import cdist, pdist
+from sklearn.datasets import load_digits, load_iris, load_wine, make_blobs
+from sklearn.exceptions import ConvergenceWarning
 
 from linkmeans import ConstrainedFuzzyCMeans, ConstrainedGaussianMixture, MPCKMeans
 from linkmeans.validation import adjusted_rand, sample_pairs
@@ -14,7 +15,7 @@ IRIS, SPECIES = load_iris(return_X_y=True)
 
 
 def test_fuzzy_memberships_and_centres_satisfy_their_equations():
-    model = ConstrainedFuzzyCMeans(3, tol=1e-14, random_state=0)
+    model = ConstrainedFuzzyCMeans(3, fuzzifier=2, tol=1e-14, random_state=0)
     model.fit(IRIS, must_link=[(60, 110)], cannot_link=[(0, 1)])
     shares, squares = model.memberships_, cdist(IRIS, model.cluster_centers_, "sqeuclidean")
     assert model.objectives_[-1] == pytest.approx((shares**2 * squares).sum())
@@ -25,6 +26,38 @@ def test_fuzzy_memberships_and_centres_satisfy_their_equations():
     assert model.cluster_centers_ == pytest.approx(centres, abs=1e-5)
     assert model.labels_.tolist() == shares.argmax(axis=1).tolist()
     assert model.predict_proba(IRIS[5:6]) == pytest.approx(shares[5:6])
+
+
+def line_beside_wide_blobs():
+    """Half of the rows vary in one direction, which must not set the exponent for the rest."""
+    X, y = make_blobs(400, 200, centers=4, cluster_std=12, random_state=0)
+    line = 500 + np.outer(np.linspace(-1, 1, 400), np.ones(200))
+    return np.vstack([X, line]), np.append(y, np.full(400, 4))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("init", ["k-means", "random"])
+@pytest.mark.parametrize(
+    ("X", "y"),
+    [
+        load_digits(return_X_y=True),
+        make_blobs(400, 500, centers=5, cluster_std=20, random_state=0),
+        line_beside_wide_blobs(),
+    ],
+)
+def test_the_default_fuzzifier_keeps_centres_apart_in_many_dimensions(X, y, init):
+    model = ConstrainedFuzzyCMeans(y.max() + 1, init=init, random_state=0).fit(X)
+    radius = np.sqrt(model.result_.sse / len(X))
+    assert pdist(model.cluster_centers_).min() > radius / 10
+    assert model.memberships_.max(axis=1).mean() > 0.7
+    assert adjusted_rand(y, model.labels_) > 0.55
+    assert model.predict_proba(X) == pytest.approx(model.memberships_)
+
+
+def test_the_usual_fuzzifier_stays_where_it_works_and_warns_where_it_does_not():
+    assert ConstrainedFuzzyCMeans(3, random_state=0).fit(load_wine().data).fuzzifier_ == 2
+    with pytest.warns(ConvergenceWarning, match="Only 1 of 10 clusters differ"):
+        ConstrainedFuzzyCMeans(10, fuzzifier=2, random_state=0).fit(load_digits().data)
 
 
 @pytest.mark.parametrize("n_pairs", [0, 60, 400])
