@@ -91,8 +91,9 @@ def solvers(
     if out:
         with atomic(out) as scratch:
             table.drop(columns="problem").to_csv(scratch, index=False)
-    agree = bool(table.agrees.all())
+    disagree = not table.agrees.dropna().all()
     compared = int(table.same_lp_values.map(len).min())
+    agree = not disagree if compared or disagree else None
     if as_json:
         verdict = {"agree": agree, "lps_compared": compared}
         print_json({"solvers": versions, **verdict, "runs": table.to_dict("records")})
@@ -105,14 +106,14 @@ def solvers(
                     *(run.solver, run.seed, run.cuts, run.sse),
                     *(f"{seconds:.3f} s" for seconds in (run.build_seconds, run.solve_seconds)),
                     next(iter(run.lp_values), None),
-                    f"{run.lp_difference:.1e}",
+                    f"{run.lp_difference:.1e}" if run.same_lp_values else None,
                 ]
                 for run in table.itertuples()
             ],
         )
-        if compared or not agree:
+        if agree is not None:
             say(f"\nOn identical LPs the back ends {'agree' if agree else 'DISAGREE'}.")
         else:
             say("\nNo LP was solved by all of them, so nothing is shown to agree.")
-    if not agree:
+    if disagree:
         raise SystemExit(CHECK_FAILED)

@@ -1,4 +1,4 @@
-"""Pyomo formulations, one per file, and the one module that talks to solvers."""
+"""Pyomo formulations, one per file, and the only code that talks to solvers."""
 
 from linkmeans._lazy import lazy_names
 

@@ -41,7 +41,8 @@ def compare_solvers(
     The columns are ``problem``, ``seed``, ``solver`` and ``version``; the run's ``cuts``, ``sse``,
     ``stop_reason``, ``seconds``, ``build_seconds`` (in Pyomo), ``solve_seconds`` and ``lp_values``;
     and the replay's ``same_lp_values``, their largest relative ``lp_difference`` from the first
-    back end's run, and whether that ``agrees`` to 1e-6. An infeasible LP has the value −inf.
+    back end's run, and whether that ``agrees`` to 1e-6; these two are missing if no LP was solved.
+    An infeasible LP has the value −inf.
     """
     check_number("max_cuts", max_cuts, 1, whole=True)
     check_number("max_stalled_cuts", max_stalled_cuts, 1, whole=True, none=True)
@@ -85,7 +86,7 @@ def compare_solvers(
                         "lp_values": _lp_values(run),
                         "same_lp_values": replayed,
                         "lp_difference": difference,
-                        "agrees": difference <= TOLERANCE,
+                        "agrees": None if difference is None else difference <= TOLERANCE,
                     }
                 )
     return pd.DataFrame(lines)
@@ -117,7 +118,9 @@ def _replay(problem: Problem, run: Result, backend: Backend, monitor: Monitor) -
     return values
 
 
-def _largest_difference(values: list[float], expected: list[float]) -> float:
+def _largest_difference(values: list[float], expected: list[float]) -> float | None:
+    if not values or not expected:
+        return None
     differences = [
         abs(value - other) / max(other, 1.0)
         for value, other in zip(values, expected, strict=False)

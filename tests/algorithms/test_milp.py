@@ -4,8 +4,8 @@ import pytest
 from linkmeans import ConstrainedKMeans, Problem
 from linkmeans.algorithms.milp import bound_by_triangles, solve_integer_program, solve_milp
 from linkmeans.algorithms.monitor import Monitor
-from linkmeans.models import solver as solver_module
 from linkmeans.models.solver import Backend, Solution
+from linkmeans.models.solver import backend as backend_module
 from linkmeans.validation import enumerate_optimum
 from tests.backends import blobs, each_solver, need, tiny_problems
 from tests.oracles import valid_labelings
@@ -77,7 +77,7 @@ def test_neither_the_unit_nor_far_clusters_blind_the_solver(unit, apart):
 
 
 def test_a_model_in_its_own_process_gives_the_same_proof(monkeypatch):
-    monkeypatch.setattr(solver_module, "_LONG_SOLVE", 0)
+    monkeypatch.setattr(backend_module, "_LONG_SOLVE", 0)
     problem = blobs(8, 2)
     result = solve_milp(problem, Monitor(), start_at(problem, np.arange(8) // 4))
     assert_proved(result, enumerate_optimum(problem).sse)

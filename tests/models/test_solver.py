@@ -1,4 +1,5 @@
 import gc
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -14,13 +15,14 @@ import pytest
 from linkmeans import ConstrainedKMeans, Problem, models
 from linkmeans.models.colouring import colour_exactly
 from linkmeans.models.cutting import add_cut
-from linkmeans.models.guards import taking_turn
 from linkmeans.models.solver import Backend, SolverError
-from linkmeans.models.stopping import call_in_child
+from linkmeans.models.solver.guards import taking_turn
+from linkmeans.models.solver.stopping import call_in_child
 from tests.backends import blobs, each_solver, need, oversleep
 
 PROBLEM = Problem([[0.0], [1], [5], [6]], 2, cannot_link=[(2, 3)])
 HARD_GRAPH = nx.mycielski_graph(7).edges  # needs 7 colours, which no solver can show quickly
+forks = pytest.mark.skipif(sys.platform != "linux", reason="forks a process")
 
 
 def cut_lp():
@@ -55,6 +57,14 @@ def test_colourings_are_found_or_disproved(solver):
 def test_running_out_of_time_is_not_infeasibility(solver):
     with pytest.raises(TimeoutError):
         colour_exactly(HARD_GRAPH, 6, need(solver), 0.7)
+
+
+@each_solver
+def test_the_shorter_of_two_time_limits_holds(solver):
+    name = {"highs": "time_limit", "glpk": "tmlim", "cbc": "sec", "scip": "limits/time"}[solver]
+    for option, limit in ((10_000, 0.3), (0.3, 10_000)):
+        with pytest.raises(TimeoutError):
+            colour_exactly(HARD_GRAPH, 6, need(solver, {name: option}), limit)
 
 
 @each_solver
@@ -118,6 +128,45 @@ def test_waiting_for_another_thread_counts_against_the_limit():
         waiter.start()
         waiter.join()
     assert outcome == ["time_limit"]
+
+
+def exit_code_of_fork(work):
+    """0 if ``work()`` is true in a forked child. A child that hangs is killed."""
+    child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(not work()))
+    child.start()
+    child.join(20)
+    child.kill()
+    child.join()
+    return child.exitcode
+
+
+@forks
+@pytest.mark.parametrize("options", [None, {"threads": 4}])
+def test_a_child_forked_after_a_fit_can_solve(options):
+    """Four threads give HiGHS the pool that it has by default on a machine with eight cores."""
+    model = ConstrainedKMeans(3, method="tuy", solver_options={"threads": 4}, max_cuts=2)
+    model.fit(blobs(30, 3).X)
+    edges, backend = nx.mycielski_graph(5).edges, Backend("highs", options)
+    assert exit_code_of_fork(lambda: colour_exactly(edges, 4, backend, 10) is None) == 0
+    assert backend.open(cut_lp()).solve().status == "optimal"
+
+
+@forks
+def test_a_child_forked_during_the_solve_of_another_thread_can_solve():
+    session, solving, forked = Backend().open(cut_lp()), threading.Event(), threading.Event()
+
+    def keep_the_turn():
+        with taking_turn(1):
+            solving.set()
+            forked.wait(60)
+
+    other = threading.Thread(target=keep_the_turn)
+    other.start()
+    solving.wait(60)
+    exit_code = exit_code_of_fork(lambda: session.solve(5).status == "optimal")
+    forked.set()
+    other.join()
+    assert exit_code == 0
 
 
 def test_any_pyomo_name_works():

@@ -1,4 +1,4 @@
-"""Making Ctrl-C and time limits reach solver libraries that run inside this process."""
+"""Making Ctrl-C and time limits reach Pyomo and the solvers."""
 
 import math
 import os
@@ -16,8 +16,23 @@ from typing import Any, TypeVar
 
 Answer = TypeVar("Answer")
 
-_GRACE = 0.5  # seconds past the limit, for the child to hand its answer back
-_CHILD = "import sys; from linkmeans.models.stopping import serve; serve(sys.argv[1])"
+SECONDS_PER_COMPONENT = 6e-5  # to build one variable or row, and hand it to a solver
+GRACE = 0.5  # seconds past the limit, for another process to hand its answer back
+_CHILD = "import sys; from linkmeans.models.solver.stopping import serve; serve(sys.argv[1])"
+
+
+def seconds_until(deadline: float) -> float:
+    """The time left on ``time.perf_counter``. Raises ``TimeoutError`` if there is none."""
+    seconds = deadline - time.perf_counter()
+    if seconds <= 0:
+        raise TimeoutError
+    return seconds
+
+
+def check_time_to_build(n_components: int, seconds: float) -> None:
+    """Raise ``TimeoutError`` if building would take the ``seconds`` left, as it cannot be timed."""
+    if n_components * SECONDS_PER_COMPONENT >= seconds:
+        raise TimeoutError("There is no time left to build the model.")
 
 
 @contextmanager
@@ -61,7 +76,7 @@ def call_in_child(job: Callable[[float], Answer], time_limit: float) -> Answer:
                 capture_output=True,
                 cwd=folder,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-                timeout=None if time_limit == math.inf else time_limit + _GRACE,
+                timeout=None if time_limit == math.inf else time_limit + GRACE,
             )
         except subprocess.TimeoutExpired:
             raise TimeoutError("The solver did not stop in time.") from None

@@ -1,12 +1,23 @@
 """Guards around the state that Pyomo keeps for the whole process."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 # Two threads inside Pyomo's output capture or its stack of temporary files can hang each other.
-_TURN = threading.RLock()
+_turn = threading.RLock()
+
+
+def _free_the_turn() -> None:
+    global _turn
+    _turn = threading.RLock()
+
+
+# A forked child lacks the thread whose turn it was, so that turn would never end.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_free_the_turn)
 
 
 @contextmanager
@@ -14,13 +25,14 @@ def taking_turn(patience: float) -> Iterator[None]:
     """Be the only thread inside Pyomo's solver code, and keep its log to ourselves."""
     from pyomo.common.log import LoggingIntercept
 
-    if not _TURN.acquire(timeout=min(max(patience, 0.0), threading.TIMEOUT_MAX)):
+    turn = _turn
+    if not turn.acquire(timeout=min(max(patience, 0.0), threading.TIMEOUT_MAX)):
         raise TimeoutError
     try:
         with LoggingIntercept(module="pyomo"):
             yield
     finally:
-        _TURN.release()
+        turn.release()
 
 
 @contextmanager

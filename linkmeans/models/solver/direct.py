@@ -1,0 +1,101 @@
+"""Sessions on Pyomo's current interfaces, which call the solver's library: SCIP and HiGHS."""
+
+import io
+import os
+import re
+from typing import Any
+
+import highspy
+import pyomo.environ as pyo
+
+from linkmeans.models.solver.guards import uncaptured
+from linkmeans.models.solver.outcome import Solution
+from linkmeans.models.solver.session import Session
+from linkmeans.models.solver.stopping import interrupts_kept, seconds_until
+
+_FOREVER = 1e9  # seconds; SCIP takes no infinite limit
+
+
+def _end_highs_threads() -> None:
+    """End the pool that HiGHS keeps for the calling thread. The next solve starts a new one."""
+    highspy.Highs.resetGlobalScheduler(True)
+
+
+# A forked child would inherit the pool without its threads, and wait for them for ever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_end_highs_threads)
+
+
+class DirectSession(Session):
+    """The interface is given the whole model at each solve."""
+
+    def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
+        return self._read(self._run(self._solver_seconds(deadline), gap, warm_start), deadline)
+
+    def _run(self, time_limit: float, gap: float, warm_start: bool) -> Any:
+        return self.interface.solve(
+            self.model,
+            time_limit=min(time_limit, _FOREVER),
+            rel_gap=gap,
+            abs_gap=0.0,
+            warmstart_discrete_vars=warm_start,
+            solver_options=self.settings,
+            load_solutions=False,
+            raise_exception_on_nonoptimal_result=False,
+        )
+
+    def _read(self, results: Any, deadline: float) -> Solution:
+        status = self._status(results.termination_condition.name, deadline)
+        seconds = results.timing_info.timer.get_total_time("optimize")
+        if status == "infeasible":
+            return Solution(status, seconds=seconds)
+        if results.incumbent_objective is not None:
+            results.solution_loader.load_vars()
+        return Solution(status, results.incumbent_objective, results.objective_bound, seconds)
+
+
+class HighsSession(DirectSession):
+    """In an incremental session HiGHS keeps the model and its basis, and is told what is new."""
+
+    def prices(self, rows: list[Any]) -> list[float]:
+        duals = self.results.solution_loader.get_duals(rows)
+        return [abs(duals[row]) for row in rows]
+
+    def _start_afresh(self) -> None:
+        super()._start_afresh()
+        self.clock = 0.0  # HiGHS's own, which starts once it has the model
+        self.known_rows: set[Any] | None = None
+        self.linear = all(pyo.polynomial_degree(goal.expr) in (0, 1) for goal in self._objectives())
+
+    def _is_linear(self) -> bool:
+        return self.linear  # The interface refuses nonlinear rows, but not a quadratic objective.
+
+    def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
+        if "threads" in self.settings:  # The pool is sized once, and refuses any other number.
+            _end_highs_threads()
+        rows = list(self.model.component_data_objects(pyo.Constraint, active=True))
+        if self.known_rows is None:
+            self._hand_over_model()
+            self.known_rows = set(rows)
+        else:
+            if new_rows := [row for row in rows if row not in self.known_rows]:
+                self.interface.add_constraints(new_rows)
+                self.known_rows.update(new_rows)
+            self.interface.update_parameters()
+        # An LP's time limit counts all earlier solves too.
+        time_limit = seconds_until(deadline) + (0.0 if self.integer else self.clock)
+        with uncaptured(), interrupts_kept():
+            self.results = self._run(time_limit, gap, warm_start)
+        self.clock = self.results.timing_info.highs_time
+        return self._read(self.results, deadline)
+
+    def _hand_over_model(self) -> None:
+        config, log = self.interface.config, io.StringIO()
+        for check in config.auto_updates:
+            config.auto_updates[check] = False
+        config.tee = [log]
+        self.interface.set_instance(self.model)
+        config.tee = []
+        # For one coefficient that is too large HiGHS drops all rows, and says so only in its log.
+        if complaint := re.search("^ERROR:   (.*)", log.getvalue(), re.MULTILINE):
+            raise self._failure(f"it did not take the model. {complaint[1]}")

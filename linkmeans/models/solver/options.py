@@ -1,0 +1,96 @@
+"""The user's solver options, which may neither falsify an answer nor outlast a time limit.
+
+Names are matched by patterns, because CBC takes them abbreviated and in any case.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from linkmeans.models.solver.outcome import SolverError
+
+_OURS: dict[str, dict[str, Any]] = {
+    "highs": {"output_flag": False},
+    # SCIP keeps the GIL, so a long log would fill Pyomo's capturing pipe and block for good.
+    "scip": {"display/verblevel": 0},
+    # After presolving, GLPK reports an infeasible LP just as it reports a failure.
+    "glpk": {"nopresol": ""},
+}
+_TIME_LIMIT = {"highs": "time_limit", "scip": "limits/time", "glpk": "tmlim", "cbc": r"sec\w*"}
+# These cut off a part of the region, drop integrality or turn the objective round.
+_CHANGES_THE_MODEL = {
+    "highs": "objective_bound|solve_relaxation|infinite_cost|infinite_bound",
+    "scip": "numerics/infinity",
+    "glpk": "min|max|nomip|minisat|objbnd",
+    "cbc": r"min|max|(cuto|inc|fix|tighten|fakeb|direction|reverse|minim|maxim)\w*",
+    "gurobi": "cutoff",
+    "cplex": r".*(upper|lower)cutoff",
+}
+_TOLERANCE = {
+    "highs": r"\w*_tolerance|small_matrix_value",
+    "scip": r"numerics/\w*(tol|epsilon)",
+    "cbc": r"(dualt|primalt|integert|pret|zerot)\w*",
+}
+_LOOSEST_TOLERANCE = 1e-6  # the loosest default among these solvers
+
+
+def check_options(family: str, options: Mapping[str, Any]) -> None:
+    """Refuse the options under which the solver's "optimal" or "infeasible" would prove nothing."""
+    for name, value in options.items():
+        if _is_among(_CHANGES_THE_MODEL, family, name):
+            raise SolverError(
+                f"The solver option {name!r} changes which model is solved, so the answer could "
+                "be false. Leave it out."
+            )
+        if _is_among(_TOLERANCE, family, name) and _number(name, value) > _LOOSEST_TOLERANCE:
+            raise SolverError(
+                f"The solver option {name}={value!r} is so loose that the answer could be false. "
+                f"Use at most {_LOOSEST_TOLERANCE:g}."
+            )
+    if family == "highs":
+        _check_highs_accepts(options)
+
+
+def settings_and_time_limit(
+    family: str, options: Mapping[str, Any]
+) -> tuple[dict[str, Any], float]:
+    """The options to pass on, and apart from them any time limit, which would override ours."""
+    settings, time_limit = dict(_OURS.get(family, {})), math.inf
+    for name, value in options.items():
+        if _is_among(_TIME_LIMIT, family, name):
+            time_limit = min(time_limit, _number(name, value))
+        else:
+            settings[name] = value
+    return settings, time_limit
+
+
+def _is_among(patterns: dict[str, str], family: str, name: str) -> bool:
+    if family not in patterns:
+        return False
+    return re.fullmatch(patterns[family], str(name).lstrip("-"), re.IGNORECASE) is not None
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not number >= 0:
+        raise SolverError(f"The solver option {name!r} must be a number from 0 up, not {value!r}.")
+    return number
+
+
+def _check_highs_accepts(options: Mapping[str, Any]) -> None:
+    """Refuse what HiGHS rejects, since Pyomo would pass over that in silence."""
+    import highspy
+
+    for name, value in options.items():
+        highs = highspy.Highs()
+        highs.silent()
+        try:
+            accepted = highs.setOptionValue(name, value) == highspy.HighsStatus.kOk
+        except TypeError:
+            accepted = False
+        if not accepted:
+            raise SolverError(f"HiGHS does not accept the option {name}={value!r}.")

@@ -1,0 +1,147 @@
+"""One model on one back end: what is the same for all of Pyomo's interfaces."""
+
+import math
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from linkmeans.models.solver.abilities import GLOBAL_SOLVERS, solver_family
+from linkmeans.models.solver.guards import taking_turn
+from linkmeans.models.solver.options import settings_and_time_limit
+from linkmeans.models.solver.outcome import Solution, SolverError, Status
+from linkmeans.models.solver.stopping import SECONDS_PER_COMPONENT, seconds_until
+
+
+class Session:
+    """Solves ``model`` repeatedly. ``Backend.open`` makes one, and gives it its ``require``."""
+
+    def __init__(
+        self,
+        name: str,
+        options: Mapping[str, Any],
+        require: Callable[..., Any],
+        model: Any,
+        incremental: bool,
+    ) -> None:
+        self.name, self.family = name, solver_family(name)
+        self.options, self.require = options, require
+        self.model, self.incremental = model, incremental
+        self.settings, self.own_time_limit = settings_and_time_limit(self.family, options)
+        self.interface: Any = None
+        self.integer = False  # whether the model had integer variables when it was last solved
+        self.new_rows: list[Any] = []  # Not read: a session finds new rows by itself.
+
+    def solve(
+        self, time_limit: float = math.inf, *, gap: float = 0.0, warm_start: bool = False
+    ) -> Solution:
+        """Solve to the relative ``gap``, starting from the variables' values if ``warm_start``."""
+        time_limit = min(time_limit, self.own_time_limit)
+        deadline = time.perf_counter() + time_limit
+        try:
+            with taking_turn(time_limit):
+                if self.interface is None or not self.incremental:
+                    self._start_afresh()
+                solution = self._solve(deadline, gap, warm_start)
+                return solution if self._is_global() else self._without_claims(solution)
+        except (TimeoutError, subprocess.TimeoutExpired):
+            return Solution("time_limit")
+        except (SolverError, MemoryError):
+            raise
+        except Exception as error:  # Each interface has its own types for bad options and licences.
+            raise self._failure(f"{type(error).__name__}: {error}") from error
+
+    def prices(self, rows: list[Any]) -> list[float]:
+        """The sizes of the last solve's dual values, from a back end that ``gives_prices``."""
+        raise NotImplementedError
+
+    def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
+        raise NotImplementedError
+
+    def _start_afresh(self) -> None:
+        """Take a new interface, which knows nothing of an earlier state of the model.
+
+        Pyomo's own search for changes misses some, such as a row's bound that was infinite.
+        """
+        import pyomo.environ as pyo
+
+        variables = self.model.model().component_data_objects(pyo.Var)
+        self.integer = any(not (v.is_continuous() or v.fixed) for v in variables)
+        self.interface = self.require(integer=self.integer)
+
+    def _is_global(self) -> bool:
+        """Whether the solver's word holds for the whole region of this model."""
+        return self.family in GLOBAL_SOLVERS or self._is_linear()
+
+    def _is_linear(self) -> bool:
+        import pyomo.environ as pyo
+
+        rows = self.model.component_data_objects(pyo.Constraint, active=True)
+        objectives = self._objectives()
+        expressions = [row.body for row in rows] + [objective.expr for objective in objectives]
+        return all(pyo.polynomial_degree(expression) in (0, 1) for expression in expressions)
+
+    def _without_claims(self, solution: Solution) -> Solution:
+        """What is left of a local solver's answer on a model that may be nonconvex."""
+        if solution.status == "infeasible":
+            raise self._failure(
+                "it found no feasible point. On a nonlinear model that does not prove that there "
+                "is none; 'scip' can decide it."
+            )
+        status: Status = "time_limit" if solution.status == "time_limit" else "feasible"
+        return Solution(status, solution.value, None, solution.seconds)
+
+    def _status(self, condition: str, deadline: float) -> Status:
+        """Our word for the name of one of Pyomo's termination conditions."""
+        if condition == "unbounded" and self.family == "glpk":
+            condition = "infeasibleOrUnbounded"  # Pyomo has the one word for both.
+        match condition:
+            case "convergenceCriteriaSatisfied" | "optimal" | "globallyOptimal":
+                return "optimal"
+            case "feasible" | "locallyOptimal":
+                return "feasible"
+            case "provenInfeasible" | "infeasible":
+                return "infeasible"
+            case "infeasibleOrUnbounded" if not self._is_unbounded(deadline):
+                return "infeasible"
+            case "infeasibleOrUnbounded" | "unbounded":
+                raise self._failure("the model is unbounded.")
+            case "maxTimeLimit" | "intermediateNonInteger":
+                return "time_limit"
+            case "interrupted" | "userInterrupt":  # SCIP and CBC catch Ctrl-C themselves.
+                raise KeyboardInterrupt
+        raise self._failure(f"it ended with the status {condition!r}.")
+
+    def _is_unbounded(self, deadline: float) -> bool:
+        """Tell unbounded from infeasible, if need be by solving without the objective."""
+        from pyomo.core.expr import identify_variables
+
+        (objective,) = self._objectives()
+        expression = objective.expr
+        if all(None not in v.bounds for v in identify_variables(expression, include_fixed=False)):
+            return False
+        objective.expr = 0
+        try:
+            trial = type(self)(self.name, self.options, self.require, self.model, False)
+            status = trial.solve(seconds_until(deadline)).status
+        finally:
+            objective.expr = expression
+        if status == "time_limit":
+            raise TimeoutError
+        return status != "infeasible"
+
+    def _objectives(self) -> list[Any]:
+        import pyomo.environ as pyo
+
+        return list(self.model.component_data_objects(pyo.Objective, active=True))
+
+    def _solver_seconds(self, deadline: float) -> float:
+        """The time left for a solver whose clock starts only once it has been given the model."""
+        if deadline == math.inf:
+            return deadline
+        size = self.model.nvariables() + self.model.nconstraints()
+        return seconds_until(deadline - size * SECONDS_PER_COMPONENT / 2)
+
+    def _failure(self, reason: str) -> SolverError:
+        options = f" with the options {self.options}" if self.options else ""
+        return SolverError(f"The solver {self.name!r} failed{options}: {reason}")
