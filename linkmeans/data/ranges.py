@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from linkmeans.data.arrays import Floats
+from linkmeans.data.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from linkmeans.data.problem import Problem
@@ -17,6 +17,8 @@ MAX_WEIGHT = 1e100  # and its inverse, for the heaviest row: a product of two we
 MAX_WEIGHT_RATIO = 1e100
 MAX_SQUARE = 1e250  # leaves room for sums over all rows, columns and links
 MIN_SQUARE = 1e-250  # leaves room for every digit that counts
+# Underflow loses at most 5e-324 a term, times a weight. Beside this objective that is nothing.
+MIN_OBJECTIVE = 1e-280
 
 _SAMPLE = 100  # rows, which show nearly any data to be wide enough
 
@@ -30,6 +32,29 @@ def check_ranges(problem: "Problem") -> None:
         if problem.constraints.soft_weights.any():
             price = problem.soft_costs.max()
             check_square("The highest cost of a soft link", price, "the soft links' weights or X")
+
+
+def is_representable(problem: "Problem", labels: Ints, objective: float) -> bool:
+    """Whether the computed ``objective`` of ``labels`` owes nothing to overflow or underflow."""
+    if objective == 0:
+        return _costs_nothing(problem, labels)
+    return bool(MIN_OBJECTIVE * max(problem.sample_weight.max(), 1.0) <= objective < np.inf)
+
+
+def _costs_nothing(problem: "Problem", labels: Ints) -> bool:
+    """Whether no soft link is broken and each cluster's rows are equal, without any arithmetic."""
+    links = problem.constraints
+    if links.soft_weights[links.broken_soft(labels)].any():
+        return False
+    rows = np.flatnonzero(problem.sample_weight)
+    clusters = labels[rows]
+    some_member = np.zeros(problem.n_clusters, np.int64)
+    some_member[clusters] = rows
+    differs = problem.X[rows] != problem.X[some_member[clusters]]
+    if problem.factors is not None:
+        measured = (problem.factors != 0).any(axis=2)
+        differs &= measured[0 if problem.shared_metric else clusters]
+    return not differs.any()
 
 
 def _check_weights(weights: Floats) -> None:

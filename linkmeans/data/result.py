@@ -1,15 +1,19 @@
 """What every clustering method returns: plain data that pickles."""
 
-from dataclasses import dataclass, field
+import warnings
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
+from linkmeans.data.ranges import is_representable
 
 if TYPE_CHECKING:
     from linkmeans.data.certificate import Certificate
+
+_ROUNDING = 1e-7  # relative; a bound further above a real clustering is false
 
 StopReason = Literal[
     "converged",  # the method's own rule: more work is unlikely to pay
@@ -59,7 +63,10 @@ class Result:
 
     @classmethod
     def of(cls, problem: Problem, labels: Ints, **fields: Any) -> "Result":
-        """Evaluate row ``labels`` on the raw data, and refuse them if they break a hard link."""
+        """Evaluate row ``labels`` on the raw data, and refuse them if they break a hard link.
+
+        Every method ends here, so this is also where a bound that cannot hold is dropped.
+        """
         links = problem.constraints
         if any(len(broken) for broken in links.broken(labels)):
             raise AssertionError("The labels break a hard constraint. This is a bug in linkmeans.")
@@ -71,16 +78,39 @@ class Result:
             )
             for link in np.flatnonzero(links.broken_soft(labels))
         ]
-        sse, penalty = problem.sse(labels), problem.penalty(labels)
-        if fields.get("lower_bound") is not None:
-            fields["lower_bound"] = float(np.clip(fields["lower_bound"], 0.0, sse + penalty))
-        return cls(
+        result = cls(
             labels=labels,
             centers=problem.centers(labels),
-            sse=sse,
-            penalty=penalty,
+            sse=problem.sse(labels),
+            penalty=problem.penalty(labels),
             broken_soft_links=broken_soft,
             **fields,
+        )
+        bound, objective = result.lower_bound, result.objective
+        if bound is None:
+            return result
+        if not is_representable(problem, labels, objective):
+            return result._without_bound(
+                "The objective is too small or too large for floating point, so nothing is proved. "
+                "Rescale the data, or remove the rows that lie far from all others."
+            )
+        if not bound <= objective * (1 + _ROUNDING):
+            return result._without_bound(
+                f"The lower bound {bound:.10g} is false, as a valid clustering costs "
+                f"{objective:.10g}. The clustering stands, but nothing is proved."
+            )
+        return replace(result, lower_bound=float(np.clip(bound, 0.0, objective)))
+
+    def _without_bound(self, cause: str) -> "Result":
+        warnings.warn(cause, stacklevel=3)
+        return replace(
+            self,
+            status="feasible",
+            stop_reason="bound_stalled" if self.stop_reason == "proved" else self.stop_reason,
+            lower_bound=None,
+            bound_source=None,
+            certificate=None,
+            history=[replace(step, lower_bound=None) for step in self.history],
         )
 
     @property

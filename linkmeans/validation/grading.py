@@ -8,6 +8,7 @@ import pandas as pd
 
 from linkmeans.data.arrays import Ints
 from linkmeans.data.problem import Problem
+from linkmeans.data.ranges import is_representable
 from linkmeans.data.result import Result, relative_gap
 from linkmeans.estimators.kmeans import ConstrainedKMeans
 
@@ -21,6 +22,7 @@ class Grade:
     broken_must_link: Ints  # (c, 2) rows
     broken_cannot_link: Ints
     best: Result
+    representable: bool = True  # False if the objective underflows, and so proves nothing
 
     @property
     def valid(self) -> bool:
@@ -33,7 +35,11 @@ class Grade:
     @property
     def gap(self) -> float | None:
         """The most that any valid clustering saves, as a share; None if the labels break a link."""
-        return relative_gap(self.objective, self.lower_bound) if self.valid else None
+        if not self.valid:
+            return None
+        if not self.representable:
+            return 1.0
+        return relative_gap(self.objective, self.lower_bound)
 
 
 def grade_labels(problem: Problem, labels: Any, **options: Any) -> Grade:
@@ -46,7 +52,9 @@ def grade_labels(problem: Problem, labels: Any, **options: Any) -> Grade:
     model.fit(problem.X, constraints=problem.constraints, sample_weight=problem.sample_weight)
     sse = problem.sse(codes)
     broken = problem.constraints.broken(codes)
-    return Grade(sse, sse + problem.penalty(codes), *broken, best=model.result_)
+    objective = sse + problem.penalty(codes)
+    representable = is_representable(problem, codes, objective)
+    return Grade(sse, objective, *broken, model.result_, representable)
 
 
 def _cluster_numbers(problem: Problem, labels: Any) -> Ints:

@@ -34,7 +34,8 @@ def prove(
 ) -> Result:
     """Bound the optimum from below, improving on ``start`` where the bound shows a way.
 
-    However it ends, the result has valid labels, a valid bound and a certificate of both.
+    However it ends, the result has valid labels and, unless their SSE underflows, a valid bound
+    and a certificate of both.
     """
     if not problem.shared_metric or problem.has_soft_links:
         raise ValueError("The semidefinite bound needs one shared metric and no soft links.")
@@ -160,7 +161,7 @@ class _Run:
         )
 
     def _safe(self, bound: float) -> float:
-        return max(math.sqrt(min(bound, self.incumbent[0])) - self.drift, 0.0) ** 2
+        return max(math.sqrt(bound) - self.drift, 0.0) ** 2
 
     def _offer(self, member_labels: Ints) -> None:
         """Descend from a valid clustering of the members, and keep the outcome if it is better."""
