@@ -8,6 +8,7 @@ from linkmeans.data.arrays import Floats
 from linkmeans.data.ranges import check_square
 
 _ROUNDING = 1e-6  # wide enough for a matrix that was computed in float32
+_NOISE = 4 * np.finfo(np.float64).eps  # of the largest eigenvalue: what eigh returns for a zero one
 
 
 def check_metric(metric: Any, n_clusters: int, n_features: int) -> Floats | None:
@@ -37,11 +38,19 @@ def check_metric(metric: Any, n_clusters: int, n_features: int) -> Floats | None
 
 def metric_factors(metric: Floats) -> Floats:
     """L_j with M_j = L_j·L_jᵀ, so that ‖v‖²_Mj = ‖v·L_j‖²."""
+    return np.array([_factor(matrix) for matrix in metric])
+
+
+def _factor(matrix: Floats) -> Floats:
     # Factoring at a unit diagonal keeps columns of very different units accurate.
-    scales = np.sqrt(np.abs(np.diagonal(metric, axis1=1, axis2=2)))[:, :, None]
-    divisors = np.where(scales > 0, scales, 1.0)
-    values, vectors = np.linalg.eigh(metric / divisors / divisors.transpose(0, 2, 1))
-    return scales * vectors * np.sqrt(values.clip(0))[:, None, :]
+    scales = np.sqrt(matrix.diagonal().clip(0))[:, None]
+    divisors = np.where(scales > 0, scales, np.inf)
+    values, vectors = np.linalg.eigh(matrix / divisors / divisors.T)
+    if values[0] < -_ROUNDING * values[-1]:
+        # A diagonal entry is rounding noise, which that scaling has spread to the other columns.
+        scales = np.ones_like(scales)
+        values, vectors = np.linalg.eigh(matrix)
+    return scales * vectors * np.sqrt(np.where(values > _NOISE * values[-1], values, 0.0))
 
 
 def in_metric(vectors: Floats, factors: Floats | None) -> Floats:
