@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.files import atomic
 from linkmeans.data.limits import check_size
 
 FORMAT = "linkmeans certificate"
@@ -99,14 +100,21 @@ class Certificate:
     groups: Ints  # (n,) rows of one group share a cluster in every valid clustering
     unit: float  # of the prices and multipliers, as an SSE
     parts: list[Part]
-    # How the command line turned a file into the data: columns, scaling and so on, as JSON values.
+    # The command line's options, as JSON values. They serve as a hint, and prove nothing.
     reading: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Certificate of {self.lower_bound:.8g} <= optimum <= {self.sse:.8g}>"
 
     def save(self, file: File) -> None:
-        """Write a numpy ``.npz`` archive, under exactly the name given."""
+        """Write a numpy ``.npz`` archive, under exactly the name given, whole or not at all."""
+        if isinstance(file, str | os.PathLike):
+            with atomic(os.fspath(file)) as scratch:
+                self._write(scratch)
+        else:
+            self._write(file)
+
+    def _write(self, file: File) -> None:
         header = {"format": FORMAT, "version": VERSION}
         header |= {name: kind(getattr(self, name)) for name, kind in _CLAIMS.items()}
         leaves = [leaf for part in self.parts for leaf in part.leaves]

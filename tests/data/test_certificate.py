@@ -50,6 +50,14 @@ def test_a_saved_certificate_proves_the_same(tmp_path):
     assert verify_certificate(problem, loaded) == verify_certificate(problem, certificate)
 
 
+def test_a_failed_save_keeps_the_old_file(tmp_path):
+    path = tmp_path / "proof.npz"
+    path.write_text("old")
+    with pytest.raises(ValueError, match="allow_pickle"):
+        replace(proofs.certificate(), groups=np.array([None])).save(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
 def test_a_certificate_without_parts_round_trips():
     file = io.BytesIO()
     replace(proofs.certificate(), parts=[], metric=None, sample_weight=None).save(file)
