@@ -12,6 +12,14 @@ from numpy import ndarray
 EPSILON = 2.0**-53
 SLACK = 1e-7  # of the SSE: how far the claims may be from what is recomputed here
 
+# What the allowance for rounding assumes; see "Rounding errors" in docs/bounds.md.
+MAX_WEIGHT_RATIO = 1e100
+MIN_SHARE = 1e-30
+MIN_SSE = 1e-290
+MAX_STEPS = 10**11  # roundings that one term goes through, up to a factor of 4
+MAX_PRICE = 1e140  # in units of the SSE; sums of their squares still fit a float
+UNDERFLOW = 1e-100  # of the SSE: more than underflow can add to a leaf's bound
+
 
 class InvalidCertificateError(ValueError):
     """The certificate does not prove its claim for these data and constraints."""
@@ -23,6 +31,7 @@ def require(condition: Any, reason: str) -> None:
 
 
 def require_indices(indices: ndarray, size: int) -> None:
+    require(indices.dtype.kind in "iu", "it names a row or cluster by no whole number")
     require((indices >= 0) & (indices < size), "it names a row or cluster that does not exist")
 
 
@@ -39,63 +48,109 @@ def check(
 
     Links are (count, 2) rows. The distance of rows x and y is ‖(x − y)·factor‖.
     """
-    (n, d), labels, groups = X.shape, certificate.labels, certificate.groups
+    require_in_range(X, weights, factor)
+    n, labels, groups = len(X), certificate.labels, certificate.groups
     require(labels.shape == groups.shape == (n,), f"it is for {len(labels)} rows, not {n}")
     require_indices(labels, k)
     require_indices(groups, n)
+    require_indices(must_link, n)
+    require_indices(cannot_link, n)
     require(np.equal(*labels[must_link.T]), "its labels break a must-link")
     require(np.not_equal(*labels[cannot_link.T]), "its labels break a cannot-link")
+    require_implied_links(must_link, cannot_link, k, certificate)
 
-    # Each group must lie inside a set of rows that the constraints force together.
+    with np.errstate(all="ignore"):  # Whatever is not finite is refused where it could count.
+        sse, bound, drift = sse_and_bound(X, weights, factor, k, certificate)
+    close = abs(sse**0.5 - abs(certificate.sse) ** 0.5) <= SLACK * sse**0.5 + drift
+    require(close, f"its labels have the SSE {sse:.10g} on this data, not {certificate.sse:.10g}")
+    require(bound <= sse * (1 + SLACK), f"its bound {bound:.10g} is above its own labels' SSE")
+    claim = certificate.lower_bound
+    enough = bound >= claim - SLACK * sse
+    require(enough, f"it proves the bound {bound:.10g}, but claims {claim:.10g}")
+    return float(sse), float(min(bound, sse))
+
+
+def require_in_range(X: ndarray, weights: ndarray, factor: ndarray | None) -> None:
+    """What the analysis of rounding errors assumes of the problem."""
+    for array in (X, weights) if factor is None else (X, weights, factor):
+        require(array.dtype == np.float64, "the problem is not given in double precision")
+        require(np.isfinite(array), "the data, weights or metric hold NaN or infinity")
+    require(weights.min() >= 0 and weights.max() > 0, "the weights are negative or all zero")
+    lightest = weights[weights > 0].min()
+    require(lightest >= weights.max() / MAX_WEIGHT_RATIO, "the weights are too far apart")
+
+
+def require_implied_links(must_link: ndarray, cannot_link: ndarray, k: int, proof: Any) -> None:
+    """The groups and cannot-links that the proof assumes must follow from the constraints."""
+    groups, n = proof.groups, len(proof.groups)
     forced = forced_together(n, must_link, cannot_link, k)
     home = np.zeros(groups.max() + 1, np.int64)
     home[groups] = forced
     require(home[groups] == forced, "it assumes a must-link that the constraints lack")
     require(np.bincount(groups), "one of its groups is empty")
     known_apart = np.append(np.sort(np.sort(forced[cannot_link], axis=1) @ [n, 1]), n * n)
-
-    heaviest = weights.max()
-    weights = weights / heaviest
-    by_weight = np.argsort(weights)
-    anchors = np.zeros(k, np.int64)
-    anchors[labels[by_weight]] = by_weight
-    offsets = X - X[anchors[labels]]
-    sse = summarise(offsets if factor is None else offsets @ factor, weights, labels)[2].sum()
-    unit = sse or 1.0  # From here on the SSE is 1, so that nothing of account can underflow.
-
-    points = (X - (X[anchors[0]] + weights @ (X - X[anchors[0]]) / weights.sum())) / unit**0.5
-    sizes = abs(points) if factor is None else abs(points) @ abs(factor)
-    steps = int(np.bincount(groups).max()) + d + 8
-    drift = 8 * steps * EPSILON * (weights @ (sizes**2).sum(axis=1)) ** 0.5  # [1]
-    mass, means, scatter = summarise(points if factor is None else points @ factor, weights, groups)
-
-    used = np.zeros(len(mass))
-    for part in certificate.parts:
-        require_indices(part.members, len(mass))
-        require(part.shares.shape == part.members.shape, "a part lacks its shares")
-        require((part.shares > 1e-30) & (part.shares < 2), "a part has an impossible share")
-        np.add.at(used, part.members, part.shares)
-    bound, terms = np.maximum(1 - used, 0) @ scatter, len(mass)  # [2]
-    for part in certificate.parts:
-        members, shares = part.members, part.shares / np.maximum(used[part.members], 1)
-        require_indices(part.apart, len(members))
-        keys = np.sort(home[members[part.apart]], axis=1) @ [n, 1]
+    for part in proof.parts:
+        require_indices(part.members, len(home))
+        require_indices(part.apart, len(part.members))
+        keys = np.sort(home[part.members[part.apart]], axis=1) @ [n, 1]
         found = known_apart[np.searchsorted(known_apart, keys)] == keys
         require(found, "it assumes a cannot-link that the constraints lack")
+
+
+def sse_and_bound(
+    X: ndarray, weights: ndarray, factor: ndarray | None, k: int, certificate: Any
+) -> tuple[float, float, float]:
+    """The labels' SSE, the bound, and how far rounding the data can move √SSE."""
+    labels, groups, heaviest = certificate.labels, certificate.groups, weights.max()
+    weights = weights / heaviest
+    by_weight = np.argsort(weights)
+    anchors = np.zeros(k, np.int64)  # each cluster's heaviest row
+    anchors[labels[by_weight]] = by_weight
+    offsets = X - X[anchors[labels]]
+    offsets[weights == 0] = 0
+    measured = slice(None) if factor is None else (factor != 0).any(axis=1)
+    if not offsets[:, measured].any():  # Each cluster's rows are equal, so nothing can cost less.
+        return 0.0, 0.0, 0.0
+    unit = summarise(offsets if factor is None else offsets @ factor, weights, labels)[2].sum()
+    sse = unit * heaviest
+    require(np.isfinite(sse), "the SSE of its labels overflows")
+    require(min(unit, sse) >= MIN_SSE, "the SSE of its labels underflows")
+
+    # [1] From here on the SSE is 1, so that nothing of account can underflow.
+    origin = X[by_weight[-1]]
+    points = X - (origin + weights @ (X - origin) / weights.sum())
+    points[weights == 0] = 0
+    sizes = abs(points) if factor is None else abs(points) @ abs(factor)
+    steps = int(np.bincount(groups).max()) + X.shape[1] + 8
+    drift = 8 * steps * EPSILON * (weights @ (sizes**2).sum(axis=1)) ** 0.5 / unit**0.5
+    require(np.isfinite(drift), "the data overflows")
+    if drift >= 1:  # Rounding errors may be as large as the SSE, so only the bound 0 is certain.
+        return sse, 0.0, drift * sse**0.5
+    points = (points if factor is None else points @ factor) / unit**0.5
+    scale = certificate.unit / sse
+    bound = parts_bound(*summarise(points, weights, groups), certificate.parts, k, scale, steps)
+    return sse, max(bound**0.5 - drift, 0) ** 2 * sse, drift * sse**0.5
+
+
+def parts_bound(
+    mass: ndarray, means: ndarray, scatter: ndarray, parts: Any, k: int, scale: float, steps: int
+) -> float:
+    """[2] The sum of the parts' bounds, and of the scatter in the weight that no part holds."""
+    used = np.zeros(len(mass))
+    for part in parts:
+        require(part.shares.shape == part.members.shape, "a part lacks its shares")
+        require((part.shares > MIN_SHARE) & (part.shares < 2), "a part has an impossible share")
+        np.add.at(used, part.members, part.shares)
+    steps_of_sum = steps + len(mass) + sum(len(part.members) for part in parts)
+    require(steps_of_sum <= MAX_STEPS, "it is too large")
+    bound = np.maximum(1 - used, 0) @ scatter
+    for part in parts:
+        members, shares = part.members, part.shares / np.maximum(used[part.members], 1)
         require_cover([leaf.decisions for leaf in part.leaves])  # [3]
         data = mass[members] * shares, means[members], scatter[members] * shares
-        scale = certificate.unit / heaviest / unit
         bound += min(leaf_bound(*data, part.apart, leaf, k, scale, steps) for leaf in part.leaves)
-        terms += len(members)
-    bound = max((bound * (1 - 8 * (steps + terms) * EPSILON)) ** 0.5 - drift, 0) ** 2
-
-    sse, bound, unit = sse * heaviest, bound * unit * heaviest, unit * heaviest
-    close = abs(sse**0.5 - abs(certificate.sse) ** 0.5) <= SLACK * sse**0.5 + drift * unit**0.5
-    require(close, f"its labels have the SSE {sse:.10g} on this data, not {certificate.sse:.10g}")
-    claim = certificate.lower_bound
-    enough = np.isfinite(bound) and bound >= claim - SLACK * sse
-    require(enough, f"it proves the bound {bound:.10g}, but claims {claim:.10g}")
-    return float(sse), float(min(bound, sse))
+    require(np.isfinite(bound), "its bound is not finite")
+    return bound * (1 - 8 * steps_of_sum * EPSILON)
 
 
 def forced_together(n: int, must_link: ndarray, cannot_link: ndarray, k: int) -> ndarray:
@@ -174,9 +229,11 @@ def leaf_bound(
     distances += variances[:, None] + variances
     terms = np.outer(mass / roots[merged], mass / roots[merged]) * distances / 2
     C = np.bincount((merged[:, None] * m + merged).ravel(), terms.ravel()).reshape(m, m)
+    require(np.isfinite(C), "a cost overflows")
     steps += m + int(np.bincount(merged).max()) ** 2
+    require(steps + len(leaf.stars) <= MAX_STEPS, "it is too large")
     if not len(leaf.prices):
-        return float(np.trace(C)) * (1 - 8 * steps * EPSILON)
+        return max(float(np.trace(C)) * (1 - 8 * steps * EPSILON) - UNDERFLOW, 0.0)
 
     # [5] Prices below the costs, and stars with positive multipliers, can only lower ⟨C, Y⟩.
     require(len(leaf.prices) == m * (m + 1) // 2, "its prices do not fit the constraints")
@@ -186,6 +243,7 @@ def leaf_bound(
     M = np.where(barred[np.ix_(kept, kept)], prices, np.minimum(prices, C))
     stars, multipliers = leaf.stars.astype(np.int64), leaf.multipliers.astype(np.float64) * scale
     require(len(stars) == len(multipliers) and (multipliers >= 0).all(), "a multiplier is negative")
+    require(stars.shape[1] <= 5, "a star has more than four rays")
     require_indices(np.append(stars[:, 0], stars[stars != -1]), m)
     magnitudes = abs(M)
     for a, b in zip(*np.triu_indices(stars.shape[1]), strict=True):
@@ -197,6 +255,7 @@ def leaf_bound(
             M = M + (A + A.T) * (1 if a == 0 < b else -1)
             magnitudes = magnitudes + A + A.T
     require(np.isfinite(magnitudes), "a price or multiplier is not finite")
+    require(magnitudes <= MAX_PRICE, "a price or multiplier is too large")
 
     # [6] Any θ ≥ 0, y, F and L give a bound, so the eigensolver need not be trusted.
     u = roots / np.linalg.norm(roots)
@@ -211,7 +270,7 @@ def leaf_bound(
     below, above, error = squares(F), squares(L), squares(E) ** 0.5
     # [7] The allowance for rounding.
     size = np.linalg.norm(magnitudes) + 2 * np.linalg.norm(y) + m * theta + below + above + error
-    allowance = 10 * (steps + len(stars) + 16) * EPSILON * size + 1e-100
+    allowance = 10 * (steps + len(stars) + 16) * EPSILON * size + UNDERFLOW
     proved = 2 * y @ u - k * theta - below - k**0.5 * (error + allowance)
     require(np.isfinite(proved), "a price or multiplier is too large")
     return max(float(proved), 0.0)

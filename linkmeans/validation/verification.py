@@ -25,6 +25,7 @@ def verify_certificate(
 ) -> Verification:
     """Recheck a certificate, or its file, from the raw data and constraints of ``problem``.
 
+    Nothing of the problem is taken from the certificate.
     Raises ``InvalidCertificateError``, a ``ValueError``, unless it proves what it claims.
     """
     if isinstance(certificate, str | os.PathLike):
@@ -36,17 +37,17 @@ def verify_certificate(
         )
     links = problem.constraints
     factor = None if problem.factors is None else problem.factors[0]
-    with np.errstate(all="ignore"):  # The checker refuses whatever is not finite.
+    with np.errstate(all="ignore"):  # The certificate may record any numbers.
         _require_same_problem(problem, certificate)
-        sse, bound = check(
-            problem.X,
-            problem.sample_weight,
-            factor,
-            links.must_link,
-            links.cannot_link,
-            problem.n_clusters,
-            certificate,
-        )
+    sse, bound = check(
+        problem.X,
+        problem.sample_weight,
+        factor,
+        links.must_link,
+        links.cannot_link,
+        problem.n_clusters,
+        certificate,
+    )
     return Verification(sse, bound, relative_gap(sse, bound))
 
 

@@ -1,6 +1,7 @@
 """The checker accepts true proofs, and no change to one makes it confirm a false bound."""
 
 import ast
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linkmeans import Problem
-from linkmeans.data.certificate import Leaf
+from linkmeans.data.certificate import Certificate, Leaf, Part
 from linkmeans.validation import (
     InvalidCertificateError,
     checker,
@@ -143,6 +144,60 @@ def test_no_multipliers_prove_more_than_the_optimum(optimum, seed, noise):
     claims = {"labels": labels, "sse": proofs.problem().sse(labels), "lower_bound": 0.0}
     found = verify_certificate(proofs.problem(), replace(with_leaves(shake), **claims))
     assert found.lower_bound <= optimum < found.sse
+
+
+def check_without_prices(points, weights, labels, sse, factor=None):
+    """Claim that ``labels`` are optimal for k = 2, with a leaf for each partition."""
+    n, no_links = len(points), np.empty((0, 2), np.int64)
+    leaves = [
+        Leaf(decisions=np.array([(0, row + 1, side) for row, side in enumerate(sides)]))
+        for sides in itertools.product((0, 1), repeat=n - 1)
+    ]
+    rows = np.arange(n)
+    part = Part(rows, np.ones(n), no_links, leaves)
+    claim = Certificate(2, sse, sse, np.array(labels), np.zeros(2), None, None, rows, 1.0, [part])
+    arrays = np.array(points, float), np.array(weights, float), factor
+    return checker.check(*arrays, no_links, no_links, 2, claim)
+
+
+CROSS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1]])
+
+
+@pytest.mark.parametrize("heaviest", [1e6, 1e90])
+def test_leaves_without_prices_prove_the_optimum_and_no_more(heaviest):
+    weights = [heaviest, 5e-9, 5e-9, 5e-8]
+    assert check_without_prices(CROSS, weights, [0, 0, 0, 1], 1e-8) == pytest.approx((1e-8, 1e-8))
+    with pytest.raises(InvalidCertificateError, match="but claims"):
+        check_without_prices(CROSS, weights, [0, 1, 0, 1], 5e-9 + 1e-7 / 11)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"weights": [1e300, 5e-9, 5e-9, 5e-8], "sse": 5e-9 + 1e-7 / 11}, "too far apart"),
+        ({"weights": [1, -1, 1, 1]}, "negative"),
+        ({"weights": [0, 0, 0, 0]}, "all zero"),
+        ({"weights": [1, np.nan, 1, 1]}, "NaN"),
+        ({"points": CROSS * np.nan}, "NaN"),
+        ({"factor": np.full((2, 2), np.inf)}, "NaN"),
+        ({"factor": np.eye(2, dtype=np.float32)}, "double precision"),
+        ({"points": CROSS * 1e-200}, "underflows"),
+        ({"factor": np.eye(2) * 1e-200}, "underflows"),
+        ({"points": CROSS * 1e-90, "weights": [1e-200] * 4}, "underflows"),
+        ({"points": CROSS * 1e200}, "overflows"),
+        ({"points": CROSS * 1e90, "weights": [1e200] * 4}, "overflows"),
+    ],
+)
+def test_the_checker_enforces_its_own_assumptions(change, reason):
+    given = {"points": CROSS, "weights": [1] * 4, "labels": [0, 1, 0, 1], "sse": 0.0} | change
+    with pytest.raises(InvalidCertificateError, match=reason):
+        check_without_prices(**given)
+
+
+@pytest.mark.filterwarnings("ignore:The objective is too small")
+def test_labels_whose_sse_underflows_are_not_graded_as_optimal():
+    problem = Problem([[0], [1e-200], [2e-200], [9e-200], [1]], 3)
+    assert grade_labels(problem, [0, 1, 1, 0, 2], random_state=0).gap == 1
 
 
 def test_forced_together_follows_two_cannot_links_only_for_two_clusters():
