@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkmeans.cli import INTERRUPTED, methods
+from linkmeans.cli import INTERRUPTED, hints, methods
 from linkmeans.cli.options import (
     OUTPUT_FILE,
     input_options,
     json_option,
     k_option,
     load,
+    metric_option,
     seed_option,
     solver_option,
     time_limit_option,
 )
-from linkmeans.data.files import atomic, check_outputs, require_extra
+from linkmeans.data.files import check_outputs, require_extra
 from linkmeans.data.tables.source import Source
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def _limit(text: str) -> int | None:
     default="search",
     help="search is the default; exact adds a proof.",
 )
-@click.option("--metric", metavar="rca|mmc|FILE", help="Learn a metric from the links, or read it.")
+@metric_option
 @click.option("--init", metavar="k-means++|random|FILE", help="The start, or a file of labels.")
 @click.option("--effort", type=float, help="Multiplies the search's time [1].")
 @click.option("--gap-tolerance", type=float, help="The gap at which exact has its proof [1e-4].")
@@ -126,7 +127,7 @@ def cluster(
     with _finishing() as presses:
         result = replace(estimator.result_, method=method)
         problem = inputs.problem(k, methods.metric_of(estimator, method))
-        remarks = _save(inputs, result, out, certificate)
+        remarks = _save(inputs, result, out, certificate, tuning["metric"])
         costs = None
         if report:
             costs = _write_report(report, inputs, problem, result)
@@ -165,7 +166,9 @@ def _finishing() -> Iterator[list[int]]:
         signal.signal(signal.SIGINT, usual)
 
 
-def _save(inputs: "Inputs", result: "Result", out: Path | None, proof: Path | None) -> list[str]:
+def _save(
+    inputs: "Inputs", result: "Result", out: Path | None, proof: Path | None, metric: str | None
+) -> list[str]:
     """Write the rows and the certificate, and return what to say about that."""
     from linkmeans.data.tables.writing import write_rows
 
@@ -174,11 +177,10 @@ def _save(inputs: "Inputs", result: "Result", out: Path | None, proof: Path | No
         names = write_rows(out, inputs.sheet, _new_columns(inputs, result))
         remarks.append(f"Wrote {out}, adding {' and '.join(names)}.")
     if proof and result.certificate is not None:
-        with atomic(proof) as scratch:
-            replace(result.certificate, reading=inputs.record()).save(scratch)
+        replace(result.certificate, reading=hints.record(inputs, metric)).save(proof)
         remarks.append(f"Wrote {proof}.")
     elif proof:
-        remarks.append(f"{proof} was not written: the run ended before it had a bound.")
+        remarks.append(f"{proof} was not written: the run ended without a bound.")
     return remarks
 
 

@@ -63,6 +63,14 @@ def load_files(parameters: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
     return loaded
 
 
+def metric_matrix(metric: str | None, inputs: "Inputs") -> Any:
+    """The matrix that ``--metric`` stands for, read or learned as a fit does it."""
+    loaded = load_files({"metric": metric}, inputs)["metric"]
+    if metric in LEARNERS:
+        return loaded.fit(inputs.X, constraints=inputs.constraints).metric_
+    return loaded
+
+
 def make_estimator(method: str, k: int, parameters: dict[str, Any]) -> Any:
     """The estimator for ``method``. A parameter that it lacks is refused."""
     estimator = getattr(linkmeans, ESTIMATORS[method])(k)

@@ -19,8 +19,8 @@ Command = Callable[..., Any]
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
-_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
-_DECIMALS = {"point": ".", "comma": ","}
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
+DECIMALS = {"point": ".", "comma": ","}
 
 k_option = click.option(
     "-k",
@@ -41,6 +41,9 @@ time_limit_option = click.option(
 )
 solver_option = click.option(
     "--solver", metavar="NAME", default="highs", help="highs, glpk, cbc, scip or any Pyomo name."
+)
+metric_option = click.option(
+    "--metric", metavar="rca|mmc|FILE", help="Learn a metric from the links, or read it."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -76,8 +79,8 @@ _INPUT_OPTIONS = [
         metavar="N",
         help="The row of column names, from 1; 0 for none. Detected by default.",
     ),
-    _mark("--delimiter", _DELIMITERS, "What separates DATA's cells. Detected by default."),
-    _mark("--decimal", _DECIMALS, "The decimal mark. Detected by default."),
+    _mark("--delimiter", DELIMITERS, "What separates DATA's cells. Detected by default."),
+    _mark("--decimal", DECIMALS, "The decimal mark. Detected by default."),
     click.option("--encoding", metavar="NAME", help="For text in neither Unicode nor cp1252."),
 ]
 

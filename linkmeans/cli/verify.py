@@ -1,18 +1,33 @@
-"""``linkmeans verify``: recheck a certificate from the raw files."""
+"""``linkmeans verify``: recheck a certificate against the problem that the user states."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkmeans.cli import CHECK_FAILED
-from linkmeans.cli.options import INPUT_FILE, input_options, json_option, load
+from linkmeans.cli import CHECK_FAILED, hints, methods
+from linkmeans.cli.options import INPUT_FILE, input_options, json_option, load, metric_option
 from linkmeans.data.tables.source import Source
+
+if TYPE_CHECKING:
+    from linkmeans.data.tables.inputs import Inputs
+    from linkmeans.validation.verification import Verification
+
+_COLUMNS_SHOWN = 20
 
 
 @click.command()
+@click.option(
+    "-k",
+    "--clusters",
+    "k",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="Number of clusters [the certificate's, which the verdict states].",
+)
 @input_options()
+@metric_option
 @click.option(
     "--certificate",
     "file",
@@ -21,66 +36,129 @@ from linkmeans.data.tables.source import Source
     help="The proof, as 'cluster --method exact --certificate' wrote it.",
 )
 @json_option
-def verify(source: Source, file: Path, as_json: bool) -> None:
+def verify(source: Source, k: int | None, metric: str | None, file: Path, as_json: bool) -> None:
     """Recheck a proof from the raw data and constraints.
 
-    The certificate records k, the columns, scaling, weights and metric, so only the files are
-    needed. An input option that is given replaces the recorded one.
+    You state the problem: give the input options and --metric as they were given to 'cluster'.
+    If the proof is for another problem, the options that differ are printed.
     """
-    import numpy as np
-
     from linkmeans.data.certificate import Certificate
-    from linkmeans.reporting.terminal import print_json, say, show, show_gap, warn
+    from linkmeans.data.errors import InfeasibleConstraintsError
+    from linkmeans.reporting.terminal import print_json, warn
     from linkmeans.validation.checker import InvalidCertificateError, require
     from linkmeans.validation.verification import verify_certificate
 
+    methods.files_in({"metric": metric})
     certificate = Certificate.load(file)
-    k, weights, metric = certificate.n_clusters, certificate.sample_weight, certificate.metric
-    source = _as_recorded(source, certificate.reading)
+    n_clusters, inputs = k or certificate.n_clusters, None
     try:
         inputs = load(source)
-        n, d = len(certificate.labels), len(certificate.column_means)
-        require(inputs.X.shape == (n, d), f"it is for {n} rows and {d} columns")
-        if inputs.sample_weight is None and weights is not None:
-            warn(f"The certificate's own row weights apply; they add up to {np.sum(weights):g}.")
-            inputs.sample_weight = weights
-        if metric is not None:
-            warn("Distances are measured in the certificate's own metric.")
-        found = verify_certificate(inputs.problem(k, metric), certificate)
-    except InvalidCertificateError as error:
+        require(k or 1 <= n_clusters <= len(inputs.X), f"it is for {n_clusters} clusters")
+        problem = inputs.problem(n_clusters, methods.metric_matrix(metric, inputs))
+        found = verify_certificate(problem, certificate)
+    except ValueError as error:
+        hint = hints.compare(certificate, source, k, metric, inputs)
+        if isinstance(error, InfeasibleConstraintsError):
+            if hint.add or hint.leave_out:
+                warn(str(hint).strip())
+            raise
+        if not isinstance(error, InvalidCertificateError):
+            raise ValueError(f"{error}{hint}") from error
         if as_json:
             figures = dict.fromkeys(("sse", "lower_bound", "gap"))
-            print_json({"valid": False, "reason": str(error), **figures})
-        warn(str(error))
+            options = {"options_to_add": hint.add, "options_to_leave_out": hint.leave_out}
+            print_json({"valid": False, "reason": str(error), **figures, **options})
+        warn(f"{error}{hint}")
         raise SystemExit(CHECK_FAILED) from None
+
+    stated = _state_problem(inputs, n_clusters, k is not None, metric)
     if as_json:
-        print_json({"valid": True, "n_clusters": k, **asdict(found)})
+        print_json({"valid": True, "n_clusters": n_clusters, **asdict(found), "problem": stated})
     else:
-        say(f"Verified. The labels keep every constraint, and their SSE is {show(found.sse)}.")
-        say(f"No valid clustering into {k} clusters has an SSE below {show(found.lower_bound)}.")
-        say(f"Gap: {show_gap(found.gap)}.")
+        _print_verdict(found, stated)
 
 
-def _as_recorded(source: Source, reading: dict[str, Any]) -> Source:
-    """``source``, with the recorded value of each option that was not given."""
-    context = click.get_current_context()
-    options = {option.name: option for option in context.command.params}
-    recorded: dict[str, Any] = {}
-    for field in fields(Source):
-        name, value = field.name, reading.get(field.name)
-        if (
-            name in ("data", "constraints")
-            or value is None
-            or getattr(source, name) != field.default
-        ):
-            continue
-        try:
-            option = options[name]
-            value = option.type_cast_value(context, value)
-            recorded[name] = option.callback(context, option, value) if option.callback else value
-        except (click.BadParameter, TypeError, AttributeError):
-            raise ValueError(f"The certificate's record of the option {name} is damaged.") from None
-    source = replace(source, **recorded)
-    if source.constraints_sheet and source.constraints is None:
-        return replace(source, constraints=source.data)
-    return source
+def _state_problem(inputs: "Inputs", k: int, k_given: bool, metric: str | None) -> dict[str, Any]:
+    """All that defines the optimum, fit for JSON. What was not given is None."""
+    source = inputs.source
+    stated: dict[str, Any] = {
+        "file": str(source.data),
+        "sheet": source.sheet,
+        "n_rows": len(inputs.X),
+        "n_clusters": k,
+        "n_clusters_from": "option" if k_given else "certificate",
+        "columns": inputs.columns,
+        "standardize": source.standardize,
+        "fill_missing": source.fill_missing,
+        "weights": source.weights,
+        "metric": metric,
+        "links": None,
+        "groups": _count_values(source.groups, inputs.groups),
+        "labels": _count_values(source.labels, inputs.partial_labels),
+    }
+    if inputs.links is not None:
+        stated["links"] = {
+            "file": str(inputs.links.path),
+            "sheet": source.constraints_sheet,
+            "id": source.id,
+            "n_must_link": len(inputs.links.hard(True)),
+            "n_cannot_link": len(inputs.links.hard(False)),
+        }
+    return stated
+
+
+def _count_values(column: str | None, codes: Any) -> dict[str, Any] | None:
+    if codes is None:
+        return None
+    known = codes[codes >= 0]
+    return {"column": column, "n_values": len(set(known.tolist())), "n_rows": len(known)}
+
+
+def _print_verdict(found: "Verification", stated: dict[str, Any]) -> None:
+    from linkmeans.reporting.terminal import say, show, show_gap
+
+    k = stated["n_clusters"]
+    say(f"Verified. The labels keep every constraint, and their SSE is {show(found.sse)}.")
+    say(f"No valid clustering into {k} clusters has an SSE below {show(found.lower_bound)}.")
+    say(f"Gap: {show_gap(found.gap)}.")
+    say("\nThis holds for the following problem.")
+    for title, text in _in_words(stated).items():
+        say(f"{title:<12} {text}")
+
+
+def _in_words(stated: dict[str, Any]) -> dict[str, str]:
+    from linkmeans.data.errors import listing
+
+    columns, metric = stated["columns"], stated["metric"]
+    words = {
+        "Clusters": f"k = {stated['n_clusters']}",
+        "Data": f"{stated['n_rows']:,} rows of {_place(stated)}",
+        "Columns": f"{len(columns):,}: {listing(columns, _COLUMNS_SHOWN)}",
+        "Scaling": "standardized" if stated["standardize"] else "none",
+        "Weights": f"column {stated['weights']}" if stated["weights"] else "none",
+        "Metric": "Euclidean",
+        "Links": "none",
+        "Groups": "none",
+        "Labels": "none",
+    }
+    if stated["n_clusters_from"] == "certificate":
+        words["Clusters"] += ", taken from the certificate; give -k to demand your own"
+    if stated["fill_missing"]:
+        words["Data"] += ", with the column's mean in empty cells"
+    if metric in methods.LEARNERS:
+        words["Metric"] = f"{metric}, learned again from these rows and constraints"
+    elif metric is not None:
+        words["Metric"] = f"from {metric}"
+    if links := stated["links"]:
+        counts = f"{links['n_must_link']:,} must-link, {links['n_cannot_link']:,} cannot-link"
+        naming = f"column {links['id']}" if links["id"] else "position"
+        words["Links"] = f"{counts}, from {_place(links)}, by {naming}"
+    for title in ("Groups", "Labels"):
+        if given := stated[title.lower()]:
+            counts = f"{given['n_values']:,} on {given['n_rows']:,} rows"
+            words[title] = f"{counts}, from column {given['column']}"
+    return words
+
+
+def _place(table: dict[str, Any]) -> str:
+    return f"{table['file']}, sheet {table['sheet']}" if table["sheet"] else table["file"]

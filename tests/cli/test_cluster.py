@@ -74,9 +74,9 @@ def test_a_metric_and_a_start_from_files(run):
     assert answer["sse"] == pytest.approx(expected)
 
 
-def test_a_certificate_verifies_without_the_options_again(run):
+def test_a_certificate_verifies_with_the_same_options(run):
     assert run(f"{LINKED} --standardize --method exact --certificate proof").exit_code == 0
-    arguments = ["verify", "data.csv", "--constraints", "links.csv", "--certificate", "proof"]
+    arguments = f"verify {LINKED} --standardize --certificate proof".split()
     assert CliRunner().invoke(main, arguments).exit_code == 0
 
 

@@ -1,0 +1,135 @@
+"""The options in which a ``verify`` command differs from the run that made its certificate.
+
+The record in a certificate is anyone's text. It is only ever printed, and never applied.
+"""
+
+import shlex
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from linkmeans.cli.methods import LEARNERS
+from linkmeans.cli.options import DECIMALS, DELIMITERS
+from linkmeans.data.tables.source import Source
+
+if TYPE_CHECKING:
+    from linkmeans.data.certificate import Certificate
+    from linkmeans.data.tables.inputs import Inputs
+
+_LONGEST_VALUE = 30_000  # characters: the names of thousands of columns
+_UNKNOWN = "..."  # stands for a value that is not recorded, or not safe to print
+
+
+@dataclass
+class Hint:
+    """Options to add, each as a shell takes it, and the names of those to leave out."""
+
+    add: list[str] = field(default_factory=list)
+    leave_out: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        """Lines to append to a message. There are none if no option differs."""
+        lines = [""]
+        if self.add or self.leave_out:
+            lines.append("The certificate says that it was made with other options.")
+        if self.leave_out:
+            lines.append(f"Leave out: {' '.join(self.leave_out)}")
+        if self.add:
+            lines.append("If these describe your problem, add:")
+            lines.append(f"  {' '.join(self.add)}")
+        if any(option.endswith(f" {_UNKNOWN}") for option in self.add):
+            lines.append(f"For {_UNKNOWN} put the value that the clustering was made with.")
+        return "\n".join(lines)
+
+
+def record(inputs: "Inputs", metric: str | None) -> dict[str, Any]:
+    """What ``cluster`` notes of its options, fit for JSON."""
+    return inputs.record() | _files(inputs.source, metric)
+
+
+def compare(
+    certificate: "Certificate",
+    source: Source,
+    k: int | None,
+    metric: str | None,
+    inputs: "Inputs | None",
+) -> Hint:
+    """How to change the options given. ``inputs`` is None if the files could not be read."""
+    given = {option.name: getattr(source, option.name) for option in fields(Source)}
+    given |= _files(source, metric)
+    recorded = dict(certificate.reading)
+    # Without a record, the arrays still show that there were weights or a metric.
+    for name, array in (("weights", certificate.sample_weight), ("metric", certificate.metric)):
+        if array is not None and recorded.get(name) is None:
+            recorded[name] = given[name] or _UNKNOWN
+    if certificate.metric is None:
+        recorded["metric"] = None
+
+    hint = Hint()
+    if k not in (None, certificate.n_clusters):
+        hint.leave_out.append("-k")
+        hint.add.append(f"-k {_quoted(certificate.n_clusters)}")
+    for name, value in given.items():
+        if name in ("data", "columns", "ignore") or name not in recorded:
+            continue
+        if not _agree(name, value, recorded[name]):
+            _change(hint, name, value, recorded[name])
+    _compare_columns(hint, recorded, source, inputs)
+    return hint
+
+
+def _files(source: Source, metric: str | None) -> dict[str, str | None]:
+    separate = source.constraints not in (None, source.data)
+    return {"constraints": str(source.constraints) if separate else None, "metric": metric}
+
+
+def _agree(name: str, given: Any, recorded: Any) -> bool:
+    if not (isinstance(given, str) and isinstance(recorded, str)):
+        return given == recorded
+    # A file may have been moved or renamed since.
+    if name in ("constraints", "metric") and given not in LEARNERS and recorded not in LEARNERS:
+        return True
+    return given.casefold() == recorded.casefold()
+
+
+def _change(hint: Hint, name: str, given: Any, recorded: Any) -> None:
+    option = f"--{name.replace('_', '-')}"
+    if _is_set(given):
+        hint.leave_out.append(option)
+    if recorded is True:
+        hint.add.append(option)
+    elif _is_set(recorded):
+        marks = {"delimiter": DELIMITERS, "decimal": DECIMALS}.get(name, {})
+        value = next((word for word, mark in marks.items() if mark == recorded), recorded)
+        hint.add.append(f"{option} {_quoted(value)}")
+
+
+def _is_set(value: Any) -> bool:
+    return value is not None and value is not False and value not in ((), [])
+
+
+def _compare_columns(
+    hint: Hint, recorded: dict[str, Any], source: Source, inputs: "Inputs | None"
+) -> None:
+    columns = recorded.get("columns")
+    if not isinstance(columns, list) or not all(isinstance(name, str) for name in columns):
+        return
+    if inputs is not None and source.roles.keys().isdisjoint(hint.leave_out):
+        # The options that are hinted at already may set aside the columns that are too many.
+        roles = [recorded.get(role) for role in ("id", "labels", "groups", "weights")]
+        aside = {name.casefold() for name in roles if isinstance(name, str)}
+        used = inputs.record()["columns"]
+        if [name for name in used if name.casefold() not in aside] == columns:
+            return
+    if source.columns:
+        hint.leave_out.append("--columns")
+    if source.ignore:
+        hint.leave_out.append("--ignore")
+    if any("," in name for name in columns) and sum(map(len, columns)) <= _LONGEST_VALUE:
+        hint.add += [f"--columns {_quoted(name)}" for name in columns]
+    else:
+        hint.add.append(f"--columns {_quoted(','.join(columns))}")
+
+
+def _quoted(value: Any) -> str:
+    text = str(value) if isinstance(value, str | int) else _UNKNOWN
+    return shlex.quote(text) if text.isprintable() and len(text) <= _LONGEST_VALUE else _UNKNOWN
