@@ -1,5 +1,7 @@
 """The exact method against enumeration, with every certificate rechecked."""
 
+from fractions import Fraction
+
 import joblib
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.starts import first_clustering
 from linkmeans.data.instances import read_instance, read_links
 from linkmeans.validation import enumerate_optimum, sample_pairs, verify_certificate
+from tests.exactly import exact_costs, extreme_problem
 from tests.oracles import keeps, sse_by_definition, tiny_arguments
 
 
@@ -141,6 +144,30 @@ def test_any_unit_or_offset(unit, offset, weight):
     assert moved.sse / unit**2 / weight == pytest.approx(plain.sse, rel=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:The objective is too small")
+def test_no_bound_is_above_the_exact_optimum_in_the_whole_range():
+    n_proved = 0
+    for seed in range(60):
+        if (problem := extreme_problem(seed)) is None:
+            continue
+        costs, monitor = exact_costs(problem), Monitor()
+        optimum, worst = min(costs.values()), np.array(max(costs, key=costs.get))
+        start = monitor.result("search", problem, worst, "converged")
+        result = prove(problem, monitor, np.random.default_rng(0), start)
+        if result.lower_bound is not None:
+            checked = verify_certificate(problem, result.certificate)
+            assert Fraction(max(result.lower_bound, checked.lower_bound)) <= optimum, seed
+        if result.status == "optimal":
+            assert costs[tuple(result.labels)] * Fraction(9999, 10000) <= optimum, seed
+            n_proved += 1
+    assert n_proved > 40
+
+
+def test_an_sse_below_the_rounding_errors_gets_the_bound_zero():
+    result = proved(Problem([[0], [1e-100], [3e-100], [9e99]], 2), init=np.array([0, 0, 0, 1]))
+    assert (result.status, result.lower_bound) == ("feasible", 0)
+
+
 def test_clusters_far_apart():
     """The SSE is 1e-16 of the total, and would drown in a bound that subtracts from the total."""
     problem, y = blobs(60)
@@ -201,9 +228,10 @@ def test_parts_bound_a_large_problem(small_parts, k):
     )
 
 
-def test_workers_do_not_change_the_bound(small_parts):
+@pytest.mark.parametrize("back_end", ["sequential", "threading", "multiprocessing", "loky"])
+def test_workers_do_not_change_the_bound(small_parts, back_end):
     problem, y = blobs(300, pairs=30)
-    with joblib.parallel_config("threading"):
+    with joblib.parallel_config(back_end):
         shared = proved(problem, init=y, n_jobs=2)
     assert shared.lower_bound == pytest.approx(proved(problem, init=y).lower_bound)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from linkmeans.algorithms.exact.branching import Goal
 from linkmeans.algorithms.exact.dealing import SLACK, deal
-from linkmeans.algorithms.exact.relaxation import Iterate, Relaxation, Scale
+from linkmeans.algorithms.exact.relaxation import Iterate, Relaxation, Scale, seconds_to_finish
 from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import sse, take
 from linkmeans.algorithms.monitor import Monitor
@@ -44,6 +44,7 @@ class Split:
         self.closures, self.labels, self.scale, self.rng = closures, labels, scale, rng
         self.goal, self.scatter = goal, float(closures.scatter.sum())
         self.batches: list[_Batch] = []
+        self.reserve = 0.0  # the seconds that the largest part so far needs to finish
 
     @property
     def bound(self) -> float:
@@ -73,6 +74,9 @@ class Split:
         for size in sizes:
             self._run_pass(batches, size, None, monitor, n_jobs)
 
+    def _is_over(self, monitor: Monitor) -> bool:
+        return monitor.remaining <= self.reserve or self.bound >= self.goal.target
+
     def _is_enough(self, batch: _Batch) -> bool:
         closures = take(self.closures, batch.members, batch.shares)
         bound = batch.proved[0] + closures.scatter.sum()
@@ -87,11 +91,11 @@ class Split:
         n_jobs: int | None,
     ) -> None:
         """Deal each batch anew, and keep the new parts once they prove more than the old."""
-        if monitor.expired or self.bound >= self.goal.target:
+        if self._is_over(monitor):
             return
         workers = n_jobs if monitor.remaining > _WORKERS_START else 1
         tasks = self._tasks(batches, size, rounds, monitor)
-        results = joblib.Parallel(workers, return_as="generator")(tasks)
+        results = _in_parallel(tasks, workers, _BATCH // size + 1)
         for number, group in groupby(results, key=lambda result: result[0]):
             gain = 0.0
             parts: list[Part] = []
@@ -105,19 +109,22 @@ class Split:
     def _tasks(
         self, batches: list[_Batch], size: int, rounds: int | None, monitor: Monitor
     ) -> Iterator[tuple]:
+        k = self.closures.n_clusters
         for number, batch in enumerate(batches):
             closures = take(self.closures, batch.members, batch.shares)
             labels = self.labels[batch.members]
             for members, shares in deal(closures, labels, size, self.rng, monitor):
-                if monitor.expired or self.bound >= self.goal.target:
+                self.reserve = max(self.reserve, seconds_to_finish(len(members), k))
+                if self._is_over(monitor):
                     return
                 piece = take(closures, members, shares)
                 part = Part(
                     batch.members[members], batch.shares[members] * shares, piece.cannot_link, []
                 )
                 options = self.goal.tolerance, rounds, self.scale, self.rng.integers(2**63)
+                deadline = Deadline(monitor.remaining - self.reserve)
                 yield joblib.delayed(_bound_part)(
-                    number, part, piece, labels[members], *options, Deadline(monitor.remaining)
+                    number, part, piece, labels[members], *options, deadline
                 )
             if monitor.expired:
                 return
@@ -127,6 +134,15 @@ class Split:
         size = sum(part.leaves[0].nbytes + part.apart.nbytes for part in parts)
         count = len(self.batches)
         return size * count <= _PROOF_BYTES and len(parts) * count <= MAX_LEAVES
+
+
+def _in_parallel(tasks: Iterator[tuple], n_jobs: int | None, tasks_each: int) -> Iterator[tuple]:
+    """The results in order, a few at a time: not every joblib back end can stream them."""
+    workers = joblib.effective_n_jobs(n_jobs)
+    at_once = 1 if workers == 1 else workers * tasks_each
+    with joblib.Parallel(workers) as parallel:
+        while results := parallel(islice(tasks, at_once)):
+            yield from results
 
 
 def _sizes(m: int, k: int, largest: int) -> list[int]:

@@ -8,7 +8,7 @@ import numpy as np
 from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.exact.branching import Tree
 from linkmeans.algorithms.exact.parts import LARGEST, Split
-from linkmeans.algorithms.exact.relaxation import Scale
+from linkmeans.algorithms.exact.relaxation import Scale, seconds_to_finish
 from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import merge_implied, take
 from linkmeans.algorithms.monitor import Monitor
@@ -112,7 +112,7 @@ class _Run:
 
     @property
     def expired(self) -> bool:
-        return self.monitor.remaining <= self._reserve
+        return self.monitor.remaining <= max(self._reserve, self.split.reserve)
 
     def close_gap(self, n_jobs: int | None) -> None:
         m = len(self.members)
@@ -125,7 +125,7 @@ class _Run:
                 largest = min(largest, _UNTIMED_SIZE, _UNTIMED_WORK // m)
             self.split.improve(largest, self.monitor, n_jobs)
         if m <= MAX_PART_SIZE and self.split.bound < self.target:
-            self._reserve = 2e-10 * m**3  # for the eigenvalues of the last bound
+            self._reserve = seconds_to_finish(m, self.problem.n_clusters)
             labels = self.split.labels[self.members]
             root = take(self.groups, self.members)
             fine = self.tolerance < _SINGLE_PRECISION_GAP

@@ -24,6 +24,8 @@ from linkmeans.data.closures import Closures
 _STEPS = 20  # of ADMM in a round, after which the stars are renewed
 # ρ, in units of the clusters' largest spread
 _FIRST_PENALTY, _LEAST_PENALTY, _MOST_PENALTY = 8.0, 1.2, 200.0
+_LEAST_ROOT = 1e-15  # of a relative weight, so that the scores of stars fit single precision
+_SECONDS_PER_CUBE = 2e-10  # of a matrix's side, to find its eigenvalues on a slow processor
 _NO_STARS = np.empty((0, kernels.RAYS + 1), np.int16)
 
 
@@ -181,7 +183,7 @@ class Relaxation:
     def _renew_stars(self) -> None:
         """Drop the stars without a multiplier, and add those that Y violates most."""
         m = len(self.u)
-        points = (self.spectrum.factor / self.roots[:, None]).astype(np.float32)
+        points = (self.spectrum.factor / self.roots.clip(_LEAST_ROOT)[:, None]).astype(np.float32)
         found = np.empty((m * kernels.SEEDS + 1, kernels.RAYS + 1), np.int16)
         scores = np.empty(len(found))
         count = kernels.find_stars(points @ points.T, 1e-4 / m, self.rounds, found, scores)
@@ -218,6 +220,14 @@ class Relaxation:
     def _scaled(self, array: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):  # A cost too large for the type is as good as infinite.
             return (array / self.rho).astype(self.scale.dtype, order="C")
+
+
+def seconds_to_finish(m: int, k: int) -> float:
+    """How long before its deadline a relaxation of m closures must stop.
+
+    It has to end a step, whose block of vectors grows with k, and then evaluate its bound.
+    """
+    return _SECONDS_PER_CUBE * m**2 * (min(3 * k, m) + m)
 
 
 def _pair_costs(closures: Closures, unit: float) -> Floats:

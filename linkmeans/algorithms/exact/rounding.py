@@ -40,17 +40,22 @@ def round_to_labels(
 
 
 def _liking(factor: np.ndarray, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
-    """Z_pr / Z_rr for k founders r, each drawn from what the earlier ones leave unexplained."""
-    points = factor / np.sqrt(weights / weights.mean())[:, None]
-    liking = np.zeros((len(points), k))
-    rest = factor.astype(np.float64)
+    """Z_pr / Z_rr for k founders r, each drawn from what the earlier ones leave unexplained.
+
+    The founders are the pivots of a randomly pivoted Cholesky factorisation of Y.
+    """
+    factor, roots = factor.astype(np.float64), np.sqrt(weights)
+    Y = factor @ factor.T
+    liking, cholesky = np.zeros((len(Y), k)), np.zeros((k, len(Y)))
+    unexplained = Y.diagonal().copy()
     for cluster in range(k):
-        lengths = (rest**2).sum(axis=1)
-        if lengths.sum() < 1e-3:
+        if unexplained.sum() < 1e-3:
             break
-        founder = rng.choice(len(points), p=lengths / lengths.sum())
-        liking[:, cluster] = points @ points[founder] / (points[founder] @ points[founder])
-        rest -= np.outer(rest @ rest[founder], rest[founder] / lengths[founder])
+        founder = rng.choice(len(Y), p=unexplained / unexplained.sum())
+        liking[:, cluster] = Y[founder] / Y[founder, founder] * roots[founder] / roots
+        rest = Y[founder] - cholesky[:cluster, founder] @ cholesky[:cluster]
+        cholesky[cluster] = rest / np.sqrt(unexplained[founder])
+        unexplained = (unexplained - cholesky[cluster] ** 2).clip(0)
     return liking
 
 

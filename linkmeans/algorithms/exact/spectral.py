@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 
 import numpy as np
-from scipy.linalg import get_blas_funcs, get_lapack_funcs, qr
+from scipy.linalg import get_blas_funcs, get_lapack_funcs, norm, qr
 
 from linkmeans.algorithms.exact.kernels import fill_trace
 from linkmeans.algorithms.workers import thread_pools
@@ -52,7 +52,7 @@ class Spectrum:
         x, V, top = self._lowest, self._vectors, max(self._edge, 0.0)
         for _ in range(5):
             x = x - self._gemm(1.0, V, self._gemm(1.0, V, x, trans_a=1))
-            length = float(np.linalg.norm(x))
+            length = float(norm(x.ravel(), check_finite=False))  # numpy's would overflow
             if not length > 0:
                 return
             self._lowest = x = x / length
