@@ -121,6 +121,9 @@ def cluster(
     estimator = methods.make_estimator(method, k, {"random_state": seed} | parameters)
     if certificate:
         _require_certifiable(inputs, k, estimator.metric)
+        if hasattr(estimator.metric, "fit"):
+            # verify learns the metric again, so the time limit must not cut the learning short.
+            estimator.set_params(metric=methods.metric_matrix(tuning["metric"], inputs))
     with progress(method) as on_step:
         methods.fit(estimator.set_params(verbose=on_step), method, inputs)
 
