@@ -13,7 +13,7 @@ from linkmeans.data.ranges import is_representable
 if TYPE_CHECKING:
     from linkmeans.data.certificate import Certificate
 
-_ROUNDING = 1e-7  # relative; a bound further above a real clustering is false
+BOUND_ROUNDING = 1e-7  # relative; a bound further above a real clustering is false
 
 StopReason = Literal[
     "converged",  # the method's own rule: more work is unlikely to pay
@@ -94,7 +94,7 @@ class Result:
                 "The objective is too small or too large for floating point, so nothing is proved. "
                 "Rescale the data, or remove the rows that lie far from all others."
             )
-        if not bound <= objective * (1 + _ROUNDING):
+        if not bound <= objective * (1 + BOUND_ROUNDING):
             return result._without_bound(
                 f"The lower bound {bound:.10g} is false, as a valid clustering costs "
                 f"{objective:.10g}. The clustering stands, but nothing is proved."

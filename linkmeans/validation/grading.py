@@ -9,7 +9,7 @@ import pandas as pd
 from linkmeans.data.arrays import Ints
 from linkmeans.data.problem import Problem
 from linkmeans.data.ranges import is_representable
-from linkmeans.data.result import Result, relative_gap
+from linkmeans.data.result import BOUND_ROUNDING, Result, relative_gap
 from linkmeans.estimators.kmeans import ConstrainedKMeans
 
 
@@ -30,7 +30,10 @@ class Grade:
 
     @property
     def lower_bound(self) -> float:
-        return self.best.lower_bound or 0.0
+        """Zero if there is none, or if the graded labels show it to be false."""
+        bound = self.best.lower_bound or 0.0
+        refuted = self.valid and bound > self.objective * (1 + BOUND_ROUNDING)
+        return 0.0 if refuted else bound
 
     @property
     def gap(self) -> float | None:

@@ -215,6 +215,12 @@ def test_grading_rates_labels_of_any_kind(optimum):
     assert grade.gap == pytest.approx(1 - optimum / sse, abs=1e-4)
 
 
+def test_labels_that_beat_the_bound_refute_it():
+    grade = grade_labels(Problem([[0], [1], [9]], 2), [0, 0, 1])
+    false = replace(grade, best=replace(grade.best, lower_bound=2 * grade.objective))
+    assert (false.lower_bound, false.gap) == (0, 1)
+
+
 def test_labels_that_break_a_link_get_no_gap():
     grade = grade_labels(Problem([[0], [1], [9]], 2, cannot_link=[(0, 1)]), [5, 5, 7])
     assert (grade.valid, grade.gap, grade.broken_cannot_link.tolist()) == (False, None, [[0, 1]])

@@ -287,14 +287,16 @@ def _feature_values(sheet: Sheet, column: int, fill_missing: bool) -> Floats:
         if (example := next(open_to_doubt, None)) is not None:
             cell, value = sheet.text(column)[example], values[example]
             sheet.notes.append(f"Column {sheet.names[column]}: {cell} is read as {value:.12g}.")
-    for row in np.flatnonzero(np.abs(values) >= 1e140)[:1]:
+    if (too_large := np.abs(values) >= 1e140).any():
+        row = int(too_large.argmax())
         raise sheet.fault(row, column, f"{values[row]:g} is too large to be squared.")
     return values
 
 
 def _row_weights(sheet: Sheet, column: int) -> Floats:
     weights = read_numbers(sheet, column, "Every row needs a weight.")
-    for row in np.flatnonzero(weights < 0)[:1]:
+    if (negative := weights < 0).any():
+        row = int(negative.argmax())
         raise sheet.fault(row, column, f"the weight {weights[row]:g} is negative.")
     if not weights.any():
         raise sheet.fault(0, column, "every weight is zero.")
