@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import highspy
 import networkx as nx
 import numpy as np
+import pyomo.environ as pyo
 import pytest
 
 from linkmeans import ConstrainedKMeans, Problem, models
@@ -23,6 +24,17 @@ from tests.backends import blobs, each_solver, need, oversleep
 PROBLEM = Problem([[0.0], [1], [5], [6]], 2, cannot_link=[(2, 3)])
 HARD_GRAPH = nx.mycielski_graph(7).edges  # needs 7 colours, which no solver can show quickly
 forks = pytest.mark.skipif(sys.platform != "linux", reason="forks a process")
+
+
+def market_split():
+    """A small MILP that takes any solver hours (Cornuéjols and Dawande 1999)."""
+    model = pyo.ConcreteModel()
+    model.x = pyo.Var(range(60), domain=pyo.Binary)
+    model.halves = pyo.ConstraintList()
+    for sizes in np.random.default_rng(0).integers(100, size=(7, 60)).tolist():
+        model.halves.add(pyo.sum_product(sizes, model.x, index=range(60)) == sum(sizes) // 2)
+    model.cost = pyo.Objective(expr=model.x[0])
+    return model
 
 
 def cut_lp():
@@ -62,9 +74,9 @@ def test_running_out_of_time_is_not_infeasibility(solver):
 @each_solver
 def test_the_shorter_of_two_time_limits_holds(solver):
     name = {"highs": "time_limit", "glpk": "tmlim", "cbc": "sec", "scip": "limits/time"}[solver]
-    for option, limit in ((10_000, 0.3), (0.3, 10_000)):
-        with pytest.raises(TimeoutError):
-            colour_exactly(HARD_GRAPH, 6, need(solver, {name: option}), limit)
+    for option, limit in ((10_000, 0.2), (0.2, 10_000)):
+        session = need(solver, {name: option}).open(market_split())
+        assert session.solve(limit).status == "time_limit"
 
 
 @each_solver

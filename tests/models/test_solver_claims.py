@@ -106,7 +106,7 @@ def test_a_wide_gap_leaves_the_bound_true(solver):
 )
 def test_options_that_would_falsify_the_answer_are_refused(solver, name, value):
     with pytest.raises(SolverError, match=f"{name}.*could be false"):
-        need(solver, {name: value}).open(covering())
+        need(solver, {name: value}).open(covering()).solve()
 
 
 def test_back_ends_that_solved_no_lp_are_not_said_to_agree():

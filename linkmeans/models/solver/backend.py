@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 from linkmeans.models.solver.abilities import INTEGER_SOLVERS, solver_family
@@ -47,7 +48,7 @@ class Backend:
     def __repr__(self) -> str:
         return f"Backend({self.name!r}, {self.options!r})"
 
-    @property
+    @cached_property
     def available(self) -> bool:
         return self._interface() is not None
 
@@ -99,7 +100,8 @@ class Backend:
         from linkmeans.models.solver.classic import ClassicSession
         from linkmeans.models.solver.direct import DirectSession, HighsSession
 
-        self.require(integer=integer)
+        if integer or not self.available:  # Else the first solve checks, which saves an interface.
+            self.require(integer=integer)
         kind: type[Session] = ClassicSession
         if self.name in _LIBRARIES:
             kind = HighsSession if self.family == "highs" else DirectSession

@@ -10,7 +10,7 @@ import pyomo.environ as pyo
 
 from linkmeans.models.solver.guards import uncaptured
 from linkmeans.models.solver.outcome import Solution
-from linkmeans.models.solver.session import Session
+from linkmeans.models.solver.session import Session, is_linear
 from linkmeans.models.solver.stopping import interrupts_kept, seconds_until
 
 _FOREVER = 1e9  # seconds; SCIP takes no infinite limit
@@ -65,7 +65,7 @@ class HighsSession(DirectSession):
         super()._start_afresh()
         self.clock = 0.0  # HiGHS's own, which starts once it has the model
         self.known_rows: set[Any] | None = None
-        self.linear = all(pyo.polynomial_degree(goal.expr) in (0, 1) for goal in self._objectives())
+        self.linear = all(is_linear(objective.expr) for objective in self._objectives())
 
     def _is_linear(self) -> bool:
         return self.linear  # The interface refuses nonlinear rows, but not a quadratic objective.

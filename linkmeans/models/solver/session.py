@@ -13,6 +13,13 @@ from linkmeans.models.solver.outcome import Solution, SolverError, Status
 from linkmeans.models.solver.stopping import SECONDS_PER_COMPONENT, seconds_until
 
 
+def is_linear(expression: Any) -> bool:
+    from pyomo.core.expr import LinearExpression, polynomial_degree
+
+    # The first test spares a walk through a long sum.
+    return isinstance(expression, LinearExpression) or polynomial_degree(expression) in (0, 1)
+
+
 class Session:
     """Solves ``model`` repeatedly. ``Backend.open`` makes one, and gives it its ``require``."""
 
@@ -79,7 +86,7 @@ class Session:
         rows = self.model.component_data_objects(pyo.Constraint, active=True)
         objectives = self._objectives()
         expressions = [row.body for row in rows] + [objective.expr for objective in objectives]
-        return all(pyo.polynomial_degree(expression) in (0, 1) for expression in expressions)
+        return all(is_linear(expression) for expression in expressions)
 
     def _without_claims(self, solution: Solution) -> Solution:
         """What is left of a local solver's answer on a model that may be nonconvex."""
