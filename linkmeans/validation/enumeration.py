@@ -1,7 +1,8 @@
 """The exact optimum of a small problem, by listing the partitions of its closures.
 
 It shares no arithmetic with the searches. It reads the raw rows, and prices a cluster without its
-centre, as Σ_{p<q} w_p·w_q·‖a_p − a_q‖² / Σ_p w_p.
+centre, as Σ_{p<q} w_p·w_q·‖a_p − a_q‖² / Σ_p w_p. No term is negative and no two weights are
+multiplied, so it stays accurate however far apart the weights or the rows are.
 """
 
 from typing import NamedTuple
@@ -69,7 +70,7 @@ class _Tables(NamedTuple):
     """The closures, in the order in which they are placed."""
 
     weights: Floats  # (m,)
-    pair_sums: Floats  # (g, m, m) Σ w_p·w_q·‖a_p − a_q‖² over the pairs of their rows
+    distances: Floats  # (g, m, m) the mean of ‖a_p − a_q‖² over their rows; halved on the diagonal
     if_together: Floats  # (m, m) what two closures pay for sharing a cluster
     if_apart: Floats  # (m, m) and for not sharing one
     least_from: Floats  # (m + 1,) the optimum of the closures from this one on
@@ -81,7 +82,7 @@ class _Path(NamedTuple):
     labels: Ints  # (m,)
     n_used: Ints  # (m + 1,) clusters
     weights: Floats  # (m + 1, k) of each cluster
-    pair_sums: Floats  # (m + 1, k)
+    sses: Floats  # (m + 1, k)
     penalties: Floats  # (m + 1,)
 
 
@@ -99,7 +100,7 @@ def _best_partition(problem: Problem) -> Ints | None:
             labels=np.full(m, -1, np.int64),
             n_used=np.zeros(m + 1, np.int64),
             weights=np.zeros((m + 1, k)),
-            pair_sums=np.zeros((m + 1, k)),
+            sses=np.zeros((m + 1, k)),
             penalties=np.zeros(m + 1),
         )
         tables.least_from[first], closure = np.inf, first
@@ -114,7 +115,7 @@ def _best_partition(problem: Problem) -> Ints | None:
 def _explore(tables: _Tables, path: _Path, best: Ints, first: int, new: int) -> int:
     """Go on depth first from closure ``new`` for a while, and return the closure reached."""
     m, k = len(best), path.weights.shape[1]
-    alike = len(tables.pair_sums) == 1
+    alike = len(tables.distances) == 1
     for _ in range(_STEPS_PER_CALL):
         if new < first:
             break
@@ -125,20 +126,24 @@ def _explore(tables: _Tables, path: _Path, best: Ints, first: int, new: int) -> 
             continue
         path.labels[new] = cluster
 
-        gained, cost = 0.0, path.penalties[new]
+        before = path.weights[new, cluster]
+        after = before + tables.weights[new]
+        share = tables.weights[new] / after if after > 0 else 0.0
+        sse = path.sses[new, cluster] * (before / after) if after > 0 else 0.0
+        cost = path.penalties[new]
         for other in range(first, new + 1):
             if path.labels[other] == cluster:
-                gained += tables.pair_sums[0 if alike else cluster, new, other]
+                distance = tables.distances[0 if alike else cluster, new, other]
+                sse += share * tables.weights[other] * distance
                 cost += tables.if_together[new, other]
             else:
                 cost += tables.if_apart[new, other]
         path.penalties[new + 1] = cost
         path.n_used[new + 1] = max(path.n_used[new], cluster + 1)
         for j in range(k):
-            weight = path.weights[new, j] + (tables.weights[new] if j == cluster else 0.0)
-            pair_sum = path.pair_sums[new, j] + (gained if j == cluster else 0.0)
-            path.weights[new + 1, j], path.pair_sums[new + 1, j] = weight, pair_sum
-            cost += pair_sum / weight if weight > 0 else 0.0
+            path.weights[new + 1, j] = after if j == cluster else path.weights[new, j]
+            path.sses[new + 1, j] = sse if j == cluster else path.sses[new, j]
+            cost += path.sses[new + 1, j]
 
         if cost + tables.least_from[new + 1] < tables.least_from[first]:
             if new + 1 < m:
@@ -153,8 +158,9 @@ def _explore(tables: _Tables, path: _Path, best: Ints, first: int, new: int) -> 
 def _tabulate(problem: Problem) -> tuple[_Tables, Ints]:
     """The tables, and the place in them of each row's closure."""
     links = problem.constraints
-    weights, pair_sums = _pair_sums(problem)
-    order = _far_apart_first(pair_sums.sum(axis=0))
+    weights, distances = _mean_distances(problem)
+    shares = weights / weights.sum()
+    order = _far_apart_first(distances.sum(axis=0) * np.outer(shares, shares))
     place_of_row, m = order.argsort()[links.closure_of], len(order)
     if_together, if_apart = np.zeros((2, m, m))
     for table, pairs, costs in (
@@ -164,35 +170,38 @@ def _tabulate(problem: Problem) -> tuple[_Tables, Ints]:
     ):
         earlier, later = np.sort(place_of_row[pairs], axis=1).T
         np.add.at(table, (later, earlier), costs)
-    pair_sums = np.ascontiguousarray(pair_sums[:, order][:, :, order])
-    return _Tables(weights[order], pair_sums, if_together, if_apart, np.zeros(m + 1)), place_of_row
+    distances = np.ascontiguousarray(distances[:, order][:, :, order])
+    return _Tables(weights[order], distances, if_together, if_apart, np.zeros(m + 1)), place_of_row
 
 
-def _pair_sums(problem: Problem) -> tuple[Floats, Floats]:
-    """Each closure's weight, and by metric the sum over the pairs of rows in or between them."""
+def _mean_distances(problem: Problem) -> tuple[Floats, Floats]:
+    """Each closure's weight, and by metric the mean squared distance between their rows.
+
+    A closure's mean is kept as its heaviest row plus a shift, as their sum would lose digits.
+    """
     links = problem.constraints
     m = links.n_closures
-    metrics = [None] if problem.metric is None else problem.metric
-    origin = problem.X[problem.sample_weight.argmax()]
-    weights, means = np.zeros(m), np.zeros((m, problem.n_features))
-    inside = np.zeros((len(metrics), m))
+    factors = [None] if problem.factors is None else problem.factors
+    weights, variances = np.zeros(m), np.zeros((len(factors), m))
+    anchors, shifts = np.zeros((2, m, problem.n_features))
 
     def squares(vectors: Floats) -> Floats:
-        images = [vectors if metric is None else vectors @ metric for metric in metrics]
-        return np.array([(image * vectors).sum(axis=-1) for image in images]).clip(0)
+        images = [vectors if factor is None else vectors @ factor for factor in factors]
+        return np.array([(image**2).sum(axis=-1) for image in images])
 
     for closure in range(m):
         rows = np.flatnonzero((links.closure_of == closure) & (problem.sample_weight > 0))
         if len(rows):
-            points, row_weights = problem.X[rows] - origin, problem.sample_weight[rows]
-            weights[closure] = row_weights.sum()
-            means[closure] = np.average(points, axis=0, weights=row_weights)
-            inside[:, closure] = squares(points - means[closure]) @ row_weights
-    spreads = inside[:, :, None] * weights
-    sums = np.outer(weights, weights) * squares(means[:, None] - means)
-    sums += spreads + spreads.transpose(0, 2, 1)
-    sums[:, range(m), range(m)] /= 2
-    return weights, sums
+            weights[closure] = problem.sample_weight[rows].sum()
+            shares = problem.sample_weight[rows] / weights[closure]
+            anchors[closure] = problem.X[rows[shares.argmax()]]
+            points = problem.X[rows] - anchors[closure]
+            shifts[closure] = shares @ points
+            variances[:, closure] = squares(points - shifts[closure]) @ shares
+    distances = squares((anchors[:, None] - anchors) + (shifts[:, None] - shifts))
+    distances += variances[:, :, None] + variances[:, None, :]
+    distances[:, range(m), range(m)] /= 2
+    return weights, distances
 
 
 def _far_apart_first(distances: Floats) -> Ints:
