@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
 import pyomo.environ as pyo
 
@@ -28,7 +29,10 @@ def model_text(model: pyo.ConcreteModel) -> str:
 
 
 def write_model(model: pyo.ConcreteModel, path: str | Path) -> None:
-    """Write ``model`` in the format of the suffix: .lp or .mps if it is linear, .nl or .txt."""
+    """Write ``model`` in the format of the suffix: .lp or .mps if it is linear, .nl or .txt.
+
+    An MPS file minimises, so an objective that is to be maximised has its sign turned there.
+    """
     suffix = Path(path).suffix.lower()
     if suffix not in FORMATS:
         raise ValueError(f"Cannot write {path}: the name must end in {', '.join(FORMATS)}.")
@@ -40,7 +44,20 @@ def write_model(model: pyo.ConcreteModel, path: str | Path) -> None:
     with atomic(path) as scratch:
         if suffix == ".txt":
             scratch.write_text(model_text(model), encoding="utf-8")
+        elif suffix == ".mps":
+            _write_mps(model, objective, scratch)
         else:
             # An NL file has no place for names.
             options = {"symbolic_solver_labels": suffix != ".nl"}
             model.write(str(scratch), format=suffix[1:], io_options=options)
+
+
+def _write_mps(model: pyo.ConcreteModel, objective: Any, path: Path) -> None:
+    """Always as a minimisation: GLPK rejects the section that gives a sense, and CBC ignores it."""
+    if not objective.is_minimizing():
+        model = model.clone()
+        objective = model.find_component(objective)
+        objective.deactivate()
+        model.add_component(f"minus_{objective.name}", pyo.Objective(expr=-objective.expr))
+    options = {"symbolic_solver_labels": True, "skip_objective_sense": True}
+    model.write(str(path), format="mps", io_options=options)
