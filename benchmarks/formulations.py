@@ -41,7 +41,7 @@ def iris_sample(n):
 def resolve_milliseconds(problem, n_solves=600):
     """The median CPU time of the first and of the last hundred solves of one kept model."""
     model, rng = models.cut_lp(problem, load_dataset("iris").y), np.random.default_rng(0)
-    session, times = models.Backend().open(model), []
+    session, times = models.Backend().open(model, incremental=True), []
     for _ in range(n_solves):
         set_objective(model, rng.random((len(problem.closures), 3)))
         start = time.process_time()

@@ -16,6 +16,7 @@ from linkmeans.models.rows import assignment_size, check_model_size, read_values
 from linkmeans.models.solver import Backend, Session, SolverError, check_time_to_build
 
 TOLERANCE = 1e-7  # on a cut's score
+_SURELY_BELOW_ONE = 1 - 1e-5  # for an LP's optimum, which a solver may miss by its tolerances
 _SMALL = 1000  # variables, up to which a smaller model would save less than it costs to build
 _REUSE = 4  # A kept model is solved about this many times faster than a new one.
 _FIRST_BATCH = 200  # variables
@@ -70,8 +71,10 @@ class CutRegion:
         self.cuts = np.concatenate([self.cuts, cut[None]])
         if farthest.value is None or farthest.value > 1 + TOLERANCE:
             return farthest
-        # A MILP's value may be short of its optimum by the solver's gap, so it proves nothing.
-        return Farthest(farthest.value, self.integer_point() if self.binary else None)
+        if self.binary:  # A MILP's value may be short of its optimum by the solver's gap.
+            return Farthest(farthest.value, self.integer_point())
+        # Where the SSE falls steeply, a far better clustering may score only a hair above 1.
+        return Farthest(farthest.value) if farthest.value < _SURELY_BELOW_ONE else farthest
 
     def integer_point(self) -> Floats | None:
         """An integer point that no cut excludes, or None if there is provably none."""
@@ -129,7 +132,6 @@ class CutRegion:
         for index in sorted(set(cuts) - set(program.rows)):
             cut = self.cuts[index]
             program.rows[index] = add_cut(model, cut[members], 1 - float(np.vdot(cut, point)))
-            session.new_rows.append(program.rows[index])
         set_objective(model, objective[members])
         solution = session.solve(self.monitor.remaining)
         self.solver_seconds += solution.seconds
@@ -157,14 +159,15 @@ class CutRegion:
         if name not in self._kept:
             check_time_to_build(assignment_size(m, len(self.links), k), self.monitor.remaining)
             model = full_cut_lp(self.problem, binary=binary, symmetry=self.binary)
-            self._kept[name] = _Program(self.backend.open(model, integer=binary), np.ones(m, bool))
+            session = self.backend.open(model, integer=binary, incremental=True)
+            self._kept[name] = _Program(session, np.ones(m, bool))
         return self._kept[name]
 
     def _part(self, members: Bools) -> _Program:
         links = (members.cumsum() - 1)[self.links[members[self.links[:, 0]]]]
         m, k = int(members.sum()), self.problem.n_clusters
         check_time_to_build(assignment_size(m, len(links), k), self.monitor.remaining)
-        return _Program(self.backend.open(partial_cut_lp(m, k, links)), members)
+        return _Program(self.backend.open(partial_cut_lp(m, k, links), incremental=True), members)
 
     def _with_partners(self, closures: Ints) -> Bools:
         """These closures, and all that a chain of cannot-links joins to them."""

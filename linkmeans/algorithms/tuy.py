@@ -1,5 +1,6 @@
 """Tuy's cutting algorithm, as Xia adapts it to clustering in section 4."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,15 +13,18 @@ from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.rounding import round_uncut
 from linkmeans.algorithms.starts import first_clustering
+from linkmeans.algorithms.trust import MAX_WEIGHT_RATIO, less_rounding, weight_ratio
 from linkmeans.data.arrays import Floats, Ints, in_order_of_appearance
 from linkmeans.data.problem import Problem
-from linkmeans.data.result import Result, StopReason
+from linkmeans.data.result import Result, StopReason, relative_gap
 from linkmeans.models.cuts import Vertex
 from linkmeans.models.cutting import proves_in_binaries
 from linkmeans.models.inputs import refuse_soft_links
 from linkmeans.models.solver import Backend
 
 _NOISE = 1e-12  # relative; a smaller gain is the same partition, summed in another order
+_NEGLIGIBLE_GAP = 1e-9  # Rounding errors up to this share of the SSE count as none.
+_WIDEST_GAP = 1e-4  # that they may leave in a proof: the exact method's default tolerance
 _FEW_CLOSURES = 30  # up to which a failed rounding falls back on (25) with binary variables
 
 
@@ -153,6 +157,24 @@ class _Run:
         timings = self.timings | {"pyomo": max(self.timings["pyomo"] - solver, 0), "solver": solver}
         fields: dict[str, Any] = {"cuts": self.cuts, "timings": timings}
         if reason == "proved":
-            bound = self.problem.sse(labels)
-            fields |= {"status": "optimal", "lower_bound": bound, "bound_source": "solver"}
+            bound = self.proved_bound(self.problem.sse(labels))
+            if bound is None:
+                reason = "no_uncut_point"
+                warnings.warn(
+                    "No bound is claimed: the cuts left nothing, but the weights or the rows are "
+                    "too far apart for them to be accurate.",
+                    stacklevel=2,
+                )
+            else:
+                fields |= {"status": "optimal", "lower_bound": bound, "bound_source": "solver"}
         return self.monitor.result("tuy", self.problem, labels, reason, **fields)
+
+    def proved_bound(self, sse: float) -> float | None:
+        """The bound, once nothing is left beside the incumbent; None if the cuts are unreliable."""
+        if sse == 0 or self.problem.n_clusters == 1:
+            return sse
+        bound = less_rounding(self.problem, sse)
+        gap = relative_gap(sse, bound)
+        if gap > _WIDEST_GAP or weight_ratio(self.problem) > MAX_WEIGHT_RATIO:
+            return None
+        return sse if gap <= _NEGLIGIBLE_GAP else bound

@@ -33,6 +33,7 @@ _MODELS = {
     "triangle_lp": ("triangle",),
     "colouring_model": ("colouring",),
 }
+_WITH_SYMMETRY = ("integer_program", "exact_milp", "colouring_model")
 _VIOLATIONS_SHOWN = 50
 
 
@@ -57,6 +58,9 @@ def _find_model(context: click.Context, argument: click.Parameter, given: str) -
     "--at", type=INPUT_FILE, metavar="LABELS", help="Where cut_lp cuts [a first local minimum]."
 )
 @click.option("--metric", type=INPUT_FILE, help="One d×d matrix, or k of them, as for cluster.")
+@click.option(
+    "--symmetry", is_flag=True, help="Add rows that keep one numbering of alike clusters."
+)
 @seed_option
 @json_option
 def model(
@@ -68,6 +72,7 @@ def model(
     check: Path | None,
     at: Path | None,
     metric: Path | None,
+    symmetry: bool,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -86,6 +91,8 @@ def model(
     """
     if at and name != "cut_lp":
         raise click.UsageError("--at is for cut_lp alone.")
+    if symmetry and name not in _WITH_SYMMETRY:
+        raise click.UsageError(f"--symmetry is for {', '.join(_WITH_SYMMETRY)} alone.")
     check_outputs([out], [check, at, metric])
     inputs = load(source, out)
 
@@ -96,7 +103,7 @@ def model(
 
     problem = inputs.problem(k, metric and read_matrices(metric, len(inputs.columns)))
     labels = None if check is None else problem.check_labels(read_labels(check, inputs))
-    built = _build(name, problem, None if at is None else read_labels(at, inputs), seed)
+    built = _build(name, problem, None if at is None else read_labels(at, inputs), seed, symmetry)
     if out:
         models.write_model(built, out)
         warn(f"Wrote {out}.")
@@ -117,9 +124,11 @@ def model(
         raise SystemExit(CHECK_FAILED)
 
 
-def _build(name: str, problem: "Problem", at: "Ints | None", seed: int) -> Any:
+def _build(name: str, problem: "Problem", at: "Ints | None", seed: int, symmetry: bool) -> Any:
     from linkmeans import models
 
+    if name in _WITH_SYMMETRY:
+        return getattr(models, name)(problem, symmetry=symmetry)
     if name != "cut_lp":
         return getattr(models, name)(problem)
     if at is None:

@@ -15,24 +15,28 @@ from linkmeans.models.rows import assignment_model, assignment_size, check_model
 from linkmeans.models.solver import Backend, SolverError
 
 
-def colouring_model(problem: Problem) -> pyo.ConcreteModel:
-    """The model on all closures of ``problem``. It is feasible if the hard links can be kept."""
+def colouring_model(problem: Problem, *, symmetry: bool = False) -> pyo.ConcreteModel:
+    """The model on all closures of ``problem``. It is feasible if the hard links can be kept.
+
+    ``symmetry`` gives the first colours to a clique, which further rows may not allow.
+    """
     closures = problem.closures
-    model = _graph_model(len(closures), closures.cannot_link, problem.n_clusters)
+    model = _graph_model(len(closures), closures.cannot_link, problem.n_clusters, symmetry)
     model.problem, model.data = problem, closures
     return model
 
 
-def _graph_model(n_nodes: int, edges: Ints, n_colours: int) -> pyo.ConcreteModel:
+def _graph_model(n_nodes: int, edges: Ints, n_colours: int, symmetry: bool) -> pyo.ConcreteModel:
     model, y = assignment_model("colouring_model", "y", n_nodes, n_colours, edges, binary=True)
-    clique = _greedy_clique(nx.Graph(edges.tolist()))[:n_colours] or [0]
-    model.leaders = pyo.Set(initialize=clique, doc="mutually cannot-linked closures")
-    model.clique = pyo.Constraint(
-        range(len(clique)),
-        rule=lambda _, j: y[clique[j], j] == 1,
-        doc="colours are alike, so a clique may take the first ones",
-    )
-    model.nothing = pyo.Objective(expr=y[clique[0], 0], doc="constant, by the first clique row")
+    model.nothing = pyo.Objective(expr=pyo.quicksum(y[0, :]), doc="constant, by (1b)")
+    if symmetry:
+        clique = _greedy_clique(nx.Graph(edges.tolist()))[:n_colours] or [0]
+        model.leaders = pyo.Set(initialize=clique, doc="mutually cannot-linked closures")
+        model.clique = pyo.Constraint(
+            range(len(clique)),
+            rule=lambda _, j: y[clique[j], j] == 1,
+            doc="colours are alike, so a clique may take the first ones",
+        )
     return model
 
 
@@ -56,7 +60,7 @@ def colour_exactly(
 
 def _colour(pairs: Ints, n_colours: int, backend: Backend, time_limit: float) -> Ints | None:
     deadline = time.perf_counter() + time_limit
-    model = _graph_model(int(pairs.max()) + 1, pairs, n_colours)
+    model = _graph_model(int(pairs.max()) + 1, pairs, n_colours, symmetry=True)
     solution = backend.open(model, integer=True).solve(deadline - time.perf_counter())
     if solution.status == "infeasible":
         return None

@@ -25,7 +25,8 @@ def cut_lp(problem: Problem, labels: Any, *, gamma: float | None = None) -> pyo.
     """
     labels = problem.check_labels(labels)
     for kind, broken in zip(("must", "cannot"), problem.constraints.broken(labels), strict=True):
-        for first, second in broken[:1]:
+        if len(broken):
+            first, second = broken[0]
             raise ValueError(
                 f"A cut needs a valid clustering, but the labels break the {kind}-link "
                 f"between rows {first} and {second}."
@@ -38,11 +39,17 @@ def cut_lp(problem: Problem, labels: Any, *, gamma: float | None = None) -> pyo.
 
 
 def cut_lp_of_run(
-    problem: Problem, cuts: Sequence[tuple[Ints, float]], index: int, *, proof: bool = False
+    problem: Problem,
+    cuts: Sequence[tuple[Ints, float]],
+    index: int,
+    *,
+    proof: bool = False,
+    symmetry: bool = False,
 ) -> pyo.ConcreteModel:
     """Model (25) as it stood at cut ``index`` of a run's ``Result.cuts``.
 
-    ``proof`` says that the run was in proof mode; see ``proves_in_binaries``.
+    ``proof`` says that the run was in proof mode; see ``proves_in_binaries``. Such a run also had
+    symmetry rows, which ``symmetry`` adds. Without them the optimum may be higher than the run's.
     """
     if not -len(cuts) <= index < len(cuts):
         raise IndexError(f"There is no cut {index}: the run made {len(cuts)}, numbered from 0.")
@@ -51,7 +58,7 @@ def cut_lp_of_run(
         for labels, gamma in cuts[: index % len(cuts) + 1]
     )
     binary = proof and proves_in_binaries(problem)
-    model = full_cut_lp(problem, binary=binary, symmetry=binary)
+    model = full_cut_lp(problem, binary=binary, symmetry=symmetry)
     for cut in earlier:
         add_cut(model, cut)
     set_objective(model, newest)

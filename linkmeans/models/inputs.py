@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from linkmeans.data.arrays import distinct_pairs
 from linkmeans.data.closures import Closures
 from linkmeans.data.problem import Problem
 
@@ -32,14 +33,38 @@ def in_units(closures: Closures, unit: float | None) -> Closures:
     if unit is None:
         return closures
     weight = closures.weights.mean()
-    return replace(
-        closures,
-        weights=closures.weights / weight,
-        means=closures.means * (math.sqrt(weight) / math.sqrt(unit)),
-        scatter=closures.scatter / unit,
-        soft_costs=closures.soft_costs / unit,
-        soft_base=closures.soft_base / unit,
-    )
+    with np.errstate(over="ignore"):  # A cost that far above the unit is capped by the cutoff.
+        return replace(
+            closures,
+            weights=closures.weights / weight,
+            means=closures.means * (math.sqrt(weight) / math.sqrt(unit)),
+            scatter=closures.scatter / unit,
+            soft_costs=closures.soft_costs / unit,
+            soft_base=closures.soft_base / unit,
+        )
+
+
+def cost_ceiling(cutoff: float, unit: float | None) -> float:
+    """The largest coefficient that an objective needs, given a clustering that costs ``cutoff``.
+
+    Two closures in one cluster cost at least half of their coefficient. The rest of the factor
+    keeps rounding errors from ruling out a clustering that is as good as the known one.
+    """
+    return 2.5 * (cutoff / (unit or 1.0))
+
+
+def least_penalty(problem: Problem) -> float:
+    """What the soft links cost however the closures are placed.
+
+    That is each cannot-link inside a closure, and the cheaper kind where two closures have both.
+    Taking the must-links off ``soft_base`` would give the same, but lose it beside a high price.
+    """
+    links, costs = problem.constraints, problem.soft_costs
+    pairs, places = distinct_pairs(links.closure_of[links.soft_pairs], links.n_closures)
+    if_apart = np.bincount(places, np.where(links.soft_together, costs, 0.0), len(pairs))
+    if_together = np.bincount(places, np.where(links.soft_together, 0.0, costs), len(pairs))
+    inside = pairs[:, 0] == pairs[:, 1]
+    return float(np.where(inside, if_together, np.minimum(if_apart, if_together)).sum())
 
 
 def refuse_soft_links(problem: Problem, user: str) -> None:

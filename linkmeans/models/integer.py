@@ -1,11 +1,12 @@
 """Xia's integer program (1)."""
 
+import math
 from typing import Any
 
 import pyomo.environ as pyo
 
 from linkmeans.data.problem import Problem
-from linkmeans.models.inputs import in_units, single_rows
+from linkmeans.models.inputs import cost_ceiling, in_units, single_rows
 from linkmeans.models.rows import (
     add_soft_links,
     add_symmetry_rows,
@@ -16,13 +17,17 @@ from linkmeans.models.rows import (
 
 
 def integer_program(
-    problem: Problem, *, symmetry: bool = False, unit: float | None = None
+    problem: Problem,
+    *,
+    symmetry: bool = False,
+    cutoff: float = math.inf,
+    unit: float | None = None,
 ) -> pyo.ConcreteModel:
     """Model (1), in binary memberships ``x`` and free centres ``c``. It needs SCIP or the like.
 
-    Points a_i and centres c_j are measured from the mean of all rows, and multiplied by a factor
-    L_j of M_j = L_j·L_jᵀ, which turns ‖·‖²_Mj into a plain sum of squares. ``symmetry`` adds
-    symmetry rows if the metric is shared. The objective is counted in multiples of ``unit``.
+    Points a_i and centres c_j are measured from ``problem.origin``, and multiplied by a factor
+    L_j of M_j = L_j·L_jᵀ, which turns ‖·‖²_Mj into a plain sum of squares. The options are
+    those of ``exact_milp``, though ``cutoff`` caps only the prices of soft links.
     """
     model = row_region(problem, "integer_program", binary=True, unit=unit)
     points, weights = model.data.means, model.data.weights.tolist()
@@ -40,9 +45,8 @@ def integer_program(
         return pyo.quicksum((a - model.c[j, t]) ** 2 for t, a in enumerate(point))
 
     sse = pyo.quicksum(weights[i] * x * distance(i, j) for (i, j), x in model.x.items())
-    model.sse = pyo.Objective(
-        expr=sse + add_soft_links(model, model.x), doc="(1a) the sum of squared errors"
-    )
+    penalty = add_soft_links(model, model.x, cost_ceiling(cutoff, unit))
+    model.sse = pyo.Objective(expr=sse + penalty, doc="(1a) the sum of squared errors")
     if symmetry and problem.shared_metric:
         add_symmetry_rows(model, model.x)
     return model
@@ -56,6 +60,7 @@ def row_region(
     check_model_size(name, problem.X.size * k)
     model, x = assignment_model(name, "x", problem.n_rows, k, links.cannot_link, binary=binary)
     model.problem, model.data = problem, in_units(single_rows(problem), unit)
+    model.least_penalty = 0.0  # Each soft link has a variable of its own.
     model.must_linked = pair_set(links.must_link[links.must_link[:, 0] != links.must_link[:, 1]])
     model.must_link = pyo.Constraint(
         model.must_linked,

@@ -3,7 +3,7 @@
 import pyomo.environ as pyo
 
 from linkmeans.data.problem import Problem
-from linkmeans.models.inputs import in_units
+from linkmeans.models.inputs import in_units, least_penalty
 from linkmeans.models.relaxed import add_sse
 from linkmeans.models.rows import assignment_model, check_model_size
 
@@ -28,4 +28,5 @@ def closure_region(
         name, "y", len(closures), closures.n_clusters, closures.cannot_link, binary=binary
     )
     model.problem, model.data = problem, closures
+    model.least_penalty = least_penalty(problem) / (unit or 1.0)
     return model

@@ -72,9 +72,9 @@ def add_symmetry_rows(model: pyo.ConcreteModel, x: Any) -> None:
 
 def add_soft_links(model: pyo.ConcreteModel, x: Any, ceiling: float = math.inf) -> Any:
     """The penalty of the soft links, none of which is charged more than ``ceiling``."""
-    pairs, costs, base = model.data.soft_pairs, model.data.soft_costs, model.data.soft_base
+    pairs, costs = model.data.soft_pairs, model.data.soft_costs
     if not len(pairs):
-        return base
+        return model.least_penalty
     model.soft_links = pyo.Set(
         dimen=3, initialize=[(s, p, q) for s, (p, q) in enumerate(pairs.tolist())]
     )
@@ -87,8 +87,8 @@ def add_soft_links(model: pyo.ConcreteModel, x: Any, ceiling: float = math.inf) 
         ),
         doc="(1c) or (1d), unless the link is broken",
     )
-    constant = base + float(costs[costs < 0].sum())
-    return constant + weighted_sum(np.abs(costs).clip(max=ceiling), model.broken.values())
+    prices = np.abs(costs).clip(max=ceiling)
+    return model.least_penalty + weighted_sum(prices, model.broken.values())
 
 
 def pair_set(pairs: Ints) -> pyo.Set:

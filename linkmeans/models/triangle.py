@@ -1,8 +1,10 @@
 """The LP bound of De Rosa and Khajavirad (SIAM J. Optim., 2022), on weighted closures.
 
-Z_lq stands for 1/n_j if closures l and q share cluster j, and for 0 if they are apart.
+Z_lq stands for s_lq/n_j if closures l and q share cluster j, and for 0 if they are apart. As in the
+exact MILP, s_lq is the larger of their weights, and each row's largest coefficient is 1.
 """
 
+import math
 from itertools import combinations
 from typing import Any
 
@@ -10,18 +12,24 @@ import numpy as np
 import pyomo.environ as pyo
 
 from linkmeans.data.problem import Problem
-from linkmeans.models.inputs import in_units, refuse_soft_links
+from linkmeans.models.inputs import cost_ceiling, in_units, refuse_soft_links
 from linkmeans.models.milp import add_dominance_rows, may_pair, pair_costs
 from linkmeans.models.rows import check_model_size, pair_set, weighted_sum
 
+_VIOLATION = 1e-7  # the solvers' own tolerance on a row
+
 
 def triangle_lp(
-    problem: Problem, *, complete: bool = True, unit: float | None = None
+    problem: Problem,
+    *,
+    complete: bool = True,
+    cutoff: float = math.inf,
+    unit: float | None = None,
 ) -> pyo.ConcreteModel:
     """An LP whose optimum is a lower bound on the SSE, under a shared metric.
 
     Unless ``complete``, its m³/2 triangle rows are left for ``add_triangle`` to add as needed.
-    The objective is counted in multiples of ``unit``.
+    ``cutoff`` and ``unit`` are as in ``exact_milp``.
     """
     refuse_soft_links(problem, "The triangle LP")
     if not problem.shared_metric:
@@ -30,19 +38,22 @@ def triangle_lp(
     check_model_size("triangle_lp", m**3 // 2 if complete else 4 * m**2)
     model = pyo.ConcreteModel("triangle_lp")
     model.problem, model.data = problem, in_units(problem.closures, unit)
-    r, pairs = model.data.weights, np.argwhere(np.triu(may_pair(model.data)))
+    r, costs = model.data.weights, pair_costs(model.data)[0]
+    pairs = np.argwhere(np.triu(may_pair(model.data) & (costs <= cost_ceiling(cutoff, unit))))
     model.pairings = pair_set(pairs)
     model.Z = Z = pyo.Var(
-        model.pairings, domain=pyo.NonNegativeReals, doc="1/n_j if l and q share a cluster j"
+        model.pairings,
+        domain=pyo.NonNegativeReals,
+        doc="max(r_l, r_q)/n_j if l and q share cluster j",
     )
     model.weighted = pyo.Set(initialize=np.flatnonzero(r).tolist(), doc="closures with weight")
     model.row_sum = pyo.Constraint(
         model.weighted,
-        rule=lambda _, p: sum(r[q].item() * _entry(Z, p, q) for q in model.weighted) == 1,
+        rule=lambda _, p: sum(_term(model, r[q], p, q) for q in model.weighted) == 1,
         doc="a closure's mates weigh n_j in all",
     )
     model.trace = pyo.Constraint(
-        expr=weighted_sum(r[r > 0], (Z[p, p] for p in model.weighted)) <= problem.n_clusters,
+        expr=pyo.quicksum(Z[p, p] for p in model.weighted) <= problem.n_clusters,
         doc="each cluster adds 1",
     )
     add_dominance_rows(model)
@@ -51,22 +62,44 @@ def triangle_lp(
         for p, q in combinations(model.weighted, 2):
             if apex not in (p, q):
                 add_triangle(model, apex, p, q)
-    costs = pair_costs(model.data)[0][pairs[:, 0], pairs[:, 1]]
+    between = weighted_sum(costs[pairs[:, 0], pairs[:, 1]], Z.values())
     model.sse = pyo.Objective(
-        expr=float(model.data.scatter.sum()) + weighted_sum(costs, Z.values()),
+        expr=float(model.data.scatter.sum()) + between,
         doc="(1a) at a clustering, and a lower bound at the optimum",
     )
     return model
 
 
-def add_triangle(model: pyo.ConcreteModel, apex: int, p: int, q: int) -> Any:
-    """Add the row Z_lp + Z_lq ≤ Z_ll + Z_pq with l = ``apex``, and return it."""
-    Z = model.Z
-    return model.triangle.add(
-        _entry(Z, apex, p) + _entry(Z, apex, q) <= Z[apex, apex] + _entry(Z, p, q)
+def add_triangle(model: pyo.ConcreteModel, apex: int, p: int, q: int) -> None:
+    """Add the row Z_lp/s_lp + Z_lq/s_lq ≤ Z_ll/s_ll + Z_pq/s_pq with l = ``apex``."""
+    r = model.data.weights
+    scale = min(r[apex], max(r[p], r[q]))
+    model.triangle.add(
+        _term(model, scale, apex, p) + _term(model, scale, apex, q)
+        <= _term(model, scale, apex, apex) + _term(model, scale, p, q)
     )
 
 
-def _entry(Z: Any, p: int, q: int) -> Any:
-    index = min(p, q), max(p, q)
-    return Z[index] if index in Z else 0  # noqa: SIM401, as a Var has no get()
+def violated_triangles(model: pyo.ConcreteModel) -> list[tuple[int, int, int]]:
+    """For each closure l, the m/2 rows of ``add_triangle`` that the values of Z violate most."""
+    r = model.data.weights
+    heavier = np.maximum.outer(r, r)
+    firsts, seconds = np.array(list(model.Z)).T
+    values = np.array([entry.value for entry in model.Z.values()]) / heavier[firsts, seconds]
+    Z = np.zeros_like(heavier)
+    Z[firsts, seconds] = Z[seconds, firsts] = values
+    triangles = []
+    for apex, row in enumerate(Z):
+        excess = np.triu(np.add.outer(row, row) - row[apex] - Z, 1) * np.minimum(r[apex], heavier)
+        pairs = np.argwhere(excess > _VIOLATION)
+        worst = np.argsort(-excess[pairs[:, 0], pairs[:, 1]])[: len(Z) // 2]
+        triangles += [(apex, p, q) for p, q in pairs[worst].tolist() if apex not in (p, q)]
+    return triangles
+
+
+def _term(model: pyo.ConcreteModel, factor: float, p: int, q: int) -> Any:
+    """factor · Z_pq / s_pq, which is 0 for closures that cannot share a cluster."""
+    index, r = (min(p, q), max(p, q)), model.data.weights
+    if index not in model.Z:
+        return 0
+    return float(factor / max(r[p], r[q])) * model.Z[index]

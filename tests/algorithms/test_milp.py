@@ -98,4 +98,4 @@ def test_a_solver_that_fails_numerically_leaves_the_clustering_unproved(monkeypa
     with pytest.warns(UserWarning, match="proves nothing"):
         model.fit([[0.0], [1.0], [9.0]], soft_must_link=[(0, 2, 0.1)])
     assert model.labels_.tolist() == [0, 0, 1]
-    assert (model.status_, model.lower_bound_) == ("feasible", 0)
+    assert (model.status_, model.lower_bound_) == ("feasible", None)

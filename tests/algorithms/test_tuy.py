@@ -93,9 +93,10 @@ def test_each_cut_lp_can_be_rebuilt(rule):
     steps = [step for step in result.history if step.stage == "cut"]
     assert len(steps) == len(result.cuts) > 2
     for index, step in enumerate(steps):
-        model = models.cut_lp_of_run(problem, result.cuts, index, proof=bool(rule))
+        options = {"proof": bool(rule), "symmetry": bool(rule)}
+        model = models.cut_lp_of_run(problem, result.cuts, index, **options)
         assert len(model.cuts) == index
-        value = models.Backend().open(model, integer=bool(rule)).solve().value
+        value = models.Backend().open(model).solve().value
         assert value == pytest.approx(step.lp_value)
     with pytest.raises(IndexError, match="no cut"):
         models.cut_lp_of_run(problem, result.cuts, len(steps))

@@ -45,6 +45,17 @@ def test_model_prints_and_audits(name):
     assert "cannot_link[" in invoke("model", name, *DATA, "--check", "invalid.csv", code=1)
 
 
+@pytest.mark.parametrize("name", ["1", "milp", "colouring"])
+def test_model_has_symmetry_rows_only_on_request(name):
+    def has_them(*option):
+        parts = invoke("model", name, *DATA, *option, "--json")["parts"]
+        return any(part["name"] in ("symmetry", "clique") for part in parts)
+
+    assert has_them("--symmetry")
+    assert not has_them()
+    assert "--symmetry is for" in invoke("model", "triangle", *DATA, "--symmetry", code=2)
+
+
 def test_model_names_the_users_rows_and_gives_the_objective():
     answer = invoke("model", "integer", *DATA, "--check", "invalid.csv", "--json", code=1)
     assert answer["objective"] == pytest.approx(4)

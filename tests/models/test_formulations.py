@@ -71,9 +71,50 @@ def test_oversized_models_are_refused(name):
 
 def test_symmetry_rows_need_a_shared_metric():
     unlike = Problem(LINE.X, 2, metric=[[[1.0]], [[4.0]]])
-    assert hasattr(models.exact_milp(LINE), "symmetry")
-    assert not hasattr(models.exact_milp(unlike), "symmetry")
+    assert hasattr(models.exact_milp(LINE, symmetry=True), "symmetry")
+    assert not hasattr(models.exact_milp(unlike, symmetry=True), "symmetry")
     assert not hasattr(models.integer_program(unlike, symmetry=True), "symmetry")
+
+
+FIVE = Problem([[0], [1], [2], [10], [12]], 2)
+
+
+@pytest.mark.parametrize("capacities", [(2, 3), (3, 2)])
+def test_a_row_that_tells_the_clusters_apart_keeps_the_optimum(capacities):
+    model = models.exact_milp(FIVE)
+    model.cap = pyo.Constraint(model.clusters, rule=lambda m, j: sum(m.y[:, j]) <= capacities[j])
+    assert models.Backend().open(model).solve().value == pytest.approx(4)
+
+
+def test_every_model_that_is_handed_out_takes_any_numbering_as_it_is():
+    cuts = [(np.array([0, 0, 0, 1, 1]), 4.0)]
+    built = [getattr(models, name)(FIVE) for name in [*CLUSTERING_MODELS, "colouring_model"]]
+    for model in [*built, models.cut_lp_of_run(FIVE, cuts, 0, proof=True)]:
+        load_labels(model, [1, 1, 1, 0, 0])
+        assert (model.x if hasattr(model, "x") else model.y)[0, 1].value == 1
+        assert violated_rows(model) == []
+
+
+def test_an_audit_heeds_what_the_user_fixed_bounded_or_added():
+    model = models.integer_program(FIVE)
+    model.x[0, 0].fix(1)
+    with pytest.raises(ValueError, match=r"x\[0,0\] = 0, but it is fixed at 1"):
+        load_labels(model, [1, 1, 1, 0, 0])
+    model.c[0, 0].fix(-2.0)  # the first row, as the origin is the third
+    model.x[4, 1].setub(0)
+    model.few = pyo.Constraint(expr=sum(model.x[:, 0]) <= 2)
+    load_labels(model, [0, 0, 0, 1, 1])
+    assert objective_value(model) == pytest.approx(5 + 2)
+    assert [violation.row for violation in violated_rows(model)] == ["few", "x[4,1]"]
+
+
+@pytest.mark.parametrize("name", CLUSTERING_MODELS)
+def test_a_high_price_that_is_not_paid_leaves_the_objective_accurate(name):
+    links = {"soft_must_link": [(0, 1, 1e17), (1, 2, 0.3)], "soft_cannot_link": [(3, 4, 0.1)]}
+    problem = Problem(FIVE.X, 2, must_link=[(3, 4)], **links)
+    model, labels = getattr(models, name)(problem), np.array([0, 0, 0, 1, 1])
+    load_labels(model, labels)
+    assert objective_value(model) == pytest.approx(4 + problem.penalty(labels))
 
 
 def test_plain_pyomo_solves_the_milp_and_the_triangle_lp():
@@ -84,8 +125,9 @@ def test_plain_pyomo_solves_the_milp_and_the_triangle_lp():
         assert objective_value(model) == pytest.approx(optimum)
 
 
-def test_the_colouring_model_takes_any_numbering_of_a_valid_clustering():
-    model = models.colouring_model(LINE)
+@pytest.mark.parametrize("symmetry", [False, True])
+def test_the_colouring_model_takes_any_numbering_of_a_valid_clustering(symmetry):
+    model = models.colouring_model(LINE, symmetry=symmetry)
     for labels in valid_labelings(LINE.X, 3, must_link=[(0, 1)], cannot_link=[(2, 3)]):
         load_labels(model, labels)
         assert violated_rows(model) == []

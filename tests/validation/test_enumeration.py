@@ -1,6 +1,10 @@
+from fractions import Fraction
+from itertools import combinations
+
 import numpy as np
 import pytest
 
+from benchmarks.bounds import draw_arguments
 from linkmeans import InfeasibleConstraintsError, Problem
 from linkmeans.validation import enumerate_optimum
 from tests.oracles import sse_by_definition, tiny_arguments, valid_labelings
@@ -22,6 +26,59 @@ def test_equals_the_best_of_all_labellings(soft):
         result = enumerate_optimum(problem)
         assert result.objective == pytest.approx(best, abs=1e-9), seed
         assert (result.status, result.gap) == ("optimal", 0)
+
+
+def exact_objectives(problem, labelings):
+    """The objective of each labelling in fractions, with the metrics as they were factored."""
+    exact = np.vectorize(Fraction, otypes=[object])
+    X, weights, k = exact(problem.X), exact(problem.sample_weight), problem.n_clusters
+    images = [X] if problem.factors is None else [X @ exact(L) for L in problem.factors]
+    sses = {}
+    for size in range(problem.n_rows + 1):
+        for rows in combinations(range(problem.n_rows), size):
+            w = weights[list(rows)]
+            for metric, image in enumerate(images):
+                points = image[list(rows)]
+                sses[rows, metric] = sum(w @ (points - w @ points / sum(w)) ** 2) if sum(w) else 0
+    for labels in labelings:
+        clusters = [(tuple(np.flatnonzero(labels == j)), j % len(images)) for j in range(k)]
+        prices = problem.soft_costs[problem.constraints.broken_soft(labels)]
+        yield sum(sses[cluster] for cluster in clusters) + sum(map(Fraction, prices))
+
+
+def assert_exact(arguments):
+    problem = Problem(**arguments)
+    result = enumerate_optimum(problem)
+    found, *others = exact_objectives(problem, [result.labels, *valid_labelings(**arguments)])
+    assert float(found) == pytest.approx(float(min(others)), rel=1e-9, abs=0)
+    assert result.objective == pytest.approx(float(found), rel=1e-9, abs=0)
+
+
+def test_equals_a_brute_force_in_fractions_over_the_whole_range():
+    checked = 0
+    for seed in range(120):
+        arguments = draw_arguments(seed)
+        try:
+            enumerate_optimum(Problem(**arguments))
+        except ValueError:
+            continue
+        if len(arguments["X"]) <= 5:
+            assert_exact(arguments)
+            checked += 1
+    assert checked > 50
+
+
+@pytest.mark.parametrize(
+    ("X", "weights"),
+    [
+        ([0, 1e-70, 1.1e-69, 1e-69, 2e-70], [1e-95] * 5),
+        ([0, 1e70, 1.1e71, 1e71, 2e70], [1e95] * 5),
+        ([1e18, 0, 10, 1, 11], [2, 1, 1, 1, 1]),
+    ],
+    ids=["products underflow", "products overflow", "the heaviest row is far away"],
+)
+def test_extreme_magnitudes_lose_nothing(X, weights):
+    assert_exact({"X": np.array(X)[:, None], "n_clusters": 3, "sample_weight": weights})
 
 
 def test_pruning_by_tails_keeps_the_optimum():
