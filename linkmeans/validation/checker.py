@@ -128,7 +128,8 @@ def sse_and_bound(
         return sse, 0.0, drift * sse**0.5
     points = (points if factor is None else points @ factor) / unit**0.5
     scale = certificate.unit / sse
-    bound = parts_bound(*summarise(points, weights, groups), certificate.parts, k, scale, steps)
+    mass, means, scatter = summarise(points, weights, groups)
+    bound = parts_bound(mass, means, scatter, certificate.parts, k, scale, steps)
     return sse, max(bound**0.5 - drift, 0) ** 2 * sse, drift * sse**0.5
 
 

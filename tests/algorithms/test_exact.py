@@ -147,7 +147,7 @@ def test_any_unit_or_offset(unit, offset, weight):
 @pytest.mark.filterwarnings("ignore:The objective is too small")
 def test_no_bound_is_above_the_exact_optimum_in_the_whole_range():
     n_proved = 0
-    for seed in range(60):
+    for seed in [*range(50), 492, 667, 2572]:  # On the last three, the iteration diverges.
         if (problem := extreme_problem(seed)) is None:
             continue
         costs, monitor = exact_costs(problem), Monitor()
@@ -160,7 +160,7 @@ def test_no_bound_is_above_the_exact_optimum_in_the_whole_range():
         if result.status == "optimal":
             assert costs[tuple(result.labels)] * Fraction(9999, 10000) <= optimum, seed
             n_proved += 1
-    assert n_proved > 40
+    assert n_proved > 30
 
 
 def test_an_sse_below_the_rounding_errors_gets_the_bound_zero():

@@ -43,7 +43,8 @@ def prove(
     try:
         run = _Run(problem, monitor, rng, start, gap_tolerance)
         if not interrupted:
-            with one_thread():
+            # The iteration may overflow on extreme weights. No bound rests on its accuracy.
+            with one_thread(), np.errstate(over="ignore", invalid="ignore"):
                 run.close_gap(n_jobs)
     except KeyboardInterrupt:
         interrupted = True

@@ -25,6 +25,7 @@ _STEPS = 20  # of ADMM in a round, after which the stars are renewed
 # ρ, in units of the clusters' largest spread
 _FIRST_PENALTY, _LEAST_PENALTY, _MOST_PENALTY = 8.0, 1.2, 200.0
 _LEAST_ROOT = 1e-15  # of a relative weight, so that the scores of stars fit single precision
+_HIGHEST_PRICE = 1e6  # to start from; beside a higher one, single precision loses Y
 _SECONDS_PER_CUBE = 2e-10  # of a matrix's side, to find its eigenvalues on a slow processor
 _NO_STARS = np.empty((0, kernels.RAYS + 1), np.int16)
 
@@ -95,7 +96,7 @@ class Relaxation:
         self.rho, self.rounds = _FIRST_PENALTY * self.spread, 0
         self.estimate = 0.0
         self.costs = self._scaled(self.exact_costs)
-        self.prices = np.minimum(self._scaled(start.prices), self.costs)
+        self.prices = np.minimum(self._scaled(start.prices), self.costs).clip(max=_HIGHEST_PRICE)
         factor: np.ndarray = start.factor.astype(scale.dtype)
         self.X = factor @ factor.T
         self.Y = self.X.copy()
@@ -127,6 +128,8 @@ class Relaxation:
         prices = np.where(self.prices < self.costs, self.prices * self.rho, np.inf)
         stars, multipliers = self._active_stars()
         M = np.minimum(prices, self.exact_costs) - self.rho * self._star_sum()
+        if not np.isfinite(M).all():  # The iteration has diverged. Branching does without it.
+            return Proof(0.0, Leaf())
         M, along = deflate(M, self.u)
         values = eigvalsh(M, overwrite_a=True, check_finite=False)
         # Above the checker's allowance, so that it confirms the claim.

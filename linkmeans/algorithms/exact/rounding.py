@@ -49,7 +49,7 @@ def _liking(factor: np.ndarray, weights: Floats, k: int, rng: np.random.Generato
     liking, cholesky = np.zeros((len(Y), k)), np.zeros((k, len(Y)))
     unexplained = Y.diagonal().copy()
     for cluster in range(k):
-        if unexplained.sum() < 1e-3:
+        if not 1e-3 <= unexplained.sum() < np.inf:
             break
         founder = rng.choice(len(Y), p=unexplained / unexplained.sum())
         liking[:, cluster] = Y[founder] / Y[founder, founder] * roots[founder] / roots
