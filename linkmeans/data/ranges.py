@@ -82,9 +82,10 @@ def _refuse_overflow(problem: "Problem") -> None:
         largest = (np.maximum(X.max(axis=0), -X.min(axis=0)) @ np.abs(problem.factors)).max()
     if largest**2 > MAX_SQUARE:
         check_square("The largest squared value in the metric", largest**2, "X or the metric")
-    cost = largest**2 * problem.sample_weight.max()
+    # The cost of joining two closures multiplies a squared distance by both their weights.
+    cost = (largest * problem.sample_weight.max()) ** 2
     if cost > MAX_SQUARE:
-        check_square("The largest weight × squared value", cost, _scalable(problem))
+        check_square("The square of the largest weight × value", cost, _scalable(problem))
 
 
 def _refuse_underflow(problem: "Problem") -> None:
@@ -94,12 +95,13 @@ def _refuse_underflow(problem: "Problem") -> None:
         weighed = weights[::step] > 0
         offsets = np.abs(problem.X[::step][weighed] - anchor)
         squares = (offsets * stretches).max(axis=1) ** 2
-        square, cost = squares.max(initial=0), (squares * weights[::step][weighed]).max(initial=0)
+        square = squares.max(initial=0)
+        cost = (squares * weights[::step][weighed]).max(initial=0) * weights.max()
         if min(square, cost) >= MIN_SQUARE:
             return
     if offsets[:, stretches > 0].any():  # Otherwise all rows are equal, and every SSE is zero.
         check_square("The largest squared distance", square, _scalable(problem, weights=False))
-        check_square("The largest weight × squared distance", cost, _scalable(problem))
+        check_square("The largest squared distance × both rows' weights", cost, _scalable(problem))
 
 
 def _stretches(problem: "Problem") -> Floats:

@@ -15,6 +15,8 @@ ONE_ROW_APART = np.insert(np.zeros((999, 1)), 501, 1.0, axis=0)  # A sample of r
         ({"sample_weight": [1, 0, 1e-101, 1]}, "row 2 .* within a factor"),
         ({"X": X * 1e-90, "sample_weight": 1e-90}, "underflow. Rescale X or sample_weight"),
         ({"X": X * 1e90, "sample_weight": 1e90}, "overflow. Rescale X or sample_weight"),
+        ({"X": X * 1e70, "sample_weight": 1e99}, "overflow"),
+        ({"X": X * 1e-70, "sample_weight": 1e-99}, "underflow"),
         ({"X": X * 1e-90, "sample_weight": [1] + [1e-90] * 3}, "underflow"),
         ({"X": X * 1e90, "metric": np.eye(2) * 1e200}, "overflow. Rescale X or the metric"),
         ({"X": X * 1e-90, "metric": np.eye(2) * 1e-200}, "underflow. Rescale X or the metric"),
