@@ -51,7 +51,9 @@ class Assigner:
             return cheapest
 
         descent = Descent(self._as_closures(costs))
-        if not descent.place(self.monitor.with_grace()):
+        # Out of time, one greedy pass is enough if it happens to keep every link.
+        hurried = self.monitor.expired and descent.load(-1, avoid=True) < np.inf
+        if not hurried and not descent.place(self.monitor.with_grace()):
             descent.load(self._any_valid() if start is None else start)
         objective = descent.descend(self.monitor)
         self._last = descent.state.labels.copy()

@@ -10,8 +10,9 @@ from linkmeans.algorithms.assignment import Assigner
 from linkmeans.algorithms.compiled import kernel
 from linkmeans.algorithms.graphs import adjacency
 from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.pieces import checkpoint, until
 from linkmeans.algorithms.starts import closure_costs, first_clustering
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.closures import Closures
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
@@ -47,30 +48,38 @@ def cop_kmeans(
     best = labels = first_clustering(problem, init, rng, monitor, backend)
     least, seen = np.inf, set()
     centres = np.zeros((k, problem.n_features))
-    reason: StopReason = "max_iter"
+    reason: StopReason = "time_limit"
     try:
-        for _ in range(MAX_PASSES):
-            filled = np.bincount(labels, closures.weights, k) > 0
-            centres[filled] = centroids(closures, labels)[filled]
-            costs = closure_costs(closures, centres, slice(None))
-            sse = float(costs[np.arange(len(labels)), labels].sum())
-            if sse < least:
-                best, least = labels, sse
-            monitor.record("pass", least, sse=sse)
-            seen.add(hash(labels.tobytes()))
-            if monitor.expired:
-                reason = "time_limit"
-                break
-            distances = closure_costs(leaders, centres, slice(None))
-            chosen = distances.argmin(axis=1)
-            placed = _keep_links(chosen, distances, links.first_link, links.partner)
-            labels = chosen if placed else assigner(costs, labels)
-            if hash(labels.tobytes()) in seen:
-                reason = "converged"
-                break
+        with until(monitor):
+            for _ in range(MAX_PASSES):
+                filled = np.bincount(labels, closures.weights, k) > 0
+                centres[filled] = centroids(closures, labels)[filled]
+                sse = _sse(closures, centres, labels)
+                if sse < least:
+                    best, least = labels, sse
+                monitor.record("pass", least, sse=sse)
+                seen.add(hash(labels.tobytes()))
+                distances = closure_costs(leaders, centres, slice(None))
+                checkpoint()
+                chosen = distances.argmin(axis=1)
+                if not _keep_links(chosen, distances, links.first_link, links.partner):
+                    chosen = assigner(closure_costs(closures, centres, slice(None)), labels)
+                labels = chosen
+                if hash(labels.tobytes()) in seen:
+                    reason = "converged"
+                    break
+            else:
+                reason = "max_iter"
     except KeyboardInterrupt:
         reason = "interrupted"
     return monitor.result("cop", problem, closures.expand(best), reason)
+
+
+def _sse(closures: Closures, centres: Floats, labels: Ints) -> float:
+    """(26), with each closure measured in its own cluster's metric."""
+    own = labels % len(closures.means), np.arange(len(labels))
+    distances = squared_norms(closures.means[own] - centres[labels])
+    return float((closures.weights * distances + closures.scatter[own]).sum())
 
 
 def _first_rows(problem: Problem) -> Closures:

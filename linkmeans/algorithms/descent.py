@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from linkmeans.algorithms import moves
 from linkmeans.algorithms.graphs import adjacency, two_sides
 from linkmeans.algorithms.moves import MOVES_LEFT
+from linkmeans.algorithms.pieces import Clock
 from linkmeans.algorithms.state import Space, State
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
@@ -19,11 +20,6 @@ _CALLS_PER_CHECK = 10  # that the objective really falls, lest moves cycle on ro
 _COLD = np.zeros(100)
 _LOYALTIES = np.linspace(0, 1, 10) ** 2
 _NO_CUTS = (np.empty((0, 0, 0)), np.empty(0))
-
-
-class Clock(Protocol):
-    @property
-    def expired(self) -> bool: ...
 
 
 class Terrain:
@@ -143,9 +139,10 @@ class Descent:
                 break
             if moving:
                 continue
-            if now != swapped and len(space.partner) and not clock.expired:
-                swapped = now
-                moves.swap(space, state, thorough, noise, *limits)
+            if now != swapped and len(space.partner):
+                swapped, at = now, 0
+                while at < len(state.labels) and not clock.expired:
+                    at = moves.swap(space, state, at, _WORK_PER_CALL, thorough, noise, *limits)
                 if counters[MOVES_LEFT] == 0:
                     break
             if counters[MOVES_LEFT] == woken:

@@ -10,9 +10,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from linkmeans.algorithms.alternation import Iterate
-from linkmeans.algorithms.gaussians import Gaussians
+from linkmeans.algorithms.gaussians import Gaussians, partition_moments
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.algorithms.inference.tangle import normalise
+from linkmeans.algorithms.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
 
 _LEAST_COUNT = 1e-14  # keeps the weight of an abandoned component positive
@@ -35,6 +36,7 @@ class Posterior:
     counts: Floats  # (k,) Σ_c r_ck, where a closure counts once
     log_evidence: float  # log Σ_valid ∏_c b_c
     exact: bool
+    evidence: Floats  # (nodes, k) log b_c of the field's nodes
 
 
 class Sample:
@@ -50,24 +52,36 @@ class Sample:
 
     def estimate(self, labels: Ints, covariance_type: str, ridge: float) -> Mixture:
         """The mixture of a partition. An empty cluster starts as the whole sample."""
-        shares = (labels == np.arange(self.field.k)[:, None]) * self.weights
-        shares[~shares.any(axis=1)] = self.weights / len(self.weights)
-        gaussians = Gaussians.estimate(self.columns, shares, covariance_type, ridge)
-        return Mixture(np.log(shares.sum(axis=1) / shares.sum()), gaussians)
+        X, weights, k = self.columns.T, self.weights, self.field.k
+        means, scatters, masses = partition_moments(X, weights, labels, k, covariance_type)
+        empty = np.bincount(labels, weights, k) == 0
+        if empty.any():
+            whole = partition_moments(X, weights / len(X), 0 * labels, 1, covariance_type)
+            means[empty], masses[empty] = whole[0], whole[2]
+            if covariance_type == "tied":
+                scatters += np.count_nonzero(empty) * whole[1]
+            else:
+                scatters[empty] = whole[1]
+        gaussians = Gaussians.of_scatters(means, scatters, masses, covariance_type, ridge)
+        return Mixture(np.log(masses / masses.sum()), gaussians)
 
     def expect(self, mixture: Mixture) -> Posterior:
         """The E-step (9): each closure draws one component, and only valid draws count."""
         field, table = self.field, mixture.gaussians.log_densities(self.columns)
-        nodes = field.marginals(field.pool(table, self.weights) + mixture.log_weights)
-        table += mixture.log_weights[:, None]
-        tops = table.max(axis=0)
-        table -= tops
-        totals = np.exp(table, out=table).sum(axis=0)
-        table /= totals
-        table[:, field.rows] = nodes.probabilities[field.node_of].T
+        evidence = field.pool(table, self.weights) + mixture.log_weights
+        nodes = field.marginals(evidence)
+        log_evidence = nodes.log_partition
+        for rows in pieces(table.shape[1], field.k):
+            block = table[:, rows]
+            block += mixture.log_weights[:, None]
+            tops = block.max(axis=0)
+            block -= tops
+            totals = np.exp(block, out=block).sum(axis=0)
+            block /= totals
+            log_evidence += self.free[rows] @ (tops + np.log(totals))
+        field.spread(nodes.probabilities, table)
         counts = table @ self.free + nodes.probabilities.sum(axis=0)
-        log_evidence = self.free @ (tops + np.log(totals)) + nodes.log_partition
-        return Posterior(table, counts, log_evidence, nodes.exact)
+        return Posterior(table, counts, log_evidence, nodes.exact, evidence)
 
     def decode(self, mixture: Mixture, current: Ints) -> Ints:
         """The jointly likeliest labels, as separate choices could break a cannot-link."""
@@ -109,16 +123,18 @@ class Sample:
 def em_steps(
     sample: Sample, mixture: Mixture, labels: Ints, ridge: float, tol: float
 ) -> Iterator[Iterate]:
-    """The mixture after each iteration, until the log-likelihood per row changes under ``tol``.
+    """Each mixture and its posterior, until the log-likelihood per row changes under ``tol``.
 
     The valid ``labels`` are only handed on, for decoding to fall back on.
     """
+    yield Iterate((mixture, None), np.nan, labels, exact=False)
     posterior = sample.expect(mixture)
     log_likelihood = posterior.log_evidence - sample.prior(mixture.log_weights)[0]
     covariance_type, change = mixture.gaussians.covariance_type, np.inf
     while True:
-        shares = posterior.responsibilities * sample.weights
-        gaussians = Gaussians.estimate(sample.columns, shares, covariance_type, ridge)
+        gaussians = Gaussians.estimate(
+            sample.columns, posterior.responsibilities, sample.weights, covariance_type, ridge
+        )
         log_weights, log_z, exact = sample.mixing_weights(
             posterior.counts, mixture.log_weights, tol
         )
@@ -132,7 +148,7 @@ def em_steps(
         lost = previous - log_likelihood > _ROUNDING * abs(previous)
         if lost and exact and len(sample.field.rows) and change < np.inf:
             return
-        yield Iterate(mixture, -log_likelihood, labels, exact)
+        yield Iterate((mixture, posterior), -log_likelihood, labels, exact)
         if change < tol:
             return
         change = abs(log_likelihood - previous) / sample.weights.sum()

@@ -7,8 +7,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from linkmeans.algorithms.descent import Clock, Descent, Terrain
-from linkmeans.algorithms.starts import draw, kmeans_plus_plus
+from linkmeans.algorithms.descent import Descent, Terrain
+from linkmeans.algorithms.pieces import Clock
+from linkmeans.algorithms.seeding import draw
+from linkmeans.algorithms.starts import kmeans_plus_plus
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.closures import Closures
 
@@ -144,10 +146,12 @@ class Breeder:
         """k-means++, or for a large problem the centres of a short search on a sample."""
         size = max(2000, 50 * self.closures.n_clusters)
         if len(self.closures) < 8 * size:
-            return kmeans_plus_plus(self.closures, self.rng)
+            return kmeans_plus_plus(self.closures, self.rng, self.clock)
         sample = Terrain(_sample(self.closures, size, self.rng))
         found = evolve(sample, [], 3, _SAMPLE_CHILDREN - 3, self.rng, self.clock)
-        return found[0].centres if found else kmeans_plus_plus(sample.closures, self.rng)
+        if found:
+            return found[0].centres
+        return kmeans_plus_plus(sample.closures, self.rng, self.clock)
 
     def _finish(self) -> Member:
         descent, state = self.descent, self.descent.state

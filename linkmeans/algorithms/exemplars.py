@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import affinity_propagation, kmeans_plusplus
+from sklearn.cluster import affinity_propagation
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_array, gen_batches
 
+from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.pieces import checkpoint, overdue, pieces, until
+from linkmeans.algorithms.seeding import draw_distinct, spread_seeds
 from linkmeans.data.arrays import Bools, Floats, Ints, group_means, squared_norms
 from linkmeans.data.problem import check_weights
 from linkmeans.data.row_names import RowNames
@@ -21,7 +24,7 @@ Selector = Callable[[Floats, Floats, int, np.random.Generator], Ints]
 _MEDOID_PASSES = 20
 _CUTOFF_QUANTILE = 0.02
 _DENSITY_SAMPLE = 3_000
-_BLOCK_CELLS = 2**20
+_PRODUCTS_PER_CELL = 256  # a matrix product is that much faster than arithmetic on arrays
 
 
 def find_exemplars(
@@ -32,16 +35,19 @@ def find_exemplars(
     known: Any = (),
     sample_weight: Any = None,
     random_state: Any = None,
+    time_limit: float | None = None,
 ) -> Ints:
     """Positions of at most ``count`` exemplars, all distinct, the most representative first.
 
     ``selector`` is "k-centroid", "affinity" or "density-peaks". The rows ``known`` are labelled
     already, so the exemplars are sought away from them. Distances are Euclidean on X as given.
+    Exemplars that the ``time_limit`` leaves no time to seek are drawn by lot.
     """
     if selector not in SELECTORS:
         raise ValueError(f"selector must be one of {', '.join(SELECTORS)}, not {selector!r}.")
     if count < 0:
         raise ValueError(f"The number of exemplars cannot be negative, as {count} is.")
+    clock = Monitor(time_limit)
     data, known = check_array(X, dtype=np.float64), np.asarray(known, dtype=np.int64)
     weights = check_weights(sample_weight, RowNames.of(X, len(data)))
     X = data - data.mean(axis=0)
@@ -52,13 +58,20 @@ def find_exemplars(
     rows = rows[firsts]
     select, most_rows = SELECTORS[selector]
 
-    found, ranks = [np.empty(0, np.int64)], [np.empty(0)]
-    for block, quota in _blocks(points, np.arange(len(points)), count + len(known), most_rows, rng):
-        if quota < len(block):
-            block = block[select(points[block], masses[block], quota, rng)]
-        found.append(rows[block])
-        ranks.append(np.linspace(0, 1, len(block)))
-    exemplars = np.concatenate(found)[np.concatenate(ranks).argsort(kind="stable")]
+    found, wanted = [np.empty(0, np.int64)], count + len(known)
+    waiting = np.ones(len(points), bool)
+    with until(clock):
+        for block, quota in _blocks(points, np.arange(len(points)), wanted, most_rows, rng):
+            if quota < len(block):
+                found.append(block[select(points[block], masses[block], quota, rng)])
+            else:
+                found.append(block)
+            waiting[block] = False
+            wanted -= quota
+    if wanted:
+        found.append(np.flatnonzero(waiting)[draw_distinct(masses[waiting], rng, wanted)])
+    ranks = np.concatenate([np.linspace(0, 1, len(block)) for block in found])
+    exemplars = rows[np.concatenate(found)[ranks.argsort(kind="stable")]]
     if len(known):
         nearest = pairwise_distances_argmin_min(X[exemplars], X[known])[0]
         distances = squared_norms(X[exemplars] - X[known[nearest]])
@@ -75,6 +88,7 @@ def find_in_clusters(
     selector: str,
     known: Bools,
     rng: np.random.Generator,
+    clock: Monitor,
 ) -> Ints:
     """At most ``count`` new exemplars, from each cluster in proportion to its unknown rows."""
     unknown = np.bincount(clusters, ~known & (weights > 0))
@@ -82,8 +96,16 @@ def find_in_clusters(
     found = [np.empty(0, np.int64)]
     for cluster in np.flatnonzero(quotas):
         rows, quota = np.flatnonzero(clusters == cluster), int(quotas[cluster])
-        options = {"known": np.flatnonzero(known[rows]), "sample_weight": weights[rows]}
-        found.append(rows[find_exemplars(X[rows], quota, selector, random_state=rng, **options)])
+        chosen = find_exemplars(
+            X[rows],
+            quota,
+            selector,
+            known=np.flatnonzero(known[rows]),
+            sample_weight=weights[rows],
+            random_state=rng,
+            time_limit=clock.remaining,
+        )
+        found.append(rows[chosen])
     return np.concatenate(found)
 
 
@@ -97,10 +119,11 @@ def ambiguousness(X: Any, centers: Any) -> Floats:
 
 def k_centroid(points: Floats, weights: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Medoids that lower (2). Under squared distances a medoid is the row nearest the mean."""
-    medoids = kmeans_plusplus(points, count, sample_weight=weights, random_state=_seed(rng))[1]
-    medoids = np.unique(medoids)
+    medoids = np.unique(_kmeans_plus_plus(points, weights, count, _seed(rng)))
     for _ in range(_MEDOID_PASSES):
-        groups = pairwise_distances_argmin_min(points, points[medoids])[0]
+        if overdue():
+            return medoids
+        groups = nearest_rows(points, points[medoids])[0]
         groups[medoids] = np.arange(len(medoids))
         means = group_means(points, weights, groups, len(medoids))
         order = np.lexsort((squared_norms(points - means[groups]), groups))
@@ -110,10 +133,24 @@ def k_centroid(points: Floats, weights: Floats, count: int, rng: np.random.Gener
     return medoids[_largest(np.bincount(groups, weights), count)]
 
 
+def _kmeans_plus_plus(points: Floats, weights: Floats, count: int, seed: int) -> Ints:
+    """The seeds of scikit-learn's ``kmeans_plusplus``, which cannot be given a time limit."""
+    norms = squared_norms(points)
+
+    def distances(_: int, candidates: Ints) -> Floats:
+        products = points[candidates] @ points.T
+        return np.maximum(-2 * products + norms[candidates, None] + norms, 0)
+
+    stream = np.random.MT19937()
+    stream.state = np.random.RandomState(seed).get_state(legacy=False)  # type: ignore[assignment]
+    return spread_seeds(distances, weights, count, np.random.Generator(stream))
+
+
 def affinity(points: Floats, weights: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Affinity propagation at the median preference: the exemplars of its largest groups."""
     similarities = -euclidean_distances(points, squared=True)
     for damping in (0.7, 0.95):
+        checkpoint()
         with warnings.catch_warnings():
             # Exemplars that still flicker at the last iteration serve as well as settled ones.
             warnings.simplefilter("ignore", ConvergenceWarning)
@@ -134,7 +171,7 @@ def density_peaks(points: Floats, weights: Floats, count: int, rng: np.random.Ge
     cutoff = np.quantile(apart, _CUTOFF_QUANTILE) or apart.max() or 1.0
 
     density = (weights - 1).clip(0)  # A row does not count itself, but does count its duplicates.
-    for rows in gen_batches(n, _BLOCK_CELLS // len(sample)):
+    for rows in pieces(n, len(sample)):
         kernel = np.exp(euclidean_distances(points[rows], points[sample], squared=True) / -cutoff)
         inside = np.flatnonzero((sample >= rows.start) & (sample < rows.stop))
         kernel[sample[inside] - rows.start, inside] = 0.0
@@ -143,12 +180,13 @@ def density_peaks(points: Floats, weights: Floats, count: int, rng: np.random.Ge
     order = _largest(density, n)
     points, separation = points[order], np.empty(n)
     for rows in gen_batches(n, 1024):
+        checkpoint()
         near = euclidean_distances(points[rows])
         separation[rows] = near.min(
             axis=1, where=np.tri(len(near), k=-1, dtype=bool), initial=np.inf
         )
         if rows.start:
-            earlier = pairwise_distances_argmin_min(points[rows], points[: rows.start])[1]
+            earlier = nearest_rows(points[rows], points[: rows.start])[1]
             separation[rows] = np.minimum(separation[rows], earlier)
     return order[_largest(np.append(np.inf, density[order[1:]] * separation[1:]), count)]
 
@@ -168,6 +206,7 @@ def _blocks(
 
     Rows are halved along their main axis, until so few exemplars are wanted that a sample will do.
     """
+    checkpoint()
     if len(rows) > most_rows and count > most_rows // 40:
         sample = points[rng.choice(rows, min(most_rows, 1_000), replace=False)]
         axis = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)[2][0]
@@ -176,6 +215,16 @@ def _blocks(
         yield from _blocks(points, high, count // 2, most_rows, rng)
     elif count:
         yield (rng.choice(rows, most_rows, replace=False) if len(rows) > most_rows else rows), count
+
+
+def nearest_rows(points: Floats, rows: Floats, metric: str = "euclidean") -> tuple[Ints, Floats]:
+    """For each point, the position of the nearest of ``rows``, and its distance."""
+    found = [
+        pairwise_distances_argmin_min(points[part], rows, metric=metric)
+        for part in pieces(len(points), rows.size // _PRODUCTS_PER_CELL)
+    ]
+    nearest, distances = map(np.concatenate, zip(*found, strict=True))
+    return nearest, distances
 
 
 def _largest(values: np.ndarray, count: int) -> Ints:

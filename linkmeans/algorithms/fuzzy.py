@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.alternation import Iterate
 from linkmeans.algorithms.inference.field import Field
+from linkmeans.algorithms.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.problem import Problem
 
@@ -71,25 +72,39 @@ def fuzzy_steps(
 ) -> Iterator[Iterate]:
     """Alternate centres and memberships, the two parts of the model, until neither pays.
 
-    That is when the objective falls by less than the share ``tol``.
+    That is when the objective falls by less than the share ``tol``. The start's memberships are
+    its labels, and are not spelled out.
     """
-    weights, clusters = problem.sample_weight, np.arange(field.k)[:, None]
+    weights, k = problem.sample_weight, field.k
     mean = np.average(problem.X, axis=0, weights=weights)
     X = problem.X - mean
-    crisp = field.rows[field.linked[field.node_of]]
-    powers = (labels == clusters) * weights
-    centres, objective = np.zeros((field.k, X.shape[1])), np.inf
+    crisp = np.flatnonzero(field.linked)
+    crisp_rows = field.constraints.first_rows[field.closures[crisp]]
+    centres, objective = group_means(X, weights, labels, k), np.inf
+    yield Iterate((mean + centres, None), np.nan, labels)
     while True:
-        masses = powers.sum(axis=1, keepdims=True)
-        np.divide(powers @ X, masses, out=centres, where=masses > 0)
-        distances = cdist(centres, X, "sqeuclidean")
-        labels = field.decode(-distances, weights, labels, 0.0, problem.soft_costs[:, None])
-        shares = memberships(distances, fuzzifier)
-        pooled = memberships(field.pool(distances, weights).T, fuzzifier)
-        shares[:, field.rows] = pooled[:, field.node_of]
-        shares[:, crisp] = labels[crisp] == clusters
-        powers = shares**fuzzifier * weights
-        previous, objective = objective, np.vdot(powers, distances) + problem.penalty(labels)
+        scores = np.empty((k, len(X)))  # minus the squared distances
+        for rows in pieces(len(X), centres.size):
+            scores[:, rows] = -cdist(centres, X[rows], "sqeuclidean")
+        labels = field.decode(scores, weights, labels, 0.0, problem.soft_costs[:, None])
+
+        pooled = field.pool(scores, weights)
+        for nodes in pieces(*pooled.shape):
+            pooled[nodes] = memberships(-pooled[nodes].T, fuzzifier).T
+        pooled[crisp] = labels[crisp_rows, None] == np.arange(k)
+        shares = np.empty_like(scores)
+        for rows in pieces(len(X), k):
+            shares[:, rows] = memberships(-scores[:, rows], fuzzifier)
+        field.spread(pooled, shares)
+
+        previous, objective = objective, problem.penalty(labels)
+        masses, sums = np.zeros((k, 1)), np.zeros_like(centres)
+        for rows in pieces(len(X), k):
+            powers = shares[:, rows] ** fuzzifier * weights[rows]
+            objective -= np.einsum("ji,ji->", powers, scores[:, rows])
+            masses += powers.sum(axis=1, keepdims=True)
+            sums += powers @ X[rows]
         yield Iterate((mean + centres, shares.T), objective, labels)
+        np.divide(sums, masses, out=centres, where=masses > 0)
         if previous - objective <= tol * objective:
             return

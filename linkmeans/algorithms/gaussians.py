@@ -4,13 +4,14 @@ Data is passed by ``columns`` (d, n) and tables are (k, n), so that sums over th
 components run along long contiguous lines.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from linkmeans.data.arrays import Floats
+from linkmeans.algorithms.pieces import checkpoint, pieces
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.limits import check_size
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
@@ -31,25 +32,31 @@ class Gaussians:
 
     @classmethod
     def estimate(
-        cls, columns: Floats, shares: Floats, covariance_type: str, ridge: float
+        cls, columns: Floats, shares: Floats, weights: Floats, covariance_type: str, ridge: float
     ) -> "Gaussians":
-        """The M-step (14) and (15), from each row's weight in each component (k, n)."""
-        masses = shares.sum(axis=1) + _LEAST_MASS
-        means = shares @ columns.T / masses[:, None]
-        k, d = means.shape
-        diagonal = covariance_type in ("diag", "spherical")
-        scatters = np.zeros((k, d) if diagonal else (k, d, d))
+        """The M-step (14) and (15), from each weighted row's share in each component (k, n)."""
+        masses = shares @ weights + _LEAST_MASS
+        sums = sum(
+            shares[:, rows] * weights[rows] @ columns[:, rows].T
+            for rows in pieces(shares.shape[1], len(shares) + len(columns))
+        )
+        means = sums / masses[:, None]
+        scatters = _no_scatters(*means.shape, covariance_type)
         for j, rows, residuals in _residuals(columns, means):
-            if diagonal:
-                scatters[j] += np.square(residuals, out=residuals) @ shares[j, rows]
-            else:
-                residuals *= np.sqrt(shares[j, rows])
-                scatters[j] += residuals @ residuals.T
+            scatter = _scatter(residuals, shares[j, rows] * weights[rows], covariance_type)
+            scatters[j % len(scatters)] += scatter
+        return cls.of_scatters(means, scatters, masses, covariance_type, ridge)
 
+    @classmethod
+    def of_scatters(
+        cls, means: Floats, scatters: Floats, masses: Floats, covariance_type: str, ridge: float
+    ) -> "Gaussians":
+        """Components with these sums of squares about their means, which hold these weights."""
+        diagonal = covariance_type in ("diag", "spherical")
         if covariance_type == "tied":
             covariances = scatters.sum(axis=0) / masses.sum()
         else:
-            covariances = (scatters.T / masses).T
+            covariances = scatters / (masses[:, None] if diagonal else masses[:, None, None])
         variances = covariances if diagonal else np.einsum("...ii->...i", covariances)
         variances += np.maximum(ridge, _LEAST_RIDGE * variances)
         if covariance_type == "spherical":
@@ -62,7 +69,7 @@ class Gaussians:
         k, d = self.means.shape
         try:
             if self.covariance_type in ("full", "tied"):
-                factors = np.linalg.inv(np.linalg.cholesky(self.covariances))
+                factors = each_matrix(_inverse_root, self.covariances)
                 return np.broadcast_to(factors, (k, d, d))
             if self.covariances.min() > 0:
                 return np.broadcast_to(self.covariances.reshape(k, -1) ** -0.5, (k, d))
@@ -72,6 +79,13 @@ class Gaussians:
             "A component's covariance is not positive definite, as happens when its rows agree in "
             "a column. Raise reg_covar, or use fewer components."
         )
+
+    @cached_property
+    def precisions(self) -> Floats:
+        """The inverses of the covariances, in their shape."""
+        if self.covariance_type in ("full", "tied"):
+            return np.linalg.inv(self.covariances)
+        return 1 / self.covariances
 
     @property
     def n_parameters(self) -> int:
@@ -103,10 +117,54 @@ class Gaussians:
         return table
 
 
+def partition_moments(
+    X: Floats, weights: Floats, labels: Ints, k: int, covariance_type: str
+) -> tuple[Floats, Floats, Floats]:
+    """The means, scatters and masses of a partition, for ``Gaussians.of_scatters``.
+
+    Each row counts in one cluster only, so this is k times cheaper than ``Gaussians.estimate``.
+    """
+    masses = np.bincount(labels, weights, k) + _LEAST_MASS
+    means, scatters = np.zeros((k, X.shape[1])), _no_scatters(k, X.shape[1], covariance_type)
+    ends = np.cumsum(np.bincount(labels, minlength=k))
+    for j, rows in enumerate(np.split(np.argsort(labels, kind="stable"), ends[:-1])):
+        checkpoint()
+        if len(rows):
+            means[j] = weights[rows] @ X[rows] / masses[j]
+            residuals = (X[rows] - means[j]).T
+            scatters[j % len(scatters)] += _scatter(residuals, weights[rows], covariance_type)
+    return means, scatters, masses
+
+
+def each_matrix(function: Callable[[Floats], Floats], matrices: Floats) -> Floats:
+    """``function`` of a stack of square matrices, or of one as a stack, a few at a time."""
+    d = matrices.shape[-1]
+    stack = matrices.reshape(-1, d, d)
+    return np.concatenate([function(stack[part]) for part in pieces(len(stack), d * d)])
+
+
 def check_matrices(count: int, n_features: int) -> None:
     """Refuse to learn ``count`` full matrices on too many columns."""
     remedy = "Use fewer columns."
     check_size("Columns² × matrices", count * n_features**2, MAX_MATRIX_CELLS, remedy)
+
+
+def _inverse_root(covariances: Floats) -> Floats:
+    return np.linalg.inv(np.linalg.cholesky(covariances))
+
+
+def _no_scatters(k: int, d: int, covariance_type: str) -> Floats:
+    """Zeros for each component's sum of squares. Tied components add to one sum."""
+    shapes = {"full": (k, d, d), "tied": (1, d, d), "diag": (k, d), "spherical": (k, d)}
+    return np.zeros(shapes[covariance_type])
+
+
+def _scatter(residuals: Floats, weights: Floats, covariance_type: str) -> Floats:
+    """Σ_i w_i·r_i·r_iᵀ or its diagonal, for ``residuals`` (d, n), which are overwritten."""
+    if covariance_type in ("diag", "spherical"):
+        return np.square(residuals, out=residuals) @ weights
+    residuals *= np.sqrt(weights)
+    return residuals @ residuals.T
 
 
 def _residuals(columns: Floats, means: Floats) -> Iterator[tuple[int, slice, Floats]]:
@@ -115,4 +173,5 @@ def _residuals(columns: Floats, means: Floats) -> Iterator[tuple[int, slice, Flo
     for start in range(0, columns.shape[1], step):
         rows = slice(start, start + step)
         for j, mean in enumerate(means):
+            checkpoint()
             yield j, rows, columns[:, rows] - mean[:, None]

@@ -2,11 +2,13 @@
 
 Each learner returns a map L (d, d), whose metric is M = L·Lᵀ. Constant columns get no weight.
 A soft link of weight w counts as 1 − exp(−w) of a hard one.
+A learner that is out of time before it has whitened the data only standardises the columns.
 """
 
 import numpy as np
 
 from linkmeans.algorithms.gaussians import check_matrices
+from linkmeans.algorithms.pieces import Clock, checkpoint, pieces, until
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.spread import standardiser
@@ -15,60 +17,96 @@ _SINGULAR = 1e-10  # an eigenvalue below this share of the mean one is rounding
 _MOST_IMPLIED_PAIRS = 20_000
 
 
-def rca(X: Floats, constraints: Constraints, shrinkage: float | None) -> tuple[Floats, float]:
-    """Whiten by the covariance inside the must-link closures. Also returns the shrinkage used."""
-    residuals, _, freedom = _closure_residuals(X, constraints)
-    count = freedom + np.count_nonzero(np.bincount(constraints.closure_of) > 1)
-    return _whiten(X, residuals / np.sqrt(count or 1), freedom, shrinkage)
+def rca(
+    X: Floats, constraints: Constraints, shrinkage: float | None, clock: Clock
+) -> tuple[Floats, float, bool]:
+    """Whiten by the covariance inside the must-link closures.
+
+    Returns the map, the shrinkage used, and whether the work ended in time.
+    """
+    check_matrices(1, X.shape[1])
+    scales = standardiser(X)[1]
+    with until(clock):
+        residuals, _, freedom = _closure_residuals(X, constraints)
+        count = freedom + np.count_nonzero(np.bincount(constraints.closure_of) > 1)
+        scatter = _scatter(residuals * scales) / (count or 1)
+        return *_whiten(scatter, scales, freedom, shrinkage), True
+    return np.diag(scales), 1.0, False
 
 
 def mmc(
-    X: Floats, constraints: Constraints, shrinkage: float | None, max_iter: int, tol: float
+    X: Floats,
+    constraints: Constraints,
+    shrinkage: float | None,
+    max_iter: int,
+    tol: float,
+    clock: Clock,
 ) -> tuple[Floats, int, float]:
     """Maximise Σ_cannot ‖Δ‖_M subject to Σ_must ‖Δ‖²_M ≤ 1, over all links that are implied.
 
     Returns the map, the number of iterations, and a proved bound on the objective's relative gap.
     """
+    check_matrices(1, X.shape[1])
+    scales = standardiser(X)[1]
     residuals, sizes, freedom = _closure_residuals(X, constraints)
     residuals *= np.sqrt(sizes)[:, None]  # A closure's pairs sum to its size times its scatter.
-    whitener = _whiten(X, residuals, freedom, shrinkage, only_if_singular=True)[0]
-    pairs, weights = _implied_cannot_links(constraints)
-    gaps = (X[pairs[:, 0]] - X[pairs[:, 1]]) @ whitener
-
-    # After whitening the constraint is ‖L‖ = 1. The objective is convex in L, so a jump to its
-    # normalised gradient never loses; and concave in M, so the gradient also bounds what is left.
-    factor = np.eye(X.shape[1]) / np.sqrt(X.shape[1])
-    # Without cannot-links any metric is a maximum, which one look shows.
-    iteration, gap = (0, np.inf) if weights @ squared_norms(gaps) > 0 else (1, 0.0)
-    while gap > tol and iteration < max_iter:
-        lengths = np.sqrt(squared_norms(gaps @ factor))
-        slopes = weights / np.maximum(lengths, _SINGULAR * lengths.max())
-        gradient = (gaps.T * slopes) @ gaps
-        gap = (np.linalg.eigvalsh(gradient)[-1] / (weights @ lengths) - 1) / 2
-        factor = gradient @ factor
-        factor /= np.linalg.norm(factor)
-        iteration += 1
+    whitener, factor = np.diag(scales), np.eye(X.shape[1]) / np.sqrt(X.shape[1])
+    iteration, gap = 0, np.inf
+    with until(clock):
+        scatter = _scatter(residuals * scales)
+        whitener = _whiten(scatter, scales, freedom, shrinkage, only_if_singular=True)[0]
+        pairs, weights = _implied_cannot_links(constraints)
+        gaps = np.empty((len(pairs), X.shape[1]))
+        for part in pieces(*gaps.shape):
+            gaps[part] = (X[pairs[part, 0]] - X[pairs[part, 1]]) @ whitener
+        if not weights @ squared_norms(gaps) > 0:
+            iteration, gap = 1, 0.0  # Without cannot-links any metric is a maximum.
+        while gap > tol and iteration < max_iter:
+            factor, gap = _ascend(factor, gaps, weights)
+            iteration += 1
     transform = whitener @ factor
     return transform / max(np.linalg.norm(residuals @ transform), 1.0), iteration, float(gap)
 
 
+def _ascend(factor: Floats, gaps: Floats, weights: Floats) -> tuple[Floats, float]:
+    """MMC's next map L for the whitened ``gaps`` Δ, and a bound on the relative gap of this one.
+
+    After whitening the constraint is ‖L‖ = 1. The objective is convex in L, so a jump to its
+    normalised gradient never loses; and concave in M, so the gradient also bounds what is left.
+    """
+    squares = [squared_norms(gaps[part] @ factor) for part in pieces(*gaps.shape)]
+    lengths = np.sqrt(np.concatenate(squares))
+    slopes = weights / np.maximum(lengths, _SINGULAR * lengths.max())
+    gradient = _scatter(gaps * np.sqrt(slopes)[:, None])
+    gap = (np.linalg.eigvalsh(gradient)[-1] / (weights @ lengths) - 1) / 2
+    factor = gradient @ factor
+    return factor / np.linalg.norm(factor), gap
+
+
+def _scatter(vectors: Floats) -> Floats:
+    """Σ v·vᵀ over the lines of ``vectors``."""
+    total = np.zeros((vectors.shape[1], vectors.shape[1]))
+    for part in pieces(*vectors.shape):
+        total += vectors[part].T @ vectors[part]
+    return total
+
+
 def _whiten(
-    X: Floats,
-    residuals: Floats,
+    scatter: Floats,
+    scales: Floats,
     freedom: float,
     shrinkage: float | None,
     only_if_singular: bool = False,
 ) -> tuple[Floats, float]:
     """A map that whitens (1 − λ)·C + λ·T, and λ, which by default is d / (d + ``freedom``).
 
-    C is the scatter of ``residuals``. T is the diagonal of X's variances, scaled to the size of C.
+    C is the ``scatter`` of the columns, once ``scales`` have standardised them. T is the identity
+    there, scaled to the size of C.
     """
-    check_matrices(1, X.shape[1])
-    scales = standardiser(X)[1]
     varying = np.flatnonzero(scales)
     d = len(varying)
-    residuals = residuals[:, varying] * scales[varying]
-    values, vectors = np.linalg.eigh(residuals.T @ residuals)
+    checkpoint()
+    values, vectors = np.linalg.eigh(scatter[np.ix_(varying, varying)])
     if values.sum() <= np.finfo(float).eps:  # The links say nothing, which leaves the variances.
         values, shrinkage = np.ones(d), 1.0
     else:
@@ -77,7 +115,7 @@ def _whiten(
             shrinkage = 0.0 if regular else d / (d + freedom)
         shrunk = (1 - shrinkage) * values + shrinkage * values.mean()
         values = np.maximum(shrunk, _SINGULAR * values.mean())
-    transform = np.zeros((X.shape[1], X.shape[1]))
+    transform = np.zeros_like(scatter)
     inverse_root = vectors / np.sqrt(values) @ vectors.T
     transform[np.ix_(varying, varying)] = inverse_root * scales[varying, None]
     return transform, shrinkage

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from linkmeans.data.arrays import Ints
@@ -24,6 +25,7 @@ class Monitor:
         self.time_limit = math.inf if time_limit is None else time_limit
         self.on_step = on_step
         self.history: list[Step] = []
+        self.cut_short = False  # whether a stage ran out of its share of the time
         self._start = self._now()
 
     def _now(self) -> float:
@@ -46,6 +48,17 @@ class Monitor:
         """Seconds left, or ``cap`` without a limit: for work that might otherwise never end."""
         return cap if self.time_limit == math.inf else self.remaining
 
+    @contextmanager
+    def stage(self, share: float) -> Iterator["Monitor"]:
+        """A clock for one stage of the fit, with this ``share`` of the time that is left."""
+        clock = Monitor(self.remaining * share)
+        yield clock
+        self.cut_short |= clock.expired
+
+    def stop(self) -> None:
+        """End the time now, so that winding down after Ctrl-C is as brief as after the limit."""
+        self.time_limit = 0.0
+
     def with_grace(self, reserve: float = 0.0) -> "Monitor":
         """A clock for reaching a first valid clustering: it always has a moment left."""
         return Monitor(max(self.remaining - reserve, 0.0) + 0.3)
@@ -60,7 +73,9 @@ class Monitor:
     def result(
         self, method: str, problem: Problem, labels: Ints, stop_reason: StopReason, **fields: Any
     ) -> Result:
-        """End the run with these row ``labels``."""
+        """End the run with these row ``labels``. It has not converged if a stage was cut short."""
+        if self.cut_short and stop_reason != "interrupted":
+            stop_reason = "time_limit"
         return Result.of(
             problem,
             labels,

@@ -432,17 +432,29 @@ def _gain(space: Space, state: State, size: int) -> float:
 
 @lean
 def swap(
-    space: Space, state: State, thorough: bool, noise: float, cuts: Floats, scores: Floats
+    space: Space,
+    state: State,
+    first: int,
+    work: float,
+    thorough: bool,
+    noise: float,
+    cuts: Floats,
+    scores: Floats,
 ) -> int:
-    """Step 2 of Xia's routine: make the swaps of Lemma 8 that pay. Returns their number.
+    """Step 2 of Xia's routine: make the swaps of Lemma 8 that pay, from closure ``first`` on.
+
+    Once it has done this much ``work``, it returns the closure at which to resume the pass.
 
     A ``thorough`` pass tries every swap, as the paper does. Otherwise it starts only from closures
     that were just swept and that links keep out of a nearer cluster, and also tries to eject what
     blocks them.
     """
-    state.counters[STAMP] -= 1
-    made = 0
-    for closure in range(len(state.labels)):
+    if first == 0:
+        state.counters[STAMP] -= 1
+    k, d = state.centres.shape
+    for closure in range(first, len(state.labels)):
+        if work <= 0:
+            return closure
         if len(_links(space, closure)) == 0 or not (thorough or state.stirred[closure]):
             continue
         state.stirred[closure] = False
@@ -475,18 +487,18 @@ def swap(
                 if pays:
                     _cuts_allow(state, size, cuts, scores, True)
                 for member in state.chain[: abs(size)]:
+                    work -= 16 * len(_links(space, member)) + (k if ejecting else 8) * (d + 8)
                     if pays:
                         _move(space, state, member, state.target[member])
                     state.target[member] = -1
                 if pays:
-                    made += 1
                     state.counters[MOVES_LEFT] -= 1
                     if state.counters[MOVES_LEFT] == 0:
-                        return 0
+                        return len(state.labels)
                     own_distance = _distance(space, state, closure, there)
                     break
     _travel(state)
-    return made
+    return len(state.labels)
 
 
 @lean

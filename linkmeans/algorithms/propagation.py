@@ -4,7 +4,7 @@ A neighbour is tied to its nearest exemplar alone. By (3) and (4), which hold in
 then inherits all of that exemplar's links, and that is (5) and (6).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,12 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.special import xlogy
 from scipy.stats import rankdata
-from sklearn.metrics import pairwise_distances_argmin_min, pairwise_distances_chunked
+from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_array
 
+from linkmeans.algorithms.exemplars import nearest_rows
+from linkmeans.algorithms.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 
 _GRAPH_NEIGHBOURS = 10
@@ -50,7 +52,8 @@ def _euclidean(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
     X = X - X.mean(axis=0)
     leaders, distances = _nearest(X, exemplars, "euclidean")
     outermost = X[np.argsort(squared_norms(X))[-_OUTERMOST:]]
-    diameter = max(map(np.max, pairwise_distances_chunked(X, outermost, working_memory=16)))
+    parts = pieces(len(X), len(outermost))
+    diameter = max(pairwise_distances(X[part], outermost).max() for part in parts)
     return leaders, distances / (diameter or 1.0)
 
 
@@ -78,14 +81,15 @@ def _hamming(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
 
 
 def _nearest(X: Floats, exemplars: Ints, metric: str) -> tuple[Ints, Floats]:
-    found = [pairwise_distances_argmin_min(part, X[exemplars], metric=metric) for part in _parts(X)]
-    nearest, distances = map(np.concatenate, zip(*found, strict=True))
+    nearest, distances = nearest_rows(X, X[exemplars], metric)
     return exemplars[nearest], distances
 
 
-def _parts(X: Floats) -> list[Floats]:
-    """Few enough rows at a time that Ctrl-C is heard between compiled calls."""
-    return np.array_split(X, len(X) // 1_000 + 1)
+def _parts(X: Floats) -> Iterator[Floats]:
+    """Few enough rows at a time that the clock and Ctrl-C are heard between compiled calls."""
+    for part in np.array_split(X, len(X) // 1_000 + 1):
+        checkpoint()
+        yield part
 
 
 def _mutual_information(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
@@ -99,6 +103,7 @@ def _mutual_information(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
     kind, entropies = kind.ravel(), _entropies(patterns)
     leaders, best = np.full(len(patterns), exemplars[0]), np.zeros(len(patterns))
     for own, place in zip(*np.unique(kind[exemplars], return_index=True), strict=True):
+        checkpoint()
         shared = entropies + entropies[own] - _entropies(patterns * d + patterns[own])
         scale = np.sqrt(entropies * entropies[own])
         nmi = np.divide(shared, scale, out=np.zeros_like(best), where=scale > 0)

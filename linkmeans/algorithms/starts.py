@@ -8,6 +8,8 @@ from scipy.spatial.distance import cdist
 from linkmeans.algorithms.assignment import Assigner
 from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.pieces import Clock, pieces, until
+from linkmeans.algorithms.seeding import spread_seeds
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.metric import in_metric
@@ -38,16 +40,24 @@ def first_clustering(
         changes = np.arange(k) != labels[assigner.linked, None]
         costs = changes * (closures.weights[assigner.linked, None] + closures.weights.mean())
     else:
-        centres = starting_centres(problem, init, rng)
-        descent = Descent(closures)
-        descent.load(-1, centres)
-        labels = descent.state.labels
-        costs = closure_costs(closures, centres, assigner.linked)
+        return nearest_valid(closures, starting_centres(problem, init, rng, monitor), assigner)
     labels[assigner.linked] = assigner.place(costs)
     return labels
 
 
-def starting_centres(problem: Problem, init: Any, rng: np.random.Generator) -> Floats:
+def nearest_valid(closures: Closures, centres: Floats, assigner: Assigner) -> Ints:
+    """Each closure at its nearest centre, as far as the cannot-links allow."""
+    descent = Descent(closures)
+    # Out of time, one greedy pass is enough if it happens to keep every link.
+    if assigner.monitor.expired and descent.load(-1, centres, avoid=True) < np.inf:
+        return descent.state.labels
+    descent.load(-1, centres)
+    labels = descent.state.labels
+    labels[assigner.linked] = assigner.place(closure_costs(closures, centres, assigner.linked))
+    return labels
+
+
+def starting_centres(problem: Problem, init: Any, rng: np.random.Generator, clock: Clock) -> Floats:
     """Centres for "k-means++" or the user's own, in the coordinates of ``Closures.means``."""
     closures = problem.closures
     if isinstance(init, str):
@@ -55,7 +65,7 @@ def starting_centres(problem: Problem, init: Any, rng: np.random.Generator) -> F
             raise ValueError(
                 f'init must be "k-means++", "random", labels or centres, not {init!r}.'
             )
-        return kmeans_plus_plus(closures, rng)
+        return kmeans_plus_plus(closures, rng, clock)
     centres = np.asarray(init, dtype=np.float64)
     shape = problem.n_clusters, problem.n_features
     if centres.shape != shape or not np.isfinite(centres).all():
@@ -64,36 +74,30 @@ def starting_centres(problem: Problem, init: Any, rng: np.random.Generator) -> F
     return _own_metric(centres, np.arange(problem.n_clusters))
 
 
-def kmeans_plus_plus(closures: Closures, rng: np.random.Generator) -> Floats:
-    """Greedy k-means++: each centre is the best of a few closures drawn by squared distance."""
-    k, weights = closures.n_clusters, closures.weights
-    chosen, nearest = np.empty(k, np.int64), np.full(len(closures), np.inf)
-    odds = weights
-    for cluster in range(k):
+def kmeans_plus_plus(closures: Closures, rng: np.random.Generator, clock: Clock) -> Floats:
+    """Centres at well-spread closures."""
+
+    def distances(cluster: int, candidates: Ints) -> Floats:
         means = closures.means[0 if closures.shared_metric else cluster]
-        candidates = draw(odds, rng, 2 + int(np.log(k)) if cluster else 1)
-        outcomes = np.minimum(cdist(means[candidates], means, "sqeuclidean"), nearest)
-        best = np.einsum("cl,l->c", outcomes, weights).argmin()
-        chosen[cluster], nearest = candidates[best], outcomes[best]
-        odds = weights * nearest
-    return _own_metric(closures.means, chosen)
+        return cdist(means[candidates], means, "sqeuclidean")
 
-
-def draw(odds: Floats, rng: np.random.Generator, size: int) -> Ints:
-    """Positions drawn in proportion to ``odds``, and evenly if those are all zero."""
-    cumulative = odds.cumsum()
-    if not cumulative[-1] > 0:
-        return rng.integers(len(odds), size=size)
-    return cumulative[:-1].searchsorted(rng.random(size) * cumulative[-1], "right")
+    with until(clock):
+        seeds = spread_seeds(distances, closures.weights, closures.n_clusters, rng)
+    return _own_metric(closures.means, seeds)
 
 
 def closure_costs(closures: Closures, centres: Floats, which: Ints | slice) -> Floats:
     """What each of the closures ``which`` costs at each fixed centre: the sides of (18)."""
-    if closures.shared_metric:
-        distances = cdist(closures.means[0, which], centres, "sqeuclidean")
-    else:
-        distances = ((closures.means[:, which] - centres[:, None]) ** 2).sum(axis=2).T
-    return closures.weights[which, None] * distances + closures.scatter[:, which].T
+    means, weights = closures.means[:, which], closures.weights[which, None]
+    scatter = closures.scatter[:, which].T
+    costs = np.empty((len(weights), len(centres)))
+    for part in pieces(len(costs), centres.size):
+        if closures.shared_metric:
+            distances = cdist(means[0, part], centres, "sqeuclidean")
+        else:
+            distances = ((means[:, part] - centres[:, None]) ** 2).sum(axis=2).T
+        costs[part] = weights[part] * distances + scatter[part]
+    return costs
 
 
 def _own_metric(points: Floats, chosen: Ints) -> Floats:

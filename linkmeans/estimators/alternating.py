@@ -31,6 +31,7 @@ class AlternatingEstimator(LinkedClusterer):
 
     _method: ClassVar[str]
     _count_name: ClassVar[str] = "n_clusters"
+    _shares: Floats | None
 
     def fit(
         self: Self,
@@ -68,8 +69,9 @@ class AlternatingEstimator(LinkedClusterer):
             starts = self._starts(problem, make_rng(self.random_state), monitor)
             steps = partial(self._steps, problem, field)
             last, path, reason = alternate(self._method, steps, starts, self.max_iter, monitor)
-            self.labels_ = self._expose(problem, field, last, np.array(path))
+            self.labels_ = self._expose(problem, field, last, np.array(path or [np.nan]))
             self.result_ = monitor.result(self._method, problem, self.labels_, reason)
+        reason = self.result_.stop_reason
         self.n_iter_, self.stop_reason_, self.converged_ = len(path), reason, reason == "converged"
         self.broken_soft_links_ = self.result_.broken_soft_links
         if reason == "interrupted":
@@ -104,6 +106,13 @@ class AlternatingEstimator(LinkedClusterer):
     def _merged_centres(self, problem: Problem) -> int:
         """How many of the fitted centres only repeat another."""
         return 0
+
+    def _row_shares(self) -> Floats:
+        """(n, k) each fitted row's share in each cluster: 0 or 1 if no iteration ended in time."""
+        if self._shares is None:
+            self._shares = np.zeros((len(self.labels_), len(self.result_.centers)))
+            self._shares[np.arange(len(self.labels_)), self.labels_] = 1.0
+        return self._shares
 
     def _check_parameters(self, problem: Problem) -> None:
         raise NotImplementedError

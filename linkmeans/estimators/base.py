@@ -21,6 +21,8 @@ from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
 
 _BLOCK_CELLS = 2**22  # of the table of costs that predict holds at a time
+_LEAST_SECONDS = 0.05  # for a fit inside another: enough to do small data justice
+_LEARNING_SHARE = 0.5  # of the time limit of a clusterer that learns its metric
 
 
 class LinkedEstimator(BaseEstimator):
@@ -152,6 +154,11 @@ def monitoring(title: str, time_limit: float | None, verbose: Any) -> Iterator[M
         yield Monitor(time_limit, on_step)
 
 
+def seconds_left(monitor: Monitor) -> float | None:
+    """The ``time_limit`` of an estimator that works for another."""
+    return None if monitor.remaining == np.inf else max(monitor.remaining, _LEAST_SECONDS)
+
+
 def cheapest_labels(costs: Floats, constraints: Constraints) -> Ints:
     """Each row's cheapest cluster in an (n, k) table, keeping the hard links."""
     from linkmeans.algorithms.assignment import Assigner
@@ -164,8 +171,13 @@ def cheapest_labels(costs: Floats, constraints: Constraints) -> Ints:
     return Assigner(constraints, k)(totals)[of_row]
 
 
-def with_metric(problem: Problem, metric: Any) -> Problem:
+def with_metric(problem: Problem, metric: Any, monitor: Monitor) -> Problem:
     """The ``problem`` under the parameter ``metric``: None, matrices, or a learner to be fitted."""
     if hasattr(metric, "fit"):
-        metric = clone(metric).fit(problem.X, constraints=problem.constraints).metric_
+        learner = clone(metric)
+        with monitor.stage(_LEARNING_SHARE) as clock:
+            if hasattr(learner, "time_limit") and (share := seconds_left(clock)) is not None:
+                check_number("time_limit", learner.time_limit, 0, above=True, none=True)
+                learner.set_params(time_limit=min(share, learner.time_limit or share))
+            metric = learner.fit(problem.X, constraints=problem.constraints).metric_
     return problem if metric is None else problem.replace(metric=metric)

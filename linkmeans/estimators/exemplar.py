@@ -11,8 +11,10 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from linkmeans.algorithms.coherence import remove_conflicts
+from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.exemplars import SELECTORS, find_in_clusters
 from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.pieces import until
 from linkmeans.algorithms.propagation import NEIGHBOURS, propagate
 from linkmeans.algorithms.starts import first_clustering
 from linkmeans.data.arrays import Floats, Ints
@@ -21,7 +23,13 @@ from linkmeans.data.links import label_codes
 from linkmeans.data.problem import Problem
 from linkmeans.data.row_names import RowNames
 from linkmeans.data.spread import standardiser
-from linkmeans.estimators.base import LinkedClusterer, check_number, make_rng, monitoring
+from linkmeans.estimators.base import (
+    LinkedClusterer,
+    check_number,
+    make_rng,
+    monitoring,
+    seconds_left,
+)
 from linkmeans.estimators.degeneracy import FewClustersWarning, warn_of_few_clusters
 from linkmeans.estimators.exemplar_methods import (
     CLASSIFIERS,
@@ -29,8 +37,9 @@ from linkmeans.estimators.exemplar_methods import (
     check_method,
     cluster_by,
     cluster_classes,
-    seconds_left,
 )
+
+_PREPARATION_SHARE = 1 / 3  # of the time that is left, for the selector, and again for ``radius``
 
 
 class ExemplarClustering(ClusterMixin, LinkedClusterer):
@@ -57,7 +66,7 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
     standardize : bool
         Give every column the same variance first.
     time_limit, random_state, verbose : as in ``ConstrainedKMeans``
-        The limit cuts validation, rounds and fits short, but not a selector or the oracle.
+        The limit cuts every stage short but the oracle, whose time counts towards it.
 
     Attributes
     ----------
@@ -174,7 +183,10 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
             known = {kind: links[kind] for kind in ("soft_must_link", "soft_cannot_link")}
         problem = base.replace(X=self._scaled(base.X), rows=None, **known)
         check_method(self.method, problem)
-        if len(problem.constraints.closure_links):
+        # One greedy pass shows most cannot-links to be possible.
+        if len(problem.constraints.closure_links) and (
+            Descent(problem.closures).load(-1, avoid=True) == np.inf
+        ):
             first_clustering(problem, "k-means++", np.random.default_rng(0), monitor)
 
     def _scaled(self, X: np.ndarray) -> Floats:
@@ -230,11 +242,17 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
                     count = math.ceil((budget - len(self.exemplars_)) / rounds_left)
                     known = label_codes(answers, n) >= 0
                     known[self.exemplars_] = True
-                    rows = find_in_clusters(X, weights, labels, count, self.selector, known, rng)
+                    with monitor.stage(_PREPARATION_SHARE) as clock:
+                        rows = find_in_clusters(
+                            X, weights, labels, count, self.selector, known, rng, clock
+                        )
                     self._ask(oracle, rows, answers, base.rows)
                 classes = label_codes(answers, n)
                 kept = self._coherent(X, links, classes, monitor)
-                spread = self._propagated(base.X, kept, classes)
+                spread = kept
+                if self.radius:
+                    with monitor.stage(_PREPARATION_SHARE) as clock, until(clock):
+                        spread = self._propagated(base.X, kept, classes)
                 problem = Problem(X, self.n_clusters, sample_weight=weights, **spread)
                 outcome = cluster_by(self.method, problem, classes, rng, monitor), kept, classes
                 labels = outcome[0].labels
@@ -250,7 +268,7 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
         problem = Problem(base.X, self.n_clusters, sample_weight=weights, **kept)
         self.result_ = monitor.result(fit.method, problem, fit.labels, fit.stop_reason)
         self.labels_, self.method_, self.estimator_ = fit.labels, fit.method, fit.model
-        self.validation_scores_, self.stop_reason_ = fit.scores, fit.stop_reason
+        self.validation_scores_, self.stop_reason_ = fit.scores, self.result_.stop_reason
         self.broken_soft_links_ = self.result_.broken_soft_links
         self.cluster_names_ = [
             answers[np.argmax(classes == code)] if code >= 0 else None
@@ -300,8 +318,6 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
 
     def _propagated(self, X: Floats, links: dict[str, Any], classes: Ints) -> dict[str, Any]:
         """Add links for the neighbours of labelled rows, where they have no hard link yet."""
-        if not self.radius:
-            return links
         space = X if self.neighbours in ("nmi", "hamming") else self._scaled(X)
         leaders = np.flatnonzero(classes >= 0)
         spread = propagate(space, leaders, self.radius, self.n_clusters, self.neighbours)

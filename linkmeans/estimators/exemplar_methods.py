@@ -8,15 +8,16 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 
-from linkmeans.algorithms.gaussians import Gaussians, check_matrices
+from linkmeans.algorithms.gaussians import check_matrices
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.algorithms.monitor import Monitor
-from linkmeans.data.arrays import Floats, Ints, group_means
+from linkmeans.algorithms.pieces import checkpoint, pieces, until
+from linkmeans.data.arrays import Bools, Floats, Ints, group_means
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import StopReason
 from linkmeans.data.spread import standardiser
-from linkmeans.estimators.base import cheapest_labels
+from linkmeans.estimators.base import cheapest_labels, seconds_left
 from linkmeans.estimators.fuzzy import ConstrainedFuzzyCMeans
 from linkmeans.estimators.kmeans import ConstrainedKMeans
 from linkmeans.estimators.mixture import ConstrainedGaussianMixture
@@ -28,7 +29,8 @@ CLASSIFIERS = ("discriminant", "forest")
 _EM_ITERATIONS = 500
 _FOLDS = 5
 _VALIDATION_ROWS = 10_000  # unlabelled rows that EM sees in a fold
-_LEAST_SECONDS = 0.05  # enough to turn labels that were paid for into some clustering
+# Shares of the time that is left. What follows each stage must fit into the rest.
+_VALIDATION_SHARE, _FOREST_SHARE = 0.5, 0.75
 _TREES, _TREES_IN_FOLDS = 100, 30
 _MOST_LEAVES = 10_000  # of a tree, which bounds the forest's memory
 _LEAST_SHARE = 1e-3  # of the trees; a class that none votes for is unlikely, not impossible
@@ -70,10 +72,14 @@ def cluster_by(
     try:
         if method == "auto":
             if can_classify and classes.max() > 0:
-                scores = cross_validate(X, classes, weights, k, rng, monitor)
+                with monitor.stage(_VALIDATION_SHARE) as clock:
+                    scores = cross_validate(X, classes, weights, k, rng, clock)
             method = choose(scores, int((classes >= 0).sum()))
-        if method in CLASSIFIERS:
-            return classify(method, "time_limit" if monitor.expired else "converged")
+        if method == "forest":
+            with monitor.stage(_FOREST_SHARE) as clock, until(clock):
+                return classify("forest", "converged")
+        if method in CLASSIFIERS:  # The discriminant is quick, so it stands in for a late forest.
+            return classify("discriminant", "time_limit" if monitor.expired else "converged")
         model = make_clusterer(method, k, rng, monitor)
         model.verbose = lambda step: monitor.record(step.stage, step.incumbent)
         model.fit(X, constraints=problem.constraints, sample_weight=weights)
@@ -81,16 +87,13 @@ def cluster_by(
         if not hasattr(model, "result_"):
             if not can_classify:
                 raise
+            monitor.stop()
             return classify("discriminant", "interrupted")
     model.verbose = False
     cut_short = monitor.expired and model.stop_reason_ != "interrupted"
     return Fit(
         method, model, model.labels_, scores, "time_limit" if cut_short else model.stop_reason_
     )
-
-
-def seconds_left(monitor: Monitor) -> float | None:
-    return None if monitor.remaining == np.inf else max(monitor.remaining, _LEAST_SECONDS)
 
 
 def make_clusterer(method: str, k: int, rng: np.random.Generator, monitor: Monitor) -> Any:
@@ -128,35 +131,45 @@ class Classifier:
         weights /= weights.mean()
         self._present, classes = np.unique(classes[rows], return_inverse=True)
         if method == "forest":
-            leaf, seed = len(X) // _MOST_LEAVES + 1, int(rng.integers(2**31))
-            self._forest = ExtraTreesClassifier(trees, min_samples_leaf=leaf, random_state=seed)
-            with warnings.catch_warnings():  # Few rows for each class are normal here.
-                warnings.filterwarnings("ignore", "The number of unique classes")
-                self._forest.fit(X, classes, sample_weight=weights)
+            self._forest = _grow_forest(X, classes, weights, trees, rng)
             return
         (m, d), count = X.shape, len(self._present)
         means = group_means(X, weights, classes, count)
         residuals = X - means[classes]
         covariance = ((residuals.T * weights) @ residuals + d / 2 * np.eye(d)) / (m - count + d)
-        self._gaussians = Gaussians("tied", means, covariance)
-        self._log_shares = np.log(np.bincount(classes, weights) / m)[:, None]
+        # With one covariance, the log densities differ by linear functions of the row.
+        self._slopes = np.linalg.solve(covariance, means.T).T
+        log_shares = np.log(np.bincount(classes, weights) / m)
+        self._intercepts = log_shares - (self._slopes * means).sum(axis=1) / 2
 
     def scores(self, X: Floats) -> Floats:
         """(k, n) log probabilities, up to a constant in each row. Unseen classes come far last."""
+        table = np.empty((self.k, len(X)))
+        for rows in pieces(len(X), self.k + X.shape[1]):
+            seen = self._seen_scores(X[rows]).T
+            table[:, rows] = seen.min(axis=0) + np.log(_LEAST_SHARE)
+            table[self._present, rows] = seen
+        return table
+
+    def _seen_scores(self, X: Floats) -> Floats:
+        """(n, L) the same for the classes that were seen."""
         X = (X - self._origin) * self._scales
         if self._forest is None:
-            seen = self._gaussians.log_densities(X.T) + self._log_shares
-        else:
-            parts = np.array_split(X, len(X) // 10_000 + 1)  # Ctrl-C is heard between them.
-            seen = np.log(np.vstack([*map(self._forest.predict_proba, parts)]).T + _LEAST_SHARE)
-        table = np.tile(seen.min(axis=0) + np.log(_LEAST_SHARE), (self.k, 1))
-        table[self._present] = seen
-        return table
+            return X @ self._slopes.T + self._intercepts
+        return np.log(self._forest.predict_proba(X) + _LEAST_SHARE)
 
     def decode(self, problem: Problem, monitor: Monitor) -> Ints:
         """The likeliest labels under all the links, soft ones included."""
-        field, table = Field(problem.constraints, self.k, monitor), self.scores(problem.X)
-        return field.decode(table, problem.sample_weight, field.valid_labels(table))
+        field, X = Field(problem.constraints, self.k, monitor), problem.X
+        labels = np.empty(len(X), np.int64)
+        free = np.delete(np.arange(len(X)), field.rows)
+        for part in pieces(len(free), self.k + X.shape[1]):
+            labels[free[part]] = self._present[self._seen_scores(X[free[part]]).argmax(axis=1)]
+        lines = self.scores(X[field.rows]).T
+        valid = field.valid_labels(field.sum_by_node(lines, np.ones(len(lines))))
+        evidence = field.sum_by_node(lines, problem.sample_weight[field.rows])
+        labels[field.rows] = field.decode_nodes(evidence, valid)
+        return labels
 
     def predict(self, X: Floats, constraints: Constraints | None = None) -> Ints:
         costs = self._costs(X)
@@ -164,6 +177,19 @@ class Classifier:
 
     def _costs(self, X: Floats) -> Floats:
         return -self.scores(X).T
+
+
+def _grow_forest(
+    X: Floats, classes: Ints, weights: Floats, trees: int, rng: np.random.Generator
+) -> ExtraTreesClassifier:
+    """A few trees at a time, which gives the same forest as all at once."""
+    leaf, seed = len(X) // _MOST_LEAVES + 1, int(rng.integers(2**31))
+    forest = ExtraTreesClassifier(min_samples_leaf=leaf, random_state=seed, warm_start=True)
+    with warnings.catch_warnings():  # Few rows for each class are normal here.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        for part in pieces(trees, X.size + len(X) * int(classes.max())):
+            forest.set_params(n_estimators=part.stop).fit(X, classes, sample_weight=weights)
+    return forest
 
 
 def cross_validate(
@@ -178,23 +204,39 @@ def cross_validate(
     rows = np.concatenate([labelled[np.argsort(classes[labelled], kind="stable")], others])
     X, classes, weights = X[rows], classes[rows], weights[rows]
     hits: dict[str, list[bool]] = {method: [] for method in ("em", *CLASSIFIERS)}
-    for fold in range(min(_FOLDS, len(labelled))):
-        if monitor.expired:
-            break
-        held = np.arange(fold, len(labelled), _FOLDS)
-        known = classes.copy()
-        known[held] = -1
-        mixture = make_clusterer("em", k, rng, monitor)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            clusters = mixture.fit_predict(X, partial_labels=known, sample_weight=weights)
-        # A class that the fold lacks altogether belongs in a spare cluster.
-        wanted = np.where(np.isin(classes[held], known), classes[held], -1)
-        hits["em"].extend(cluster_classes(clusters, known, k)[clusters[held]] == wanted)
-        for method in CLASSIFIERS:
-            classifier = Classifier(method, X, known, weights, k, rng, _TREES_IN_FOLDS)
-            hits[method].extend(classifier.predict(X[held]) == classes[held])
+    with until(monitor):
+        for fold in range(min(_FOLDS, len(labelled))):
+            checkpoint()
+            held = np.arange(fold, len(labelled), _FOLDS)
+            for method, right in _try_fold(X, classes, weights, held, k, rng, monitor).items():
+                hits[method].extend(right)
     return {method: float(np.mean(right)) for method, right in hits.items() if right}
+
+
+def _try_fold(
+    X: Floats,
+    classes: Ints,
+    weights: Floats,
+    held: Ints,
+    k: int,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> dict[str, Bools]:
+    """Which of the rows ``held`` each method gets right without their labels."""
+    known = classes.copy()
+    known[held] = -1
+    mixture = make_clusterer("em", k, rng, monitor)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        clusters = mixture.fit_predict(X, partial_labels=known, sample_weight=weights)
+    # A class that the fold lacks altogether belongs in a spare cluster.
+    wanted = np.where(np.isin(classes[held], known), classes[held], -1)
+    hits = {"em": cluster_classes(clusters, known, k)[clusters[held]] == wanted}
+    for method in CLASSIFIERS:
+        checkpoint()
+        classifier = Classifier(method, X, known, weights, k, rng, _TREES_IN_FOLDS)
+        hits[method] = classifier.predict(X[held]) == classes[held]
+    return hits
 
 
 def choose(scores: dict[str, float], n_labelled: int) -> str:

@@ -73,6 +73,10 @@ class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @property
+    def memberships_(self) -> Floats:
+        return self._row_shares()
+
     def predict_proba(self, X: Any) -> Floats:
         """(n, k) the memberships of rows without links."""
         return memberships(self._costs(self._new_rows(X)).T, self.fuzzifier_).T
@@ -100,7 +104,7 @@ class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):
         return fuzzy_steps(problem, field, labels, self.fuzzifier_, self.tol)
 
     def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:
-        self.cluster_centers_, self.memberships_ = last.model
+        self.cluster_centers_, self._shares = last.model
         self.objectives_ = objectives
         return last.labels
 

@@ -150,7 +150,7 @@ class ConstrainedKMeans(
                 constraints=constraints,
                 sample_weight=sample_weight,
             )
-            problem = with_metric(problem, self.metric)
+            problem = with_metric(problem, self.metric, monitor)
             self._expose(problem, self._solve(problem, monitor))
         if self.stop_reason_ == "interrupted":
             raise KeyboardInterrupt

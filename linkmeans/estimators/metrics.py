@@ -9,8 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.learned_metrics import mmc, rca
+from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.result import StopReason
 from linkmeans.data.row_names import RowNames
 from linkmeans.estimators.base import LinkedEstimator, check_number
 
@@ -19,6 +21,8 @@ Self = TypeVar("Self", bound="MetricLearner")
 
 class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEstimator):
     """Learns ``metric_`` (d, d), which is ``components_``ᵀ·``components_``."""
+
+    stop_reason_: StopReason
 
     def fit(
         self: Self,
@@ -37,6 +41,8 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         A soft link of weight w counts as 1 − exp(−w) of a hard one. Without any links, the metric
         only gives every column the same variance.
         """
+        check_number("time_limit", self.time_limit, 0, above=True, none=True)
+        clock = Monitor(self.time_limit)
         check_number("shrinkage", self.shrinkage, 0, none=True)
         if (self.shrinkage or 0) > 1:
             raise ValueError(f"shrinkage must be from 0 to 1, or None, not {self.shrinkage!r}.")
@@ -50,7 +56,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
             soft_must_link=soft_must_link,
             soft_cannot_link=soft_cannot_link,
         )
-        self.components_ = self._learn(data, constraints).T
+        self.components_ = self._learn(data, constraints, clock).T
         self.metric_ = self.components_.T @ self.components_
         self._n_features_out = data.shape[1]
         return self
@@ -61,7 +67,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         X = self._check_data(X, reset=False)
         return (X @ self.components_.T).astype(X.dtype, copy=False)
 
-    def _learn(self, X: Floats, constraints: Constraints) -> Floats:
+    def _learn(self, X: Floats, constraints: Constraints, clock: Monitor) -> Floats:
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
@@ -81,18 +87,23 @@ class RCA(MetricLearner):
     ----------
     shrinkage : float from 0 to 1, or None
         λ. None is d / (d + ν), for closures with ν degrees of freedom. 1e-6 is the plain method.
+    time_limit : float or None
+        Wall seconds for the fit. If they do not suffice, the metric only standardises the columns.
 
     Attributes
     ----------
     metric_, components_ : (d, d)
     shrinkage_ : the λ that was used.
+    stop_reason_ : "converged" or "time_limit"
     """
 
-    def __init__(self, shrinkage: float | None = None) -> None:
+    def __init__(self, shrinkage: float | None = None, *, time_limit: float | None = None) -> None:
         self.shrinkage = shrinkage
+        self.time_limit = time_limit
 
-    def _learn(self, X: Floats, constraints: Constraints) -> Floats:
-        transform, self.shrinkage_ = rca(X, constraints, self.shrinkage)
+    def _learn(self, X: Floats, constraints: Constraints, clock: Monitor) -> Floats:
+        transform, self.shrinkage_, finished = rca(X, constraints, self.shrinkage, clock)
+        self.stop_reason_ = "converged" if finished else "time_limit"
         return transform
 
 
@@ -109,28 +120,42 @@ class MMC(MetricLearner):
     max_iter : int
     tol : float
         The fit stops once the objective is proved to be within this share of its maximum.
+    time_limit : float or None
+        Wall seconds for the fit, which then keeps its last whole iteration.
 
     Attributes
     ----------
     metric_, components_ : (d, d), often of low rank.
-    gap_ : the proved share by which the objective may fall short.
+    gap_ : the proved share by which the objective may fall short; infinite before any iteration.
     n_iter_ : int
+    stop_reason_ : "converged", "max_iter" or "time_limit"
     """
 
     def __init__(
-        self, shrinkage: float | None = None, *, max_iter: int = 1000, tol: float = 1e-3
+        self,
+        shrinkage: float | None = None,
+        *,
+        max_iter: int = 1000,
+        tol: float = 1e-3,
+        time_limit: float | None = None,
     ) -> None:
         self.shrinkage = shrinkage
         self.max_iter = max_iter
         self.tol = tol
+        self.time_limit = time_limit
 
-    def _learn(self, X: Floats, constraints: Constraints) -> Floats:
+    def _learn(self, X: Floats, constraints: Constraints, clock: Monitor) -> Floats:
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
         transform, self.n_iter_, self.gap_ = mmc(
-            X, constraints, self.shrinkage, self.max_iter, self.tol
+            X, constraints, self.shrinkage, self.max_iter, self.tol, clock
         )
-        if self.gap_ > self.tol:
+        if self.gap_ <= self.tol:
+            self.stop_reason_ = "converged"
+        elif self.n_iter_ < self.max_iter:
+            self.stop_reason_ = "time_limit"
+        else:
+            self.stop_reason_ = "max_iter"
             message = f"MMC may be {self.gap_:.2%} from its maximum after max_iter={self.max_iter}."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return transform

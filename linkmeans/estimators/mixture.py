@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from linkmeans.algorithms.alternation import Iterate, partitions
 from linkmeans.algorithms.em import Mixture, Sample, em_steps
 from linkmeans.algorithms.gaussians import COVARIANCE_TYPES, check_matrices
-from linkmeans.algorithms.inference.field import Field
+from linkmeans.algorithms.inference.field import Field, best_clusters
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
@@ -100,6 +100,14 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @property
+    def precisions_(self) -> Floats:
+        return self._mixture.gaussians.precisions
+
+    @property
+    def responsibilities_(self) -> Floats:
+        return self._row_shares()
+
     def fit_predict(self, X: Any, y: Any = None, **links: Any) -> Ints:
         """``labels_`` after ``fit``."""
         return self.fit(X, **links).labels_
@@ -167,7 +175,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         if self.means_init is not None:
             init = self._given("means_init", (self.n_components, problem.n_features))
         if self.metric is not None:
-            problem = with_metric(problem, self.metric)
+            problem = with_metric(problem, self.metric, monitor)
         elif self.means_init is None and self.covariance_type != "spherical":
             problem = self._standardised(problem)
         return partitions(problem, init, self.n_init, rng, monitor)
@@ -191,7 +199,8 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
             full = self.covariance_type in ("full", "tied")
             if (np.linalg.eigvalsh(precisions) if full else precisions).min() <= 0:
                 raise ValueError("precisions_init must be positive definite.")
-            gaussians = replace(gaussians, covariances=self._invert(precisions))
+            covariances = np.linalg.inv(precisions) if full else 1 / precisions
+            gaussians = replace(gaussians, covariances=covariances)
         return em_steps(sample, Mixture(log_weights, gaussians), labels, ridge, self.tol)
 
     def _given(self, name: str, shape: tuple[int, ...]) -> Floats:
@@ -202,18 +211,19 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
             )
         return values
 
-    def _invert(self, spreads: Floats) -> np.ndarray:
-        return np.linalg.inv(spreads) if self.covariance_type in ("full", "tied") else 1 / spreads
-
     def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:
-        self._mixture = mixture = last.model
+        mixture, posterior = last.model
+        self._mixture = mixture
         self.weights_ = np.exp(mixture.log_weights)
         self.means_, self.covariances_ = mixture.gaussians.means, mixture.gaussians.covariances
-        self.precisions_ = self._invert(self.covariances_)
         self.log_likelihoods_, self.exact_inference_ = -objectives, last.exact
-        sample = Sample(problem.X, problem.sample_weight, field)
-        self.responsibilities_ = sample.expect(mixture).responsibilities.T
-        return sample.decode(mixture, last.labels)
+        if posterior is None:
+            self._shares = None
+            return last.labels
+        self._shares = posterior.responsibilities.T
+        labels = best_clusters(posterior.responsibilities)
+        labels[field.rows] = field.decode_nodes(posterior.evidence, last.labels)
+        return labels
 
     def _costs(self, X: Floats) -> Floats:
         return -(self._mixture.gaussians.log_densities(X.T).T + self._mixture.log_weights)
@@ -226,5 +236,5 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         """New rows under their own links, and labels that show these to be possible."""
         field, valid = Field(constraints, len(self.weights_)), np.zeros(len(X), np.int64)
         if len(constraints.closure_links):
-            valid = field.valid_labels(-self._costs(X).T)
+            valid = field.valid_labels(field.pool(-self._costs(X).T, np.ones(len(X))))
         return Sample(X, np.ones(len(X)), field), valid

@@ -65,6 +65,11 @@ class MPCKMeans(ClusterMixin, AlternatingEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @property
+    def metric_(self) -> Floats:
+        metrics = self._model.metrics
+        return metrics if self._per_cluster else metrics[0]
+
     def _check_parameters(self, problem: Problem) -> None:
         if self.metric_type not in ("diag", "full"):
             raise ValueError(f'metric_type must be "diag" or "full", not {self.metric_type!r}.')
@@ -81,9 +86,8 @@ class MPCKMeans(ClusterMixin, AlternatingEstimator):
 
     def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:
         self._model, self.objectives_ = last.model, objectives
+        self._per_cluster = self.per_cluster
         self.cluster_centers_ = problem.centers(last.labels)
-        metrics = [last.model.metric(j) for j in range(self.n_clusters if self.per_cluster else 1)]
-        self.metric_ = np.array(metrics) if self.per_cluster else metrics[0]
         return last.labels
 
     def _costs(self, X: Floats) -> Floats:

@@ -11,6 +11,10 @@ from linkmeans.algorithms.inference import cliques
 from linkmeans.algorithms.inference.field import Field
 
 
+def valid_labels(field, table):
+    return field.valid_labels(field.pool(table, np.ones(table.shape[1])))
+
+
 def enumerate_field(table, must_link=(), cannot_link=(), soft_must_link=(), soft_cannot_link=()):
     """All valid labellings of the rows, and their scores."""
     k, n = table.shape
@@ -50,7 +54,7 @@ def test_marginals_and_best_labels_equal_enumeration(soft, spread):
         labels, scores = enumerate_field(table, **links)
         if scores.max() == -np.inf:
             with pytest.raises(InfeasibleConstraintsError):
-                Field(Constraints(n, **links), k).valid_labels(table)
+                valid_labels(Field(Constraints(n, **links), k), table)
             continue
         field = Field(Constraints(n, **links), k)
         found = field.marginals(field.pool(table, np.ones(n)))
@@ -61,7 +65,7 @@ def test_marginals_and_best_labels_equal_enumeration(soft, spread):
         if not soft:
             free = logsumexp(np.delete(table, field.rows, axis=1), axis=0).sum()
             assert found.log_partition + free == pytest.approx(logsumexp(scores))
-        best = field.decode(table, np.ones(n), field.valid_labels(table))
+        best = field.decode(table, np.ones(n), valid_labels(field, table))
         assert scores[(labels == best).all(axis=1)] == pytest.approx(scores.max())
         checked += 1
     assert checked > 30
@@ -71,7 +75,7 @@ def test_tied_evidence_still_gives_valid_labels():
     cannot = [(0, 1), (1, 2), (2, 3), (3, 0), (3, 4), (4, 5), (6, 7), (7, 8), (8, 6), (9, 10)]
     links, table = Constraints(11, cannot_link=cannot), np.zeros((3, 11))
     field = Field(links, 3)
-    assert not len(links.broken(field.decode(table, np.ones(11), field.valid_labels(table)))[1])
+    assert not len(links.broken(field.decode(table, np.ones(11), valid_labels(field, table)))[1])
 
 
 @pytest.mark.parametrize(("size", "k"), [(3, 3), (3, 6), (6, 7)])

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import gammaln
 from sklearn.utils import gen_batches
 
+from linkmeans.algorithms.pieces import checkpoint
 from linkmeans.data.arrays import Floats, Ints
 
 _LARGEST_TABLE = 2**20  # k·2^L, which admits 16 labels in 16 clusters
@@ -41,11 +42,13 @@ def clique_marginals(evidence: Floats, smooth: bool) -> tuple[Floats, float, boo
     marginals, total, exact = np.zeros_like(evidence), tops.sum(), True
     if k << size <= _SMALL_TABLE:
         for batch in gen_batches(count, _LARGEST_TABLE // (k << size)):
+            checkpoint()
             marginals[batch], totals = _by_subsets(evidence[batch])
             total += totals.sum()
         return marginals, total, exact
     for table, shares in zip(evidence, marginals, strict=True):
         for members, clusters in _blocks_in_doubt(table):
+            checkpoint()
             block, fits = np.ix_(members, clusters), len(clusters) << len(members) <= _LARGEST_TABLE
             rule = _by_subsets if fits and len(clusters) > 1 else _matched
             (shares[block],), (part,) = rule(table[block][None])
@@ -62,6 +65,7 @@ def _blocks_in_doubt(table: Floats) -> Iterator[tuple[Ints, Ints]]:
     moves = square[np.arange(k), held, None] - square[:, held]
     chains = moves.copy()
     for via in range(k):
+        checkpoint()
         np.minimum(chains, chains[:, via, None] + chains[via], out=chains)
     possible = moves + chains.T < _NEGLIGIBLE
     possible[size:] = False

@@ -18,6 +18,7 @@ from linkmeans.algorithms.inference.cliques import best_matchings, clique_margin
 from linkmeans.algorithms.inference.listing import MOST_NODES, Listing
 from linkmeans.algorithms.inference.tangle import Tangle, normalise
 from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs
 from linkmeans.data.constraints import Constraints
 
@@ -66,12 +67,17 @@ class Field:
         self._soft_places = places[len(hard) :]
         self._couplings = self._couple(constraints.soft_weights[:, None])
 
-        self._ends = self._links.ravel()
-        degrees = np.bincount(self._ends, minlength=n)
+        checkpoint()
+        ends = self._links.ravel()
+        degrees = np.bincount(ends, minlength=n)
         self.linked = degrees > 0
         arcs = np.empty(len(self._links), np.int64)
-        self._inward = arcs[: messages.peel(self._ends, degrees, arcs) if len(arcs) else 0]
-        self._roots = np.setdiff1d(np.flatnonzero(degrees == 0), self._ends[self._inward])
+        inward = arcs[: messages.peel(ends, degrees, arcs) if len(arcs) else 0]
+        self._roots = np.setdiff1d(np.flatnonzero(degrees == 0), ends[inward])
+        # The trees' links are numbered by themselves, as only they need room for messages here.
+        self._branches = inward // 2
+        self._ends = np.column_stack([ends[inward], ends[inward ^ 1]]).ravel()
+        self._inward = 2 * np.arange(len(inward))
         self._sort_cores(np.flatnonzero((degrees[self._links] > 0).all(axis=1)))
 
     def _sort_cores(self, link_ids: Ints) -> None:
@@ -93,18 +99,32 @@ class Field:
         self._tangle = Tangle(self._links, np.concatenate(tangled), self._assigner.monitor)
 
     def _couple(self, soft_weights: Floats) -> Floats:
-        """(links, k) what each link adds to the log probability when a cluster holds both ends."""
+        """What each link adds to the log probability when a cluster holds both ends.
+
+        The table has a column for each cluster only if ``soft_weights`` has, and otherwise one.
+        """
         signs = np.where(self.constraints.soft_together[self._soft], 1.0, -1.0)
-        couplings = np.zeros((len(self._links), self.k))
+        couplings = np.zeros((len(self._links), soft_weights.shape[1]))
         np.add.at(couplings, self._soft_places, signs[:, None] * soft_weights[self._soft])
         couplings[self._hard] = -np.inf
         return couplings
 
     def pool(self, table: Floats, weights: Floats) -> Floats:
         """(nodes, k) the weighted sums of a (k, n) table over each node's rows."""
-        terms = table[:, self.rows] * weights[self.rows]
-        sums = [np.bincount(self.node_of, line, len(self.closures)) for line in terms]
-        return np.column_stack(sums).astype(np.float64)
+        sums = np.empty((len(self.closures), self.k))
+        for part in pieces(self.k, len(self.rows)):
+            sums[:, part] = self.sum_by_node(table[part, self.rows].T, weights[self.rows])
+        return sums
+
+    def sum_by_node(self, lines: Floats, weights: Floats) -> Floats:
+        """The weighted sums over each node of ``lines``, one for each of ``rows``."""
+        places, shape = np.arange(len(self.rows) + 1), (len(self.closures), len(self.rows))
+        return sparse.csc_array((weights, self.node_of, places), shape) @ lines
+
+    def spread(self, values: Floats, table: Floats) -> None:
+        """Write each node's ``values`` (nodes, k) into the (k, n) ``table``, for all its rows."""
+        for part in pieces(len(self.rows), self.k):
+            table[:, self.rows[part]] = values[self.node_of[part]].T
 
     def marginals(self, evidence: Floats, prior: bool = False) -> Marginals:
         """Sum over the valid labels. For the ``prior``, the tangle's own links are left out."""
@@ -135,11 +155,10 @@ class Field:
         self._send(self._inward[::-1] ^ 1, self._couplings, beliefs, mail)
         return Marginals(np.exp(normalise(beliefs)[0]), float(total), exact)
 
-    def valid_labels(self, table: Floats) -> Ints:
-        """Some valid row labels that score well in the (k, n) ``table``. Raises if none exist."""
+    def valid_labels(self, evidence: Floats) -> Ints:
+        """Some valid row labels that suit the nodes' ``evidence``. Raises if none exist."""
         labels = np.zeros(self.constraints.n_closures, np.int64)
-        costs = -self.pool(table, np.ones(table.shape[1]))[self._assigned]
-        labels[self._assigner.linked] = self._assigner.place(costs)
+        labels[self._assigner.linked] = self._assigner.place(-evidence[self._assigned])
         return labels[self.constraints.closure_of]
 
     def decode(
@@ -155,9 +174,18 @@ class Field:
         They are no worse than the valid row labels ``current``. ``soft_weights`` (s, k) replace
         the links' own: a broken link costs the mean of its weights in its rows' clusters.
         """
-        couplings = self._couplings if soft_weights is None else self._couple(soft_weights)
-        beliefs = self.pool(table, weights) + log_prior
-        if soft_weights is not None:
+        labels = best_clusters(table, log_prior)
+        evidence = self.pool(table, weights) + log_prior
+        labels[self.rows] = self.decode_nodes(evidence, current, soft_weights)
+        return labels
+
+    def decode_nodes(
+        self, evidence: Floats, current: Ints, soft_weights: Floats | None = None
+    ) -> Ints:
+        """What ``decode`` gives the ``rows`` of the nodes, from the nodes' own ``evidence``."""
+        couplings, beliefs = self._couplings, evidence.copy()
+        if soft_weights is not None and len(self._soft):
+            couplings = self._couple(soft_weights)
             # Couplings refund a must-link that is kept, so each end first pays half of it.
             must = self.constraints.soft_together[self._soft]
             ends = self._links[self._soft_places[must]]
@@ -174,6 +202,7 @@ class Field:
             costs[nodes] = -beliefs[nodes]
             if len(self._soft):  # The assigner cannot see soft links, but the marginals do.
                 costs[nodes] = -self._tangle.propagate(beliefs[nodes], couplings)[0]
+            checkpoint()
             likely = costs.argmin(axis=1)
             likely[self._assigned] = self._assigner.place(
                 costs[self._assigned], held[self._assigned]
@@ -181,11 +210,9 @@ class Field:
             starts = [likely[nodes], held[nodes]]
             labels[nodes] = self._tangle.climb(beliefs[nodes], couplings, starts)
         if len(self._inward):
-            messages.trace_back(self._inward[::-1].copy(), self._ends, couplings, beliefs, labels)
-
-        row_labels = (table.T + log_prior).argmax(axis=1)
-        row_labels[self.rows] = labels[self.node_of]
-        return row_labels
+            arcs = self._inward[::-1].copy()
+            messages.trace_back(arcs, self._ends, couplings[self._branches], beliefs, labels)
+        return labels[self.node_of]
 
     def _mail(self) -> Floats:
         return np.zeros((len(self._ends), self.k))
@@ -194,10 +221,15 @@ class Field:
         self, arcs: Ints, couplings: Floats, beliefs: Floats, mail: Floats, maximise: bool = False
     ) -> float:
         """Pass messages along ``arcs``, and return the scale that was taken out of them."""
-        scales = np.zeros(len(mail))
-        if len(arcs):
-            messages.send(arcs, self._ends, couplings, beliefs, mail, scales, 0.0, maximise)
+        couplings, scales = couplings[self._branches], np.zeros(len(mail))
+        messages.send(arcs, self._ends, couplings, beliefs, mail, scales, 0.0, maximise)
         return float(scales.sum())
+
+
+def best_clusters(table: Floats, log_prior: Floats | float = 0.0) -> Ints:
+    """Each row's cluster of highest score in the (k, n) ``table``, whatever its links."""
+    k, n = table.shape
+    return np.concatenate([(table[:, rows].T + log_prior).argmax(axis=1) for rows in pieces(n, k)])
 
 
 def _graph(links: Ints, n_nodes: int) -> sparse.csr_matrix:

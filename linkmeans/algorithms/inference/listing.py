@@ -14,11 +14,12 @@ class Listing:
     """The valid labellings of several components, as lines of one sparse matrix.
 
     A line marks the terms that add up to the labelling's log probability: entries of the nodes'
-    evidence (n_nodes, k), followed by entries of the links' couplings (n_links, k).
+    evidence (n_nodes, k), followed by entries of the soft links' couplings (n_soft, k).
     """
 
     def __init__(self, links: Ints, hard: Bools, n_nodes: int, k: int) -> None:
         self._links, self._hard, self._n_nodes, self._k = links, hard, n_nodes, k
+        self._soft = np.flatnonzero(~hard)
         self._room = _MOST_CELLS_IN_ALL
         self._blocks: list[sparse.csr_array] = []
         self.nodes = np.empty(0, np.int64)
@@ -38,10 +39,11 @@ class Listing:
             labellings = np.column_stack([labellings[stems], labels])
 
         first, second = labellings[:, low[~hard]], labellings[:, high[~hard]]
-        terms = np.hstack([nodes * k + labellings, (self._n_nodes + link_ids[~hard]) * k + first])
+        lines = self._n_nodes + np.searchsorted(self._soft, link_ids[~hard])
+        terms = np.hstack([nodes * k + labellings, lines * k + first])
         present = np.hstack([np.ones(labellings.shape), first == second])
         starts = np.arange(len(terms) + 1) * terms.shape[1]
-        shape = len(terms), (self._n_nodes + len(self._links)) * k
+        shape = len(terms), (self._n_nodes + len(self._soft)) * k
         self._blocks.append(sparse.csr_array((present.ravel(), terms.ravel(), starts), shape))
         self._room -= terms.size
         return True
@@ -73,6 +75,7 @@ class Listing:
 
     def _scores(self, evidence: Floats, couplings: Floats) -> tuple[Floats, Floats]:
         """Each labelling's log probability below the best of its component, and those bests."""
+        couplings = np.broadcast_to(couplings[self._soft], (len(self._soft), self._k))
         scores = self._matrix @ np.concatenate([evidence, couplings]).ravel()
         tops = np.maximum.reduceat(scores, self._starts)
         return scores - tops.repeat(self._counts), tops

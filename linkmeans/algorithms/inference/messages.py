@@ -1,12 +1,14 @@
 """Sum-product and max-product messages along links, in logarithms.
 
 Link e joins the nodes ``ends[2e]`` and ``ends[2e + 1]``, and adds ``couplings[e, j]`` to the log
-probability when both are in cluster j. Arc a runs from ``ends[a]`` to ``ends[a ^ 1]``.
+probability when both are in cluster j; a single column of couplings serves every cluster.
+Arc a runs from ``ends[a]`` to ``ends[a ^ 1]``.
 """
 
 import numpy as np
 
 from linkmeans.algorithms.compiled import kernel
+from linkmeans.algorithms.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
 
 _BEYOND_ROUNDING = 40.0  # exp(−40) is lost when added to 1
@@ -33,7 +35,6 @@ def peel(ends: Ints, degrees: Ints, arcs: Ints) -> int:
     return count
 
 
-@kernel
 def send(
     arcs: Ints,
     ends: Ints,
@@ -48,7 +49,25 @@ def send(
 
     A message is stored less its largest entry, which goes to ``scales``.
     """
-    k = beliefs.shape[1]
+    changes = [
+        _send(arcs[part], ends, couplings, beliefs, messages, scales, damping, maximise)
+        for part in pieces(len(arcs), beliefs.shape[1])
+    ]
+    return max(changes, default=0.0)
+
+
+@kernel
+def _send(
+    arcs: Ints,
+    ends: Ints,
+    couplings: Floats,
+    beliefs: Floats,
+    messages: Floats,
+    scales: Floats,
+    damping: float,
+    maximise: bool,
+) -> float:
+    k, last = beliefs.shape[1], couplings.shape[1] - 1
     cavity, odds, fresh = np.empty(k), np.empty(k), np.empty(k)
     change = 0.0
     for arc in arcs:
@@ -72,7 +91,7 @@ def send(
             apart = second if j == best else cavity[best]
             if j != best and nearness > 0:
                 apart += np.log(1.0 + (rest - odds[j]) * nearness)
-            together = cavity[j] + couplings[arc >> 1, j]
+            together = cavity[j] + couplings[arc >> 1, min(j, last)]
             fresh[j] = max(apart, together)
             if not maximise and min(apart, together) > fresh[j] - _BEYOND_ROUNDING:
                 fresh[j] += np.log1p(np.exp(-abs(apart - together)))
@@ -91,8 +110,8 @@ def trace_back(arcs: Ints, ends: Ints, couplings: Floats, beliefs: Floats, label
     """Give the source of each arc in turn its best label, given the label of the target."""
     for arc in arcs:
         node, taken = ends[arc], labels[ends[arc ^ 1]]
-        best = -np.inf
+        best, coupling = -np.inf, couplings[arc >> 1, min(taken, couplings.shape[1] - 1)]
         for j in range(beliefs.shape[1]):
-            value = beliefs[node, j] + (couplings[arc >> 1, j] if j == taken else 0.0)
+            value = beliefs[node, j] + (coupling if j == taken else 0.0)
             if value > best:
                 best, labels[node] = value, j

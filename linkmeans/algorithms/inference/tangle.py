@@ -4,6 +4,7 @@ import numpy as np
 
 from linkmeans.algorithms.inference import messages
 from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
 
 _SWEEPS = 30
@@ -11,17 +12,20 @@ _DAMPING = 0.2
 _SETTLED = 1e-3
 # Around cycles, messages along infinitely hard links would grow without bound.
 _HARDEST = 1e3
-_ARCS_PER_CALL = 100_000  # keeps each compiled call short
 
 
 def normalise(scores: Floats) -> tuple[Floats, Floats]:
     """Log probabilities along the last axis, and the log sums that were taken out."""
-    # Reductions are far faster across long lines than along short ones.
-    lines = np.ascontiguousarray(scores.T)
-    tops = lines.max(axis=0)
-    lines = lines - tops
-    totals = np.log(np.exp(lines).sum(axis=0))
-    return (lines - totals).T, tops + totals
+    table = np.atleast_2d(scores)
+    logs, sums = np.empty(table.shape), np.empty(len(table))
+    for part in pieces(*table.shape):
+        # Reductions are far faster across long lines than along short ones.
+        lines = np.ascontiguousarray(table[part].T)
+        tops = lines.max(axis=0)
+        lines = lines - tops
+        totals = np.log(np.exp(lines).sum(axis=0))
+        logs[part], sums[part] = (lines - totals).T, tops + totals
+    return logs.reshape(scores.shape), sums
 
 
 class Tangle:
@@ -41,14 +45,10 @@ class Tangle:
         mail, scales = np.zeros((len(ends), beliefs.shape[1])), np.zeros(len(ends))
         # The surest nodes speak first, which spreads one consistent story through the rest.
         arcs = np.argsort(-normalise(evidence)[0].max(axis=1)[ends], kind="stable")
-        batches = np.array_split(arcs, len(arcs) // _ARCS_PER_CALL + 1)
         for sweep in range(_SWEEPS):
             damping = _DAMPING if sweep else 0.0
-            changes = [
-                messages.send(batch, ends, couplings, beliefs, mail, scales, damping, False)
-                for batch in batches
-            ]
-            if max(changes) < _SETTLED or self._monitor.expired:
+            change = messages.send(arcs, ends, couplings, beliefs, mail, scales, damping, False)
+            if change < _SETTLED or self._monitor.expired:
                 break
         beliefs, totals = normalise(beliefs)
         by_link = scales[::2] - totals[ends[::2]] - couplings.max(axis=1).clip(0)
@@ -56,7 +56,8 @@ class Tangle:
 
     def climb(self, evidence: Floats, couplings: Floats, starts: list[Ints]) -> Ints:
         """Iterated conditional modes from each valid start; returns the best labels reached."""
-        couplings = couplings[self._link_ids].repeat(2, axis=0)
+        shape = len(self._ends), evidence.shape[1]
+        couplings = np.broadcast_to(couplings[self._link_ids].repeat(2, axis=0), shape)
         climbs = [self._climb(evidence, couplings, labels.copy()) for labels in starts]
         return max(climbs, key=lambda climb: climb[0])[1]
 
