@@ -41,7 +41,7 @@ class Gaussians:
             for rows in pieces(shares.shape[1], len(shares) + len(columns))
         )
         means = sums / masses[:, None]
-        scatters = _no_scatters(*means.shape, covariance_type)
+        scatters = _no_scatters(len(means), len(columns), covariance_type)
         for j, rows, residuals in _residuals(columns, means):
             scatter = _scatter(residuals, shares[j, rows] * weights[rows], covariance_type)
             scatters[j % len(scatters)] += scatter
@@ -81,7 +81,7 @@ class Gaussians:
         )
 
     @cached_property
-    def precisions(self) -> Floats:
+    def precisions(self) -> np.ndarray:
         """The inverses of the covariances, in their shape."""
         if self.covariance_type in ("full", "tied"):
             return np.linalg.inv(self.covariances)
@@ -136,7 +136,7 @@ def partition_moments(
     return means, scatters, masses
 
 
-def each_matrix(function: Callable[[Floats], Floats], matrices: Floats) -> Floats:
+def each_matrix(function: Callable[[Floats], np.ndarray], matrices: Floats) -> Floats:
     """``function`` of a stack of square matrices, or of one as a stack, a few at a time."""
     d = matrices.shape[-1]
     stack = matrices.reshape(-1, d, d)

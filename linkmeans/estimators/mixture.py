@@ -199,7 +199,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
             full = self.covariance_type in ("full", "tied")
             if (np.linalg.eigvalsh(precisions) if full else precisions).min() <= 0:
                 raise ValueError("precisions_init must be positive definite.")
-            covariances = np.linalg.inv(precisions) if full else 1 / precisions
+            covariances: np.ndarray = np.linalg.inv(precisions) if full else 1 / precisions
             gaussians = replace(gaussians, covariances=covariances)
         return em_steps(sample, Mixture(log_weights, gaussians), labels, ridge, self.tol)
 
