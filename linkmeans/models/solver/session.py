@@ -37,7 +37,6 @@ class Session:
         self.settings, self.own_time_limit = settings_and_time_limit(self.family, options)
         self.interface: Any = None
         self.integer = False  # whether the model had integer variables when it was last solved
-        self.new_rows: list[Any] = []  # Not read: a session finds new rows by itself.
 
     def solve(
         self, time_limit: float = math.inf, *, gap: float = 0.0, warm_start: bool = False
