@@ -74,6 +74,15 @@ def test_a_weightless_row_does_not_hide_a_blocked_move():
     assert vertex.cut(vertex.sse)[range(5), [0, 0, 1, 1, 1]].sum() > 1 + 100 * cut_region.TOLERANCE
 
 
+def test_an_lp_value_a_hair_above_one_proves_nothing():
+    problem = blobs(4, 2)
+    for score, proves in (1 + 1e-8, False), (0.99, True):
+        cut = np.zeros((4, 2))
+        cut[:2, 1] = score / 2
+        region = cut_region.CutRegion(problem, need("highs"), Monitor(), binary=False)
+        assert (region.cut_off(cut).point is None) == proves
+
+
 @each_solver
 def test_every_back_end_proves_the_optimum_even_with_a_wide_gap(solver):
     gap = {"highs": "mip_rel_gap", "glpk": "mipgap", "cbc": "ratioGap", "scip": "limits/gap"}
