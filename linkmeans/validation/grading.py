@@ -63,7 +63,7 @@ def grade_labels(problem: Problem, labels: Any, **options: Any) -> Grade:
 def _cluster_numbers(problem: Problem, labels: Any) -> Ints:
     if not problem.shared_metric:  # A cluster's number says which metric it has.
         return problem.check_labels(labels)
-    values = np.asarray(labels, dtype=object)
+    values = np.asarray(problem.rows.align(labels, "labels"), dtype=object)
     if values.shape != (problem.n_rows,):
         raise ValueError(f"Expected {problem.n_rows} labels, one a row; got shape {values.shape}.")
     codes, names = pd.factorize(values)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -213,6 +214,11 @@ def test_grading_rates_labels_of_any_kind(optimum):
     assert grade.valid
     assert (grade.sse, grade.best.sse) == pytest.approx((sse, optimum))
     assert grade.gap == pytest.approx(1 - optimum / sse, abs=1e-4)
+
+
+def test_a_series_of_labels_is_graded_by_its_index():
+    problem = Problem(pd.DataFrame({"x": [0, 1, 9]}, index=list("abc")), 2)
+    assert grade_labels(problem, pd.Series({"c": 1, "a": 0, "b": 0})).sse == 0.5
 
 
 def test_labels_that_beat_the_bound_refute_it():
