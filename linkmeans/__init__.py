@@ -2,6 +2,8 @@
 
 from linkmeans._lazy import lazy_names
 
+__version__ = "0.2.0"
+
 _HOMES = {
     "ConstrainedKMeans": "estimators.kmeans",
     "ConstrainedGaussianMixture": "estimators.mixture",
