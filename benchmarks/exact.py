@@ -16,7 +16,7 @@ from sklearn.datasets import load_digits, make_blobs
 from benchmarks.common import SHARED, kmeans_seconds, peak_megabytes, timed
 from linkmeans import ConstrainedKMeans, Problem
 from linkmeans.data.datasets import load_dataset
-from linkmeans.data.instances import read_instance, read_links
+from linkmeans.data.io.instances import read_instance, read_links
 from linkmeans.validation import sample_pairs, verify_certificate
 
 SMALL = (

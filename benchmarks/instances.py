@@ -9,7 +9,7 @@ from sklearn.datasets import make_blobs
 from benchmarks.common import SHARED
 from linkmeans import Problem
 from linkmeans.data.datasets import load_dataset
-from linkmeans.data.instances import read_instance, read_links
+from linkmeans.data.io.instances import read_instance, read_links
 from linkmeans.validation import sample_pairs
 
 

@@ -19,7 +19,7 @@ _HOMES = {
     "Constraints": "data.constraints",
     "load_dataset": "data.datasets",
     "Problem": "data.problem",
-    "read_files": "data.tables.inputs",
+    "read_files": "data.io.inputs",
     "Result": "data.result",
     "InfeasibleConstraintsError": "data.errors",
     "NoClusteringFoundError": "data.errors",

@@ -15,11 +15,11 @@ from linkmeans.cli.options import (
     seed_option,
     solver_option,
 )
-from linkmeans.data.tables.source import Source
+from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
+    from linkmeans.data.io.inputs import Inputs
     from linkmeans.data.problem import Problem
-    from linkmeans.data.tables.inputs import Inputs
 
 _ROUTE_FIELDS = ("status", "objective", "lower_bound", "seconds", "note")
 _LINKS_SHOWN = 10
@@ -115,7 +115,7 @@ def _compare(problem: "Problem", as_json: bool, options: dict[str, Any]) -> bool
 def _grade(
     inputs: "Inputs", k: int | None, path: Path, as_json: bool, options: dict[str, Any]
 ) -> bool:
-    from linkmeans.data.tables.labels_file import read_labels
+    from linkmeans.data.io.labels_file import read_labels
     from linkmeans.reporting.terminal import print_json, print_table, progress, say, show_gap
     from linkmeans.validation.grading import grade_labels
 

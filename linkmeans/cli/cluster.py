@@ -23,13 +23,13 @@ from linkmeans.cli.options import (
     time_limit_option,
 )
 from linkmeans.data.files import check_outputs, require_extra
-from linkmeans.data.tables.source import Source
+from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
     from linkmeans.algorithms.link_costs import LinkCost
+    from linkmeans.data.io.inputs import Inputs
     from linkmeans.data.problem import Problem
     from linkmeans.data.result import Result
-    from linkmeans.data.tables.inputs import Inputs
 
 
 def _limit(text: str) -> int | None:
@@ -108,7 +108,7 @@ def cluster(
         raise ValueError("--certificate needs --method exact, the method that gives a proof.")
     inputs = load(source, out, report, certificate, quiet=not as_json)
 
-    from linkmeans.data.tables.writing import check_format
+    from linkmeans.data.io.writing import check_format
     from linkmeans.reporting import answer
     from linkmeans.reporting.terminal import print_json, progress, say, warn
 
@@ -173,7 +173,7 @@ def _save(
     inputs: "Inputs", result: "Result", out: Path | None, proof: Path | None, metric: str | None
 ) -> list[str]:
     """Write the rows and the certificate, and return what to say about that."""
-    from linkmeans.data.tables.writing import write_rows
+    from linkmeans.data.io.writing import write_rows
 
     remarks = []
     if out:

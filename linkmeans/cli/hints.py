@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from linkmeans.cli.methods import LEARNERS
 from linkmeans.cli.options import DECIMALS, DELIMITERS
-from linkmeans.data.tables.source import Source
+from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
     from linkmeans.data.certificate import Certificate
-    from linkmeans.data.tables.inputs import Inputs
+    from linkmeans.data.io.inputs import Inputs
 
 _LONGEST_VALUE = 30_000  # characters: the names of thousands of columns
 _UNKNOWN = "..."  # stands for a value that is not recorded, or not safe to print

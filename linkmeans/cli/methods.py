@@ -9,7 +9,7 @@ import click
 import linkmeans
 
 if TYPE_CHECKING:
-    from linkmeans.data.tables.inputs import Inputs
+    from linkmeans.data.io.inputs import Inputs
 
 ESTIMATORS = {
     **dict.fromkeys(("search", "exact", "tuy", "cop"), "ConstrainedKMeans"),
@@ -50,8 +50,8 @@ def files_in(parameters: dict[str, Any]) -> list[Path]:
 
 def load_files(parameters: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
     """The ``parameters``, with ``--init`` and ``--metric`` as an estimator takes them."""
-    from linkmeans.data.tables.labels_file import read_labels
-    from linkmeans.data.tables.matrix_file import read_matrices
+    from linkmeans.data.io.labels_file import read_labels
+    from linkmeans.data.io.matrix_file import read_matrices
 
     loaded, init, metric = dict(parameters), parameters.get("init"), parameters.get("metric")
     if init is not None and init not in STARTS:

@@ -16,12 +16,12 @@ from linkmeans.cli.options import (
     seed_option,
 )
 from linkmeans.data.files import check_outputs
-from linkmeans.data.tables.source import Source
+from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
     from linkmeans.data.arrays import Ints
+    from linkmeans.data.io.inputs import Inputs
     from linkmeans.data.problem import Problem
-    from linkmeans.data.tables.inputs import Inputs
 
 # Each function of linkmeans.models, with its other names here.
 _MODELS = {
@@ -97,8 +97,8 @@ def model(
     inputs = load(source, out)
 
     from linkmeans import models
-    from linkmeans.data.tables.labels_file import read_labels
-    from linkmeans.data.tables.matrix_file import read_matrices
+    from linkmeans.data.io.labels_file import read_labels
+    from linkmeans.data.io.matrix_file import read_matrices
     from linkmeans.reporting.terminal import print_json, print_table, say, warn
 
     problem = inputs.problem(k, metric and read_matrices(metric, len(inputs.columns)))

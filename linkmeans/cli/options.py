@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkmeans.data.files import check_outputs
-from linkmeans.data.tables.source import Source
+from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
-    from linkmeans.data.tables.inputs import Inputs
+    from linkmeans.data.io.inputs import Inputs
 
 Command = Callable[..., Any]
 
@@ -116,7 +116,7 @@ def load(source: Source, *outputs: Path | None, quiet: bool = False) -> "Inputs"
     From here on, a clash of constraints is reported with the user's ids.
     """
     check_outputs(outputs, source.paths)
-    from linkmeans.data.tables.inputs import read_inputs
+    from linkmeans.data.io.inputs import read_inputs
     from linkmeans.reporting.terminal import warn
 
     inputs = click.get_current_context().meta["inputs"] = read_inputs(source)

@@ -15,7 +15,7 @@ from linkmeans.cli.options import (
     seed_option,
 )
 from linkmeans.data.files import atomic, check_outputs
-from linkmeans.data.tables.source import Source
+from linkmeans.data.io.source import Source
 
 
 @click.command()

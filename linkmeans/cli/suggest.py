@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from linkmeans.cli.options import OUTPUT_FILE, input_options, json_option, load, seed_option
-from linkmeans.data.tables.source import Source
+from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
     from linkmeans.data.arrays import Ints
-    from linkmeans.data.tables.inputs import Inputs
+    from linkmeans.data.io.inputs import Inputs
 
 _COLUMNS_SHOWN = 6
 _ROWS_SHOWN_BESIDE_A_FILE = 20
@@ -48,7 +48,7 @@ def suggest(
 
     import numpy as np
 
-    from linkmeans.data.tables.writing import check_format, write_rows
+    from linkmeans.data.io.writing import check_format, write_rows
     from linkmeans.reporting.terminal import print_json, print_table, progress, say, warn
 
     if out:

@@ -8,10 +8,10 @@ import click
 
 from linkmeans.cli import CHECK_FAILED, hints, methods
 from linkmeans.cli.options import INPUT_FILE, input_options, json_option, load, metric_option
-from linkmeans.data.tables.source import Source
+from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
-    from linkmeans.data.tables.inputs import Inputs
+    from linkmeans.data.io.inputs import Inputs
     from linkmeans.validation.verification import Verification
 
 _COLUMNS_SHOWN = 20

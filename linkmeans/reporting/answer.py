@@ -5,9 +5,9 @@ from typing import Any
 
 from linkmeans.algorithms.link_costs import LinkCost
 from linkmeans.data.errors import listing
+from linkmeans.data.io.inputs import Inputs
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
-from linkmeans.data.tables.inputs import Inputs
 from linkmeans.reporting.summary import broken_rows, cost_rows, facts, sizes
 from linkmeans.reporting.terminal import print_table, say, show
 

@@ -13,7 +13,7 @@ from linkmeans.algorithms.exact.dealing import SLACK, deal
 from linkmeans.algorithms.exact.subproblems import sse, take
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.starts import first_clustering
-from linkmeans.data.instances import read_instance, read_links
+from linkmeans.data.io.instances import read_instance, read_links
 from linkmeans.validation import enumerate_optimum, sample_pairs, verify_certificate
 from tests.exactly import exact_costs, extreme_problem
 from tests.oracles import keeps, sse_by_definition, tiny_arguments

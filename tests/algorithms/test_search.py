@@ -179,7 +179,7 @@ def test_heavy_soft_links_act_like_hard_ones():
 
 
 def test_published_instances_reach_their_proved_optima(shared):
-    from linkmeans.data.instances import read_instance, read_links
+    from linkmeans.data.io.instances import read_instance, read_links
 
     folder = shared / "instances" / "pc-sos-sdp"
     optima = (folder / "optima.csv").read_text().splitlines()[1::30]

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from linkmeans import ConstrainedKMeans, NoClusteringFoundError
 from linkmeans.cli import COMMANDS, main
-from linkmeans.data.tables import writing
+from linkmeans.data.io import writing
 from linkmeans.reporting import terminal
 from tests.oracles import sse_by_definition
 

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from linkmeans.data.files import atomic, check_outputs
-from linkmeans.data.tables.inputs import read_files
-from linkmeans.data.tables.writing import write_rows
+from linkmeans.data.io.inputs import read_files
+from linkmeans.data.io.writing import write_rows
 
 TEXT = "Stock\n\nid;=name;size;cluster\n007;=1+1;-1,50;a\n\n010;Crème;2;@b\n011;-x;3,25;\n"
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.arrays import Ints
-from linkmeans.data.tables.cells import FORMULA_STARTS, is_missing, key, tidy, to_number
-from linkmeans.data.tables.sheet import Sheet, suggestion
+from linkmeans.data.io.cells import FORMULA_STARTS, is_missing, key, tidy, to_number
+from linkmeans.data.io.sheet import Sheet, suggestion
 
 
 def _as_id(cell: str) -> str:

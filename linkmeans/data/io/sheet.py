@@ -13,9 +13,9 @@ from pandas.api.extensions import ExtensionArray
 
 from linkmeans.data.arrays import Bools, Floats
 from linkmeans.data.errors import listing
-from linkmeans.data.tables.cells import decimal_marks, key, sign_of, tidy, to_number
-from linkmeans.data.tables.grid import Grid, TypedGrid
-from linkmeans.data.tables.layout import Layout
+from linkmeans.data.io.cells import decimal_marks, key, sign_of, tidy, to_number
+from linkmeans.data.io.grid import Grid, TypedGrid
+from linkmeans.data.io.layout import Layout
 
 _ROUND_THOUSANDS = re.compile(r"\d+\.\d\d0")
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from linkmeans.data.arrays import Floats
-from linkmeans.data.tables.cells import is_quantity, key, meant_as_numbers
-from linkmeans.data.tables.sheet import Sheet
+from linkmeans.data.io.cells import is_quantity, key, meant_as_numbers
+from linkmeans.data.io.sheet import Sheet
 
 _SUMMARY = re.compile(
     r"((grand |sub ?)?(total[es]?|totaal|sum|summe|suma|somme|gesamt|average|avg|mean|median)"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from linkmeans.data.tables.labels_file import read_labels
-from linkmeans.data.tables.writing import write_rows
+from linkmeans.data.io.labels_file import read_labels
+from linkmeans.data.io.writing import write_rows
 
 ROWS = [f"{row * 7 % 5}.5,{row * 3 % 4}.25\n" for row in range(10)]
 

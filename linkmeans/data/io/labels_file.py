@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from linkmeans.data.arrays import Ints
-from linkmeans.data.tables.cells import key
-from linkmeans.data.tables.grid import read_grid
-from linkmeans.data.tables.inputs import Inputs
-from linkmeans.data.tables.layout import Layout
-from linkmeans.data.tables.names import find_rows, read_classes, read_ids
-from linkmeans.data.tables.sheet import Sheet
+from linkmeans.data.io.cells import key
+from linkmeans.data.io.grid import read_grid
+from linkmeans.data.io.inputs import Inputs
+from linkmeans.data.io.layout import Layout
+from linkmeans.data.io.names import find_rows, read_classes, read_ids
+from linkmeans.data.io.sheet import Sheet
 
 _NAMES = ("cluster", "label", "labels", "class")
 

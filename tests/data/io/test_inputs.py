@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from linkmeans.data.tables.inputs import read_files
-from linkmeans.data.tables.labels_file import read_labels
+from linkmeans.data.io.inputs import read_files
+from linkmeans.data.io.labels_file import read_labels
 
 BODY = "Oak,1.5,20\nElm,2.5,30\nAsh,4.5,10\nYew,3.5,40\nFir,0.5,25\n"
 TABLE = "name,a,b\n" + BODY

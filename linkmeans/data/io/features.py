@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from linkmeans.data.arrays import Floats
-from linkmeans.data.tables.cells import is_missing, key, meant_as_numbers, to_number
-from linkmeans.data.tables.sheet import Sheet
+from linkmeans.data.io.cells import is_missing, key, meant_as_numbers, to_number
+from linkmeans.data.io.sheet import Sheet
 
 _ID = re.compile(
     r"(.* )?(id|uid|sku|ean|isbn|zip|zipcode|postcode)|id .*|unnamed: 0"

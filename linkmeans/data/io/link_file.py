@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.arrays import Bools, Floats, Ints
-from linkmeans.data.tables.cells import key
-from linkmeans.data.tables.grid import Rows, read_grid
-from linkmeans.data.tables.layout import Layout
-from linkmeans.data.tables.names import find_rows
-from linkmeans.data.tables.sheet import Sheet
+from linkmeans.data.io.cells import key
+from linkmeans.data.io.grid import Rows, read_grid
+from linkmeans.data.io.layout import Layout
+from linkmeans.data.io.names import find_rows
+from linkmeans.data.io.sheet import Sheet
 
 _TOGETHER = {
     **dict.fromkeys(("must", "ml", "mustlink", "same", "together"), True),

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from linkmeans.data.instances import read_instance, read_links
-from linkmeans.data.tables.inputs import read_files
+from linkmeans.data.io.inputs import read_files
+from linkmeans.data.io.instances import read_instance, read_links
 
 STEMS = ["Oak ", "00", "Épicéa n° ", "Red oak, lot ", "O'Hare-", '5" pipe ', "a;b ", "=A"]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from statistics import median_low
 
-from linkmeans.data.tables.cells import is_missing, is_number, is_quantity, key
-from linkmeans.data.tables.grid import Rows, TextGrid
+from linkmeans.data.io.cells import is_missing, is_number, is_quantity, key
+from linkmeans.data.io.grid import Rows, TextGrid
 
 _COLUMNS_JUDGED = 60
 _WHOLE = re.compile(r"-?\d+")

@@ -1,6 +1,6 @@
 import pytest
 
-from linkmeans.data.tables.inputs import read_files
+from linkmeans.data.io.inputs import read_files
 
 
 @pytest.fixture

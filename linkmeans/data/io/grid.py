@@ -17,8 +17,8 @@ from typing import Any
 import pandas as pd
 
 from linkmeans.data.files import require_extra
+from linkmeans.data.io.cells import key
 from linkmeans.data.limits import check_size
-from linkmeans.data.tables.cells import key
 
 Rows = list[list[str]]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from linkmeans.data.arrays import Floats
-from linkmeans.data.tables.features import read_numbers
-from linkmeans.data.tables.grid import read_grid
-from linkmeans.data.tables.layout import Layout
-from linkmeans.data.tables.sheet import Sheet
+from linkmeans.data.io.features import read_numbers
+from linkmeans.data.io.grid import read_grid
+from linkmeans.data.io.layout import Layout
+from linkmeans.data.io.sheet import Sheet
 
 
 def read_matrices(path: Path, size: int) -> Floats:

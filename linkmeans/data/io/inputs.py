@@ -12,20 +12,20 @@ import pandas as pd
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError, listing
-from linkmeans.data.links import label_links
-from linkmeans.data.problem import Problem
-from linkmeans.data.spread import dominant_column, standardiser
-from linkmeans.data.tables.features import (
+from linkmeans.data.io.features import (
     choose_features,
     read_numbers,
 )
-from linkmeans.data.tables.footer import drop_footer
-from linkmeans.data.tables.grid import Grid, TypedGrid, read_grid
-from linkmeans.data.tables.layout import Layout, find_layout
-from linkmeans.data.tables.link_file import LinkFile, read_link_file
-from linkmeans.data.tables.names import read_classes, read_ids
-from linkmeans.data.tables.sheet import Sheet
-from linkmeans.data.tables.source import Source
+from linkmeans.data.io.footer import drop_footer
+from linkmeans.data.io.grid import Grid, TypedGrid, read_grid
+from linkmeans.data.io.layout import Layout, find_layout
+from linkmeans.data.io.link_file import LinkFile, read_link_file
+from linkmeans.data.io.names import read_classes, read_ids
+from linkmeans.data.io.sheet import Sheet
+from linkmeans.data.io.source import Source
+from linkmeans.data.links import label_links
+from linkmeans.data.problem import Problem
+from linkmeans.data.spread import dominant_column, standardiser
 
 _ORIGINS_SHOWN = 20
 _DOUBT = re.compile(r"%|\d[.,]\d{3}$")  # a per cent, or a mark that could be either

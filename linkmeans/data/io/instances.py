@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.tables.inputs import read_files
-from linkmeans.data.tables.link_file import read_link_file
+from linkmeans.data.io.inputs import read_files
+from linkmeans.data.io.link_file import read_link_file
 
 
 def read_instance(path: str | Path) -> tuple[Floats, int]:

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.files import atomic, require_extra
+from linkmeans.data.io.cells import FORMULA_STARTS, key, to_number
+from linkmeans.data.io.grid import TypedGrid
+from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.limits import check_size
-from linkmeans.data.tables.cells import FORMULA_STARTS, key, to_number
-from linkmeans.data.tables.grid import TypedGrid
-from linkmeans.data.tables.sheet import Sheet
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_380
 _CODE = re.compile(r"0\d|\+|\d{16,}$|-?[iI]nf")  # cells that no number would give back
