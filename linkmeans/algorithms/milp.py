@@ -8,7 +8,13 @@ from functools import partial
 from typing import Any
 
 from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.trust import careful_backend, less_rounding, weight_limit, weight_ratio
+from linkmeans.algorithms.trust import (
+    MAX_PRESOLVED_WEIGHT_RATIO,
+    careful_backend,
+    less_rounding,
+    weight_limit,
+    weight_ratio,
+)
 from linkmeans.data.arrays import Ints
 from linkmeans.data.problem import Problem
 from linkmeans.data.ranges import MIN_SQUARE
@@ -46,6 +52,7 @@ def solve_milp(
     backend = careful_backend(backend or Backend(), problem)
     proof = _Proof(problem, monitor, start, backend, gap_tolerance, weight_limit(backend))
     size = check_milp_size(problem)
+    backend.require(integer=True)
     return proof.run(lambda: proof.branch(exact_milp, size))
 
 
@@ -80,6 +87,7 @@ def bound_by_triangles(
     """Bound ``start`` by the triangle LP, adding violated rows until that is of no more use."""
     backend = careful_backend(backend or Backend(), problem)
     proof = _Proof(problem, monitor, start, backend, gap_tolerance, weight_limit(backend))
+    backend.require()
 
     def work() -> None:
         proof.check_trust()
@@ -156,6 +164,11 @@ class _Proof:
             work()
         except _NoBoundError as doubt:
             self.doubt = str(doubt)
+        except SolverError as failure:
+            if weight_ratio(self.problem) <= MAX_PRESOLVED_WEIGHT_RATIO:
+                raise
+            # On weights this far apart a solver may fail outright, through no fault of the user.
+            self.doubt = self.doubt or f"the weights are far apart. {failure}".rstrip(".")
         except TimeoutError:
             reason = "time_limit"
         except KeyboardInterrupt:
@@ -193,7 +206,6 @@ class _Proof:
         A solve is accurate only to a share of its start, which may be far above the optimum.
         """
         problem = self.problem
-        self.backend.require(integer=True)
         self.monitor.record("solver", self.objective, lower_bound=self.bound)
         clock, before = Monitor(self.monitor.remaining_or(TIME_CAP)), math.inf
         while MIN_SQUARE <= self.objective < before and not self.proved:
@@ -202,11 +214,7 @@ class _Proof:
             before, unit = self.objective, self.unit
             build = partial(formulation, problem, symmetry=True, cutoff=before, unit=unit)
             job = partial(_branch, build, self.labels, self.backend, self.tolerance / 2)
-            try:
-                solution, labels = self.backend.run(job, size, clock.remaining)
-            except SolverError:
-                self.check_trust()  # Beyond its range, a solver may well fail outright.
-                raise
+            solution, labels = self.backend.run(job, size, clock.remaining)
             objective = problem.sse(labels) + problem.penalty(labels)
             valid = not any(map(len, problem.constraints.broken(labels)))
             if valid and objective < self.objective:

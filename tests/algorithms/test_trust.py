@@ -79,12 +79,13 @@ def test_a_solver_that_is_told_to_presolve_is_trusted_less():
     assert result.lower_bound is None
 
 
-def test_a_solver_that_fails_beyond_its_range_leaves_the_clustering(monkeypatch):
+@pytest.mark.parametrize("heavy", [1e6, 1e30])
+def test_a_solver_that_fails_on_wide_weights_leaves_the_clustering(monkeypatch, heavy):
     def fail(*_):
         raise SolverError("numerical trouble")
 
     monkeypatch.setattr(Backend, "run", fail)
-    wide, narrow = two_weights(0, 1e30), two_weights(0, 2)
+    wide, narrow = two_weights(0, heavy), two_weights(0, 2)
     with pytest.warns(UserWarning, match="No bound is claimed"):
         assert solve_milp(wide, Monitor(), poor_start(wide, WORST)).status == "feasible"
     with pytest.raises(SolverError):
