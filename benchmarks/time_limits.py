@@ -28,6 +28,7 @@ from linkmeans import (
     ExemplarClustering,
     MPCKMeans,
 )
+from linkmeans.algorithms.monitor import Monitor
 
 LIMITS = 1.0, 5.0  # The first falls into a method's start, and the second among its iterations.
 SHAPES = {"k=1000": (50_000, 16, 1_000), "d=768": (3_000, 768, 10)}  # rows, columns, clusters
@@ -75,19 +76,24 @@ def linked_blobs(n_rows, n_columns, n_clusters):
     return X, y, links
 
 
+def now():
+    """The wall clock. Like a fit's own, it stands still while a kernel compiles."""
+    return time.perf_counter() - Monitor.compile_seconds
+
+
 def fit_seconds(make, shape, limit):
     """Wall seconds of one fit, and why it stopped. Its labels must keep the links."""
     X, y, links = linked_blobs(*shape)
     model = make(shape[2], time_limit=limit, random_state=0)
     oracle = {"oracle": y.take} if isinstance(model, ExemplarClustering) else {}
-    start = time.perf_counter()
+    start = now()
     try:
         model.fit(X, **links, **oracle)
     except ValueError as error:
         if "above the limit" not in str(error):
             raise
-        return time.perf_counter() - start, "refused: too large for the method"
-    seconds = time.perf_counter() - start
+        return now() - start, "refused: too large for the method"
+    seconds = now() - start
     if hasattr(model, "labels_"):
         assert not any(map(len, Constraints(len(X), **links).broken(model.labels_)))
     return seconds, model.stop_reason_

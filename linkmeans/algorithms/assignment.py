@@ -6,6 +6,7 @@ import numpy as np
 
 from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.constraints import Constraints
@@ -51,6 +52,7 @@ class Assigner:
             return cheapest
 
         descent = Descent(self._as_closures(costs))
+        checkpoint()
         # Out of time, one greedy pass is enough if it happens to keep every link.
         hurried = self.monitor.expired and descent.load(-1, avoid=True) < np.inf
         if not hurried and not descent.place(self.monitor.with_grace()):
@@ -73,14 +75,18 @@ class Assigner:
     def _as_closures(self, costs: Floats) -> Closures:
         """A table of costs is problem (26) without coordinates, the costs being the scatter."""
         m, k = costs.shape
-        extra = costs - costs.min(axis=1, keepdims=True)
-        finite = np.isfinite(extra)
+        least, extra, total = costs.min(axis=1), np.empty((k, m)), 0.0
+        for part in pieces(k, m):
+            extra[part] = costs[:, part].T - least
+            total += extra[part].sum(where=np.isfinite(extra[part]))
+        for part in pieces(k, m):
+            extra[part][~np.isfinite(extra[part])] = 2 * total + 1
         return Closures(
             n_clusters=k,
             of_row=np.arange(m),
             weights=np.ones(m),
             means=np.empty((k, m, 0)),
-            scatter=np.where(finite, extra, 2 * extra[finite].sum() + 1).T,
+            scatter=extra,
             cannot_link=self._pairs,
             soft_pairs=np.empty((0, 2), np.int64),
             soft_costs=np.empty(0),

@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from linkmeans.algorithms.colouring import colour
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.search import search
+from linkmeans.algorithms.starts import plainly_possible
 from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs, squared_norms
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
@@ -115,7 +116,8 @@ def _conflicts(
         must, cannot = ends[kept & together], ends[kept & ~together]
         try:
             links = Constraints(len(rows), must_link=must, cannot_link=cannot)
-            colour(links, k, rng, Monitor(_SECONDS_TO_FIT))
+            if not plainly_possible(links, k):
+                colour(links, k, rng, Monitor(_SECONDS_TO_FIT))
         except (InfeasibleConstraintsError, NoClusteringFoundError):
             return False
         return True

@@ -53,8 +53,8 @@ def find_exemplars(
     X = data - data.mean(axis=0)
     rng = np.random.default_rng(random_state)
     rows = np.flatnonzero(weights)
-    points, firsts, places = np.unique(X[rows], axis=0, return_index=True, return_inverse=True)
-    masses: np.ndarray = np.bincount(places.ravel(), weights[rows] / weights[rows].mean())
+    points, firsts, places = _distinct(X[rows])
+    masses: np.ndarray = np.bincount(places, weights[rows] / weights[rows].mean())
     rows = rows[firsts]
     select, most_rows = SELECTORS[selector]
 
@@ -197,6 +197,15 @@ SELECTORS: dict[str, tuple[Selector, int]] = {
     "affinity": (affinity, 1_000),
     "density-peaks": (density_peaks, 50_000),
 }
+
+
+def _distinct(X: Floats) -> tuple[Floats, Ints, Ints]:
+    """The distinct rows in sorted order, where each first occurs, and each row's place in them."""
+    # Sorting whole rows is slow and cannot be cut short, and mostly the first column decides.
+    values, firsts, places = np.unique(X[:, 0], return_index=True, return_inverse=True)
+    if len(values) < len(X):
+        _, firsts, places = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    return X[firsts], firsts, places.ravel()
 
 
 def _blocks(

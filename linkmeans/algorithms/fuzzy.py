@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.alternation import Iterate
 from linkmeans.algorithms.inference.field import Field
-from linkmeans.algorithms.pieces import pieces
+from linkmeans.algorithms.pieces import overdue, pieces
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.problem import Problem
 
@@ -42,11 +42,13 @@ def _least_top_eigenvalue(directions: Floats, weights: Floats, groups: Ints) -> 
     """λ of each group by power iteration, and the least of those that have one."""
     count = int(groups.max()) + 1
     axes = np.random.default_rng(0).normal(size=(count, directions.shape[1]))
-    for _ in range(_POWER_STEPS):
+    for step in range(_POWER_STEPS):
         along = np.einsum("ij,ij->i", directions, axes[groups])
         axes = group_means(directions * along[:, None], weights, groups, count)
         values = np.sqrt(squared_norms(axes))
         axes /= np.where(values > 0, values, 1.0)[:, None]
+        if step and overdue():  # The first step only gives the axes unit length.
+            break
     return float(values.min(where=values > 0, initial=1.0))
 
 
@@ -78,33 +80,35 @@ def fuzzy_steps(
     weights, k = problem.sample_weight, field.k
     mean = np.average(problem.X, axis=0, weights=weights)
     X = problem.X - mean
+    node_of = np.full(len(X), -1)
+    node_of[field.rows] = field.node_of
     crisp = np.flatnonzero(field.linked)
     crisp_rows = field.constraints.first_rows[field.closures[crisp]]
     centres, objective = group_means(X, weights, labels, k), np.inf
     yield Iterate((mean + centres, None), np.nan, labels)
     while True:
         scores = np.empty((k, len(X)))  # minus the squared distances
-        for rows in pieces(len(X), centres.size):
-            scores[:, rows] = -cdist(centres, X[rows], "sqeuclidean")
+        for clusters in pieces(k, X.size):
+            scores[clusters] = -cdist(centres[clusters], X, "sqeuclidean")
         labels = field.decode(scores, weights, labels, 0.0, problem.soft_costs[:, None])
 
         pooled = field.pool(scores, weights)
         for nodes in pieces(*pooled.shape):
             pooled[nodes] = memberships(-pooled[nodes].T, fuzzifier).T
         pooled[crisp] = labels[crisp_rows, None] == np.arange(k)
-        shares = np.empty_like(scores)
-        for rows in pieces(len(X), k):
-            shares[:, rows] = memberships(-scores[:, rows], fuzzifier)
-        field.spread(pooled, shares)
 
         previous, objective = objective, problem.penalty(labels)
         masses, sums = np.zeros((k, 1)), np.zeros_like(centres)
         for rows in pieces(len(X), k):
-            powers = shares[:, rows] ** fuzzifier * weights[rows]
-            objective -= np.einsum("ji,ji->", powers, scores[:, rows])
+            distances, tied = -scores[:, rows], np.flatnonzero(node_of[rows] >= 0)
+            shares = memberships(distances, fuzzifier)
+            shares[:, tied] = pooled[node_of[rows][tied]].T
+            powers = shares**fuzzifier * weights[rows]
+            objective += np.vdot(powers, distances)
             masses += powers.sum(axis=1, keepdims=True)
             sums += powers @ X[rows]
-        yield Iterate((mean + centres, shares.T), objective, labels)
+            scores[:, rows] = shares  # The table is large, so the memberships take it over.
+        yield Iterate((mean + centres, scores.T), objective, labels)
         np.divide(sums, masses, out=centres, where=masses > 0)
         if previous - objective <= tol * objective:
             return

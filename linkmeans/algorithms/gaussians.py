@@ -51,12 +51,15 @@ class Gaussians:
     def of_scatters(
         cls, means: Floats, scatters: Floats, masses: Floats, covariance_type: str, ridge: float
     ) -> "Gaussians":
-        """Components with these sums of squares about their means, which hold these weights."""
+        """Components with these sums of squares about their means, which hold these weights.
+
+        The ``scatters`` may be vast, so they are turned into the covariances in place.
+        """
         diagonal = covariance_type in ("diag", "spherical")
         if covariance_type == "tied":
             covariances = scatters.sum(axis=0) / masses.sum()
         else:
-            covariances = scatters / (masses[:, None] if diagonal else masses[:, None, None])
+            covariances = np.divide(scatters.T, masses, out=scatters.T).T
         variances = covariances if diagonal else np.einsum("...ii->...i", covariances)
         variances += np.maximum(ridge, _LEAST_RIDGE * variances)
         if covariance_type == "spherical":

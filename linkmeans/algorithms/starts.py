@@ -8,10 +8,11 @@ from scipy.spatial.distance import cdist
 from linkmeans.algorithms.assignment import Assigner
 from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.pieces import Clock, pieces, until
+from linkmeans.algorithms.pieces import Clock, checkpoint, pieces, until
 from linkmeans.algorithms.seeding import spread_seeds
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
+from linkmeans.data.constraints import Constraints
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 
@@ -37,8 +38,10 @@ def first_clustering(
         costs = rng.random((len(assigner.linked), k))
     elif not isinstance(init, str) and np.ndim(init) == 1:
         labels = closures.contract(_checked(problem, init))
-        changes = np.arange(k) != labels[assigner.linked, None]
-        costs = changes * (closures.weights[assigner.linked, None] + closures.weights.mean())
+        moving = closures.weights[assigner.linked, None] + closures.weights.mean()
+        held, costs = labels[assigner.linked, None], np.empty((len(moving), k))
+        for part in pieces(*costs.shape):
+            costs[part] = (np.arange(k) != held[part]) * moving[part]
     else:
         return nearest_valid(closures, starting_centres(problem, init, rng, monitor), assigner)
     labels[assigner.linked] = assigner.place(costs)
@@ -48,13 +51,25 @@ def first_clustering(
 def nearest_valid(closures: Closures, centres: Floats, assigner: Assigner) -> Ints:
     """Each closure at its nearest centre, as far as the cannot-links allow."""
     descent = Descent(closures)
-    # Out of time, one greedy pass is enough if it happens to keep every link.
-    if assigner.monitor.expired and descent.load(-1, centres, avoid=True) < np.inf:
+
+    def by_table() -> Ints:
+        linked = assigner.place(closure_costs(closures, centres, assigner.linked))
+        descent.load(-1, centres)
+        descent.state.labels[assigner.linked] = linked
         return descent.state.labels
-    descent.load(-1, centres)
-    labels = descent.state.labels
-    labels[assigner.linked] = assigner.place(closure_costs(closures, centres, assigner.linked))
-    return labels
+
+    with until(assigner.monitor):
+        checkpoint()
+        return by_table()
+    # Out of time, one greedy pass is enough if it happens to keep every link.
+    return descent.state.labels if descent.load(-1, centres, avoid=True) < np.inf else by_table()
+
+
+def plainly_possible(constraints: Constraints, k: int) -> bool:
+    """Whether one greedy pass keeps every cannot-link. It is quick, and it mostly does."""
+    n = len(constraints.closure_of)
+    closures = Problem(np.zeros((n, 1)), min(k, n), constraints=constraints).closures
+    return Descent(closures).load(-1, avoid=True) < np.inf
 
 
 def starting_centres(problem: Problem, init: Any, rng: np.random.Generator, clock: Clock) -> Floats:

@@ -11,12 +11,11 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from linkmeans.algorithms.coherence import remove_conflicts
-from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.exemplars import SELECTORS, find_in_clusters
 from linkmeans.algorithms.monitor import Monitor
 from linkmeans.algorithms.pieces import until
 from linkmeans.algorithms.propagation import NEIGHBOURS, propagate
-from linkmeans.algorithms.starts import first_clustering
+from linkmeans.algorithms.starts import first_clustering, plainly_possible
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.links import label_codes
@@ -183,10 +182,7 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
             known = {kind: links[kind] for kind in ("soft_must_link", "soft_cannot_link")}
         problem = base.replace(X=self._scaled(base.X), rows=None, **known)
         check_method(self.method, problem)
-        # One greedy pass shows most cannot-links to be possible.
-        if len(problem.constraints.closure_links) and (
-            Descent(problem.closures).load(-1, avoid=True) == np.inf
-        ):
+        if not plainly_possible(problem.constraints, problem.n_clusters):
             first_clustering(problem, "k-means++", np.random.default_rng(0), monitor)
 
     def _scaled(self, X: np.ndarray) -> Floats:

@@ -1,7 +1,7 @@
 """Step 5 of Framework 1: the methods that turn labelled exemplars into clusters, and the choice."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,9 +61,10 @@ def cluster_by(
     scores: dict[str, float] = {}
     model: Any = None
 
-    def classify(method: str, stop_reason: StopReason) -> Fit:
+    def classify(method: str) -> Fit:
         model = Classifier(method, X, classes, weights, k, rng)
-        return Fit(method, model, model.decode(problem, monitor), scores, stop_reason)
+        labels = model.decode(problem, monitor)
+        return Fit(method, model, labels, scores, "time_limit" if monitor.expired else "converged")
 
     # Conflict removal can leave more classes than clusters, which only a clusterer can merge.
     can_classify = 0 <= classes.max() < k
@@ -77,9 +78,9 @@ def cluster_by(
             method = choose(scores, int((classes >= 0).sum()))
         if method == "forest":
             with monitor.stage(_FOREST_SHARE) as clock, until(clock):
-                return classify("forest", "converged")
+                return classify("forest")
         if method in CLASSIFIERS:  # The discriminant is quick, so it stands in for a late forest.
-            return classify("discriminant", "time_limit" if monitor.expired else "converged")
+            return classify("discriminant")
         model = make_clusterer(method, k, rng, monitor)
         model.verbose = lambda step: monitor.record(step.stage, step.incumbent)
         model.fit(X, constraints=problem.constraints, sample_weight=weights)
@@ -88,7 +89,7 @@ def cluster_by(
             if not can_classify:
                 raise
             monitor.stop()
-            return classify("discriminant", "interrupted")
+            return replace(classify("discriminant"), stop_reason="interrupted")
     model.verbose = False
     cut_short = monitor.expired and model.stop_reason_ != "interrupted"
     return Fit(
@@ -166,9 +167,10 @@ class Classifier:
         for part in pieces(len(free), self.k + X.shape[1]):
             labels[free[part]] = self._present[self._seen_scores(X[free[part]]).argmax(axis=1)]
         lines = self.scores(X[field.rows]).T
-        valid = field.valid_labels(field.sum_by_node(lines, np.ones(len(lines))))
-        evidence = field.sum_by_node(lines, problem.sample_weight[field.rows])
-        labels[field.rows] = field.decode_nodes(evidence, valid)
+        with until(Monitor()):  # The rest heeds the monitor itself, and is not to be abandoned.
+            valid = field.valid_labels(field.sum_by_node(lines, np.ones(len(lines))))
+            evidence = field.sum_by_node(lines, problem.sample_weight[field.rows])
+            labels[field.rows] = field.decode_nodes(evidence, valid)
         return labels
 
     def predict(self, X: Floats, constraints: Constraints | None = None) -> Ints:

@@ -18,6 +18,7 @@ from linkmeans.algorithms.fuzzy import (
 )
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.pieces import until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
 from linkmeans.estimators.alternating import AlternatingEstimator
@@ -95,7 +96,8 @@ class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):
         if self.fuzzifier == "auto":
             closures = problem.closures
             k_means = Descent(closures).run(closures.contract(first), monitor)[0]
-            self.fuzzifier_ = safe_fuzzifier(problem, closures.expand(k_means))
+            with until(monitor):
+                self.fuzzifier_ = safe_fuzzifier(problem, closures.expand(k_means))
         else:
             self.fuzzifier_ = float(self.fuzzifier)
         return chain([first], starts)

@@ -21,7 +21,7 @@ from linkmeans import (
     MPCKMeans,
     find_exemplars,
 )
-from linkmeans.algorithms import descent, exemplars, moves, pieces, starts
+from linkmeans.algorithms import coherence, descent, exemplars, fuzzy, moves, pieces, starts
 from linkmeans.algorithms.gaussians import Gaussians
 from linkmeans.algorithms.inference.field import Field
 from linkmeans.algorithms.monitor import Monitor
@@ -239,6 +239,18 @@ def test_the_selector_starts_from_the_seeds_of_scikit_learn():
 def test_the_discriminant_stands_in_for_a_late_forest(clock):
     model = fit(partial(ExemplarClustering, budget=20, method="forest"), TICK)
     assert (model.method_, model.stop_reason_) == ("discriminant", "time_limit")
+
+
+def test_links_that_plainly_agree_are_not_coloured(monkeypatch):
+    colourings = spy(monkeypatch, coherence, "colour")
+    assert not coherence.remove_conflicts(X, K, partial_labels=Y).dropped
+    assert not colourings
+
+
+def test_the_fuzzifier_is_settled_briefly_when_late(clock, monkeypatch):
+    sums = spy(monkeypatch, fuzzy, "group_means")
+    assert 1 < fit(ConstrainedFuzzyCMeans, TICK).fuzzifier_ <= 2
+    assert len(sums) < fuzzy._POWER_STEPS
 
 
 def test_nearest_rows_agree_in_pieces(monkeypatch):
