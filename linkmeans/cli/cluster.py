@@ -224,7 +224,7 @@ def _write_report(
             problem,
             result,
             title=f"{inputs.source.data.name} in {problem.n_clusters} clusters",
-            columns=inputs.columns,
+            columns=inputs.feature_names,
             name=inputs.name,
             origin=inputs.origin,
             costs=costs,

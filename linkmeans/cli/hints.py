@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
 
 _LONGEST_VALUE = 30_000  # characters: the names of thousands of columns
+_MOST_VALUES = 100  # of an option that may be repeated
 _UNKNOWN = "..."  # stands for a value that is not recorded, or not safe to print
 
 
@@ -69,7 +70,7 @@ def compare(
         hint.leave_out.append("-k")
         hint.add.append(f"-k {_quoted(certificate.n_clusters)}")
     for name, value in given.items():
-        if name in ("data", "columns", "ignore") or name not in recorded:
+        if name in ("data", "columns", "ignore", "use") or name not in recorded:
             continue
         if not _agree(name, value, recorded[name]):
             _change(hint, name, value, recorded[name])
@@ -83,6 +84,8 @@ def _files(source: Source, metric: str | None) -> dict[str, str | None]:
 
 
 def _agree(name: str, given: Any, recorded: Any) -> bool:
+    if isinstance(given, tuple) and isinstance(recorded, list):
+        return list(given) == recorded
     if not (isinstance(given, str) and isinstance(recorded, str)):
         return given == recorded
     # A file may have been moved or renamed since.
@@ -97,6 +100,8 @@ def _change(hint: Hint, name: str, given: Any, recorded: Any) -> None:
         hint.leave_out.append(option)
     if recorded is True:
         hint.add.append(option)
+    elif isinstance(recorded, list):
+        hint.add += [f"{option} {_quoted(value)}" for value in recorded[:_MOST_VALUES]]
     elif _is_set(recorded):
         marks = {"delimiter": DELIMITERS, "decimal": DECIMALS}.get(name, {})
         value = next((word for word, mark in marks.items() if mark == recorded), recorded)
@@ -122,6 +127,8 @@ def _compare_columns(
             return
     if source.columns:
         hint.leave_out.append("--columns")
+    if source.use:
+        hint.leave_out.append("--use")
     if source.ignore:
         hint.leave_out.append("--ignore")
     if any("," in name for name in columns) and sum(map(len, columns)) <= _LONGEST_VALUE:

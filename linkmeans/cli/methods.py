@@ -59,7 +59,7 @@ def load_files(parameters: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
     if metric in LEARNERS:
         loaded["metric"] = getattr(linkmeans, LEARNERS[metric])()
     elif metric is not None:
-        loaded["metric"] = read_matrices(Path(metric), len(inputs.columns))
+        loaded["metric"] = read_matrices(Path(metric), inputs.X.shape[1])
     return loaded
 
 

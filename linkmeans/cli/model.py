@@ -101,7 +101,7 @@ def model(
     from linkmeans.data.io.matrix_file import read_matrices
     from linkmeans.reporting.terminal import print_json, print_table, say, warn
 
-    problem = inputs.problem(k, metric and read_matrices(metric, len(inputs.columns)))
+    problem = inputs.problem(k, metric and read_matrices(metric, inputs.X.shape[1]))
     labels = None if check is None else problem.check_labels(read_labels(check, inputs))
     built = _build(name, problem, None if at is None else read_labels(at, inputs), seed, symmetry)
     if out:

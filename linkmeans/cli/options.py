@@ -52,6 +52,10 @@ def _column(name: str, help: str, multiple: bool = False) -> Callable[[Command],
     return click.option(name, metavar="COL", multiple=multiple, help=help)
 
 
+def _values(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    return click.option(name, metavar=metavar, multiple=True, help=help)
+
+
 def _mark(name: str, marks: dict[str, str], help: str) -> Callable[[Command], Command]:
     def convert(context: click.Context, option: click.Parameter, given: str | None) -> str | None:
         if given is not None and marks.get(given, given) not in marks.values():
@@ -68,9 +72,14 @@ _INPUT_OPTIONS = [
     _column("--groups", "Rows with the same value stay together. Groups may share a cluster."),
     _column("--weights", "How much each row counts."),
     _column("--ignore", "Leave this column out. Repeat it, or list several with commas.", True),
+    _column("--use", "Also cluster on this column: numbers, categories, dates or vectors.", True),
+    _column("--categorical", "Also cluster on this column, as categories even if numbers.", True),
     _column("--columns", "Cluster on just these columns, given like --ignore.", True),
     click.option("--standardize", is_flag=True, help="Scale every column to variance 1."),
     click.option("--fill-missing", is_flag=True, help="Put the column's mean in empty cells."),
+    _values("--date-format", "FORMAT", "How dates are written, such as %d/%m/%Y."),
+    _values("--unknown", "VALUE", "What stands for 'no label' in --labels and --groups."),
+    _values("--known", "VALUE", "A value such as -1 or NA that is a real label or category."),
     click.option("--sheet", metavar="NAME", help="The workbook's sheet that holds the data."),
     click.option("--constraints-sheet", metavar="NAME", help="The sheet that holds the links."),
     click.option(

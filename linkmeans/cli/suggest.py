@@ -66,7 +66,7 @@ def suggest(
     else:
         shown = rows[:_ROWS_SHOWN_BESIDE_A_FILE] if out else rows
         print_table(
-            [source.id or "position", "row of the file", *inputs.columns[:_COLUMNS_SHOWN]],
+            [source.id or "position", "row of the file", *inputs.feature_names[:_COLUMNS_SHOWN]],
             [
                 [inputs.name(row), inputs.sheet.file_rows[row], *inputs.raw[row, :_COLUMNS_SHOWN]]
                 for row in shown

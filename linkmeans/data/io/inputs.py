@@ -1,6 +1,5 @@
 """From the user's files to the arrays and constraints of a problem."""
 
-import re
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,23 +11,20 @@ import pandas as pd
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError, listing
-from linkmeans.data.io.features import (
-    choose_features,
-    read_numbers,
-)
+from linkmeans.data.io.encoding import Encoding, dominant_column, fit_encoding
+from linkmeans.data.io.features import fit_feature, read_numbers
 from linkmeans.data.io.footer import drop_footer
 from linkmeans.data.io.grid import Grid, TypedGrid, read_grid
 from linkmeans.data.io.layout import Layout, find_layout
 from linkmeans.data.io.link_file import LinkFile, read_link_file
 from linkmeans.data.io.names import read_classes, read_ids
+from linkmeans.data.io.roles import choose_features
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
 from linkmeans.data.links import label_links
 from linkmeans.data.problem import Problem
-from linkmeans.data.spread import dominant_column, standardiser
 
 _ORIGINS_SHOWN = 20
-_DOUBT = re.compile(r"%|\d[.,]\d{3}$")  # a per cent, or a mark that could be either
 
 
 @dataclass
@@ -39,6 +35,7 @@ class Inputs:
     sheet: Sheet
     features: list[int]  # columns of the sheet
     left_out: dict[str, str]  # the name of each column that was passed over, and why
+    encoding: Encoding
     raw: Floats
     X: Floats
     sample_weight: Floats | None = None
@@ -50,7 +47,18 @@ class Inputs:
 
     @property
     def columns(self) -> list[str]:
-        return [self.sheet.names[at] for at in self.features]
+        """The user's names of the columns that are clustered."""
+        return self.encoding.columns
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The names of the columns of ``X``, of which categories and vectors take several."""
+        return self.encoding.feature_names
+
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        """The ``columns`` in the user's terms: numbers, categories, dates and vectors."""
+        return self.encoding.values(self.raw)
 
     @property
     def notes(self) -> list[str]:
@@ -151,7 +159,7 @@ class Inputs:
         columns = [
             names[at] if names.count(names[at]) == 1 else str(at + 1) for at in self.features
         ]
-        settled = replace(self.source, columns=tuple(columns), ignore=())
+        settled = replace(self.source, columns=tuple(columns), ignore=(), use=())
         return {option.name: getattr(settled, option.name) for option in fields(Source)[2:]}
 
 
@@ -160,13 +168,16 @@ def read_inputs(source: Source) -> Inputs:
     sheet = read_sheet(source)
     roles = {option: sheet.find(name, option) for option, name in source.roles.items()}
     features, left_out = _features(sheet, source, roles)
-    raw = np.empty((len(sheet), len(features)))
-    for place, column in enumerate(features):
-        raw[:, place] = _feature_values(sheet, column, source.fill_missing)
-    inputs = Inputs(source, sheet, features, left_out, raw, raw)
+    weights = _row_weights(sheet, roles["--weights"]) if "--weights" in roles else None
+    categorical = _find_all(sheet, source.categorical, "--categorical")
+    kinds = {at: fit_feature(sheet, at, source, at in categorical) for at in features}
+    encoding, raw = fit_encoding(
+        sheet, kinds, weights, standardize=source.standardize, fill_missing=source.fill_missing
+    )
+    as_they_are = not source.standardize and all(kind.has_unit for kind in kinds.values())
+    X = raw if as_they_are else encoding.scaling.apply(raw)
+    inputs = Inputs(source, sheet, features, left_out, encoding, raw, X, weights)
 
-    if "--weights" in roles:
-        inputs.sample_weight = _row_weights(sheet, roles["--weights"])
     if "--id" in roles:
         inputs.ids = read_ids(sheet, roles["--id"])
     if "--groups" in roles:
@@ -192,12 +203,9 @@ def read_inputs(source: Source) -> Inputs:
         if len(gaps) and inputs.ids is None:
             sheet.notes.append(f"Row {gaps[0] + 1} is empty, and empty rows take no position.")
 
-    if source.standardize:
-        origin, scales = standardiser(raw, inputs.sample_weight)
-        inputs.X = (raw - origin) * scales
-    elif dominant := dominant_column(raw, inputs.sample_weight):
+    if not source.standardize and (dominant := dominant_column(encoding, X, weights)):
         sheet.notes.append(
-            f"Column {inputs.columns[dominant[0]]} dominates the distances, with "
+            f"Column {dominant[0]} dominates the distances, with "
             f"{dominant[1]:.1%} of the variance. --standardize gives every column the same say."
         )
     return inputs
@@ -205,7 +213,15 @@ def read_inputs(source: Source) -> Inputs:
 
 def read_files(data: str | Path, constraints: str | Path | None = None, **options: Any) -> Inputs:
     """Read files as the command line does. ``options`` are its input options, such as ``id``."""
-    for several in {"ignore", "columns"} & set(options):
+    for several in {
+        "ignore",
+        "columns",
+        "use",
+        "categorical",
+        "date_format",
+        "unknown",
+        "known",
+    } & set(options):
         names = options[several]
         options[several] = (names,) if isinstance(names, str) else tuple(names)
     links = None if constraints is None else Path(constraints)
@@ -249,15 +265,16 @@ def _features(
     sheet: Sheet, source: Source, roles: dict[str, int]
 ) -> tuple[list[int], dict[str, str]]:
     aside = {*roles.values(), *_find_all(sheet, source.ignore, "--ignore")}
+    used = _find_all(sheet, source.columns, "--columns") + _find_all(sheet, source.use, "--use")
+    used += _find_all(sheet, source.categorical, "--categorical")
+    if both := aside.intersection(used):
+        raise ValueError(f"Column {sheet.names[min(both)]} is to be used, but also set aside.")
     if source.columns:
-        chosen = _find_all(sheet, source.columns, "--columns")
-        for column in aside.intersection(chosen):
-            raise ValueError(f"Column {sheet.names[column]} is in --columns, but also set aside.")
-        return list(dict.fromkeys(chosen)), {}
+        return list(dict.fromkeys(used)), {}
     candidates = [column for column in sheet.columns if column not in aside]
     if sheet.layout.declared:
         return candidates, {}
-    features, reasons = choose_features(sheet, candidates)
+    features, reasons = choose_features(sheet, candidates, used)
     return features, {sheet.names[column]: reason for column, reason in reasons.items()}
 
 
@@ -266,31 +283,6 @@ def _find_all(sheet: Sheet, given: tuple[str, ...], option: str) -> list[int]:
     whole = {name.casefold() for name in sheet.names}
     lists = [[entry] if entry.casefold() in whole else entry.split(",") for entry in given]
     return [sheet.find(name, option) for names in lists for name in names]
-
-
-def _feature_values(sheet: Sheet, column: int, fill_missing: bool) -> Floats:
-    remedy = (
-        "Correct it, or set the column aside with --ignore, --id, --labels or --groups. "
-        "--fill-missing puts the column's mean in empty cells."
-    )
-    values = read_numbers(sheet, column, remedy, blanks=fill_missing)
-    missing = np.isnan(values)
-    if missing.all():
-        raise sheet.fault(0, column, "the whole column is empty.")
-    if missing.any():
-        values[missing] = values[~missing].mean()
-        sheet.notes.append(
-            f"Column {sheet.names[column]}: its mean fills {missing.sum():,} missing cells."
-        )
-    if not sheet.is_plain(column):
-        open_to_doubt = (row for row, cell in enumerate(sheet.text(column)) if _DOUBT.search(cell))
-        if (example := next(open_to_doubt, None)) is not None:
-            cell, value = sheet.text(column)[example], values[example]
-            sheet.notes.append(f"Column {sheet.names[column]}: {cell} is read as {value:.12g}.")
-    if (too_large := np.abs(values) >= 1e140).any():
-        row = int(too_large.argmax())
-        raise sheet.fault(row, column, f"{values[row]:g} is too large to be squared.")
-    return values
 
 
 def _row_weights(sheet: Sheet, column: int) -> Floats:

@@ -1,7 +1,5 @@
 """Columns that name things: ids of rows, labels of classes, and groups."""
 
-from collections import defaultdict
-
 import numpy as np
 import pandas as pd
 
@@ -54,26 +52,44 @@ def find_rows(sheet: Sheet, column: int, ids: pd.Index | None, n_rows: int | Non
     return positions.astype(np.int64)
 
 
+def factorize(sheet: Sheet, column: int) -> tuple[Ints, list[str]]:
+    """Each row's place among the column's different cells, and those in order of appearance."""
+    codes, typed = pd.factorize(sheet.text(column))
+    merged, cells = pd.factorize(np.array([tidy(cell) for cell in typed], dtype=object))
+    return merged[codes].astype(np.int64), list(cells)
+
+
+def spelling(name: str, decimal: str) -> float | str:
+    """What is equal for near twins, such as ``North`` and ``north``, or ``1`` and ``1.0``."""
+    value = to_number(name, decimal)
+    if not np.isnan(value):
+        return value
+    # Single letters differ by their case, and grades such as "A-" by their sign.
+    return name if len(name) == 1 else key(name.replace("-", "−"))
+
+
+def refuse_near_twins(
+    sheet: Sheet, column: int, codes: Ints, cells: list[str], names: list[str]
+) -> None:
+    """ "North" beside "north" is either a slip or two names, and each reading binds the answer."""
+    first_spelled: dict[float | str, str] = {}
+    for name in names:
+        twin = first_spelled.setdefault(spelling(name, sheet.decimal), name)
+        if twin != name:
+            row, twin_row = (int(np.argmax(codes == cells.index(cell))) for cell in (name, twin))
+            what = (
+                f"{name!r} is nearly {twin!r} of row {sheet.file_rows[twin_row]}. "
+                "Spell them alike if they are the same, and clearly apart if not."
+            )
+            raise sheet.fault(row, column, what)
+
+
 def read_classes(sheet: Sheet, column: int) -> tuple[Ints, list[str]]:
     """Each row's class, numbered in order of appearance with -1 for a blank, and their names."""
-    codes, typed = pd.factorize(sheet.text(column))
-    merged, classes = pd.factorize(np.array([tidy(cell) or None for cell in typed], object))
-    codes = merged[codes].astype(np.int64)
-
-    # "North" beside "north" is either a slip or two classes, and each reading binds the answer.
-    spellings: dict[float | str, list[int]] = defaultdict(list)
-    for code, name in enumerate(classes):
-        value = to_number(name, sheet.decimal)
-        word = name if len(name) == 1 else key(name.replace("-", "−"))
-        spellings[word if np.isnan(value) else value].append(code)
-    for first, second, *_ in (alike for alike in spellings.values() if len(alike) > 1):
-        raise sheet.fault(
-            int(np.argmax(codes == second)),
-            column,
-            f"{classes[second]!r} is nearly {classes[first]!r} of row "
-            f"{sheet.file_rows[np.argmax(codes == first)]}. Spell them alike if they are the "
-            "same, and clearly apart if not.",
-        )
+    codes, cells = factorize(sheet, column)
+    classes = [cell for cell in cells if cell]
+    refuse_near_twins(sheet, column, codes, cells, classes)
+    codes = pd.Index(classes, dtype=object).get_indexer(cells)[codes].astype(np.int64)
     for name in filter(is_missing, classes):
         sheet.notes.append(
             f"Column {sheet.names[column]}: the rows marked {name!r} are kept together. "

@@ -13,6 +13,11 @@ class Source:
     id: str | None = None
     ignore: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
+    use: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    date_format: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
     labels: str | None = None
     groups: str | None = None
     weights: str | None = None
