@@ -29,8 +29,7 @@ CLASSIFIERS = ("discriminant", "forest")
 _EM_ITERATIONS = 500
 _FOLDS = 5
 _VALIDATION_ROWS = 10_000  # unlabelled rows that EM sees in a fold
-# Shares of the time that is left. What follows each stage must fit into the rest.
-_VALIDATION_SHARE, _FOREST_SHARE = 0.5, 0.75
+_STAGE_SHARE = 0.5  # of the time left, for validation or a forest; another fit may have to follow
 _TREES, _TREES_IN_FOLDS = 100, 30
 _MOST_LEAVES = 10_000  # of a tree, which bounds the forest's memory
 _LEAST_SHARE = 1e-3  # of the trees; a class that none votes for is unlikely, not impossible
@@ -73,11 +72,11 @@ def cluster_by(
     try:
         if method == "auto":
             if can_classify and classes.max() > 0:
-                with monitor.stage(_VALIDATION_SHARE) as clock:
+                with monitor.stage(_STAGE_SHARE) as clock:
                     scores = cross_validate(X, classes, weights, k, rng, clock)
             method = choose(scores, int((classes >= 0).sum()))
         if method == "forest":
-            with monitor.stage(_FOREST_SHARE) as clock, until(clock):
+            with monitor.stage(_STAGE_SHARE) as clock, until(clock):
                 return classify("forest")
         if method in CLASSIFIERS:  # The discriminant is quick, so it stands in for a late forest.
             return classify("discriminant")
@@ -145,12 +144,12 @@ class Classifier:
 
     def scores(self, X: Floats) -> Floats:
         """(k, n) log probabilities, up to a constant in each row. Unseen classes come far last."""
-        table = np.empty((self.k, len(X)))
+        table = np.empty((len(X), self.k))
         for rows in pieces(len(X), self.k + X.shape[1]):
-            seen = self._seen_scores(X[rows]).T
-            table[:, rows] = seen.min(axis=0) + np.log(_LEAST_SHARE)
-            table[self._present, rows] = seen
-        return table
+            seen = self._seen_scores(X[rows])
+            table[rows] = seen.min(axis=1, keepdims=True) + np.log(_LEAST_SHARE)
+            table[rows, self._present] = seen
+        return table.T
 
     def _seen_scores(self, X: Floats) -> Floats:
         """(n, L) the same for the classes that were seen."""
