@@ -167,9 +167,14 @@ class Classifier:
             labels[free[part]] = self._present[self._seen_scores(X[free[part]]).argmax(axis=1)]
         lines = self.scores(X[field.rows]).T
         with until(Monitor()):  # The rest heeds the monitor itself, and is not to be abandoned.
-            valid = field.valid_labels(field.sum_by_node(lines, np.ones(len(lines))))
-            evidence = field.sum_by_node(lines, problem.sample_weight[field.rows])
-            labels[field.rows] = field.decode_nodes(evidence, valid)
+            sums = field.sum_by_node(lines, np.ones(len(lines)))
+            valid = field.valid_labels(sums)
+            if monitor.expired and not problem.has_soft_links:  # Valid labels will have to do.
+                linked, best = field.linked[field.node_of], sums.argmax(axis=1)[field.node_of]
+                labels[field.rows] = np.where(linked, valid[field.rows], best)
+            else:
+                evidence = field.sum_by_node(lines, problem.sample_weight[field.rows])
+                labels[field.rows] = field.decode_nodes(evidence, valid)
         return labels
 
     def predict(self, X: Floats, constraints: Constraints | None = None) -> Ints:

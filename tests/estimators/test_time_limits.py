@@ -236,9 +236,11 @@ def test_the_selector_starts_from_the_seeds_of_scikit_learn():
     assert np.array_equal(seeds, kmeans_plusplus(X, 8, random_state=3)[1])
 
 
-def test_the_discriminant_stands_in_for_a_late_forest(clock):
+def test_the_discriminant_stands_in_for_a_late_forest(clock, monkeypatch):
+    decodings = spy(monkeypatch, Field, "decode_nodes")
     model = fit(partial(ExemplarClustering, budget=20, method="forest"), TICK)
     assert (model.method_, model.stop_reason_) == ("discriminant", "time_limit")
+    assert not decodings
 
 
 def test_links_that_plainly_agree_are_not_coloured(monkeypatch):
