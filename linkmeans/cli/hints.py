@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from linkmeans.cli.methods import LEARNERS
-from linkmeans.cli.options import DECIMALS, DELIMITERS
-from linkmeans.data.io.source import Source
+from linkmeans.cli.options import flag_of, word_for
+from linkmeans.data.io.source import LINK_FILES, Source
 
 if TYPE_CHECKING:
     from linkmeans.data.certificate import Certificate
@@ -79,23 +79,24 @@ def compare(
 
 
 def _files(source: Source, metric: str | None) -> dict[str, str | None]:
-    separate = source.constraints not in (None, source.data)
-    return {"constraints": str(source.constraints) if separate else None, "metric": metric}
+    """The paths as text. Links on a sheet of the data's own workbook have no path to give."""
+    paths = {name: str(path) for name, path in source.link_files.items() if path != source.data}
+    return dict.fromkeys(LINK_FILES) | paths | {"metric": metric}
 
 
 def _agree(name: str, given: Any, recorded: Any) -> bool:
     if isinstance(given, tuple) and isinstance(recorded, list):
-        return list(given) == recorded
+        return sorted(map(str, given)) == sorted(map(str, recorded))
     if not (isinstance(given, str) and isinstance(recorded, str)):
         return given == recorded
     # A file may have been moved or renamed since.
-    if name in ("constraints", "metric") and given not in LEARNERS and recorded not in LEARNERS:
+    if name in (*LINK_FILES, "metric") and given not in LEARNERS and recorded not in LEARNERS:
         return True
     return given.casefold() == recorded.casefold()
 
 
 def _change(hint: Hint, name: str, given: Any, recorded: Any) -> None:
-    option = f"--{name.replace('_', '-')}"
+    option = flag_of(name)
     if _is_set(given):
         hint.leave_out.append(option)
     if recorded is True:
@@ -103,9 +104,7 @@ def _change(hint: Hint, name: str, given: Any, recorded: Any) -> None:
     elif isinstance(recorded, list):
         hint.add += [f"{option} {_quoted(value)}" for value in recorded[:_MOST_VALUES]]
     elif _is_set(recorded):
-        marks = {"delimiter": DELIMITERS, "decimal": DECIMALS}.get(name, {})
-        value = next((word for word, mark in marks.items() if mark == recorded), recorded)
-        hint.add.append(f"{option} {_quoted(value)}")
+        hint.add.append(f"{option} {_quoted(word_for(name, recorded))}")
 
 
 def _is_set(value: Any) -> bool:

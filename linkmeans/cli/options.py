@@ -56,6 +56,16 @@ def _values(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
     return click.option(name, metavar=metavar, multiple=True, help=help)
 
 
+def _rows(name: str, help: str) -> Callable[[Command], Command]:
+    def convert(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+        numbers = [number.strip() for entry in given for number in entry.split(",")]
+        if not all(map(str.isdecimal, numbers)):
+            raise click.BadParameter("write row numbers, with commas between them.")
+        return tuple(map(int, numbers))
+
+    return click.option(name, metavar="N", multiple=True, callback=convert, help=help)
+
+
 def _mark(name: str, marks: dict[str, str], help: str) -> Callable[[Command], Command]:
     def convert(context: click.Context, option: click.Parameter, given: str | None) -> str | None:
         if given is not None and marks.get(given, given) not in marks.values():
@@ -67,7 +77,15 @@ def _mark(name: str, marks: dict[str, str], help: str) -> Callable[[Command], Co
 
 _INPUT_OPTIONS = [
     click.option("--constraints", type=INPUT_FILE, help="Links: a,b,kind[,weight] or 'ML 3 17'."),
-    _column("--id", "The ids that links refer to. Without it, they are positions from 0."),
+    click.option("--must-link", type=INPUT_FILE, help="Bare pairs of rows that stay together."),
+    click.option("--cannot-link", type=INPUT_FILE, help="Bare pairs of rows that stay apart."),
+    click.option(
+        "--count-from",
+        type=click.IntRange(0, 1),
+        metavar="0|1",
+        help="The position that links give to the first row of data [0].",
+    ),
+    _column("--id", "The ids that links refer to. Without it, they are positions."),
     _column("--labels", "Known classes; blank where unknown. Different labels stay apart."),
     _column("--groups", "Rows with the same value stay together. Groups may share a cluster."),
     _column("--weights", "How much each row counts."),
@@ -75,6 +93,8 @@ _INPUT_OPTIONS = [
     _column("--use", "Also cluster on this column: numbers, categories, dates or vectors.", True),
     _column("--categorical", "Also cluster on this column, as categories even if numbers.", True),
     _column("--columns", "Cluster on just these columns, given like --ignore.", True),
+    _rows("--use-row", "Cluster this row of the file, though it looks like a total."),
+    _rows("--ignore-row", "Leave out this row of the file, numbered as in a spreadsheet."),
     click.option("--standardize", is_flag=True, help="Scale every column to variance 1."),
     click.option("--fill-missing", is_flag=True, help="Put the column's mean in empty cells."),
     _values("--date-format", "FORMAT", "How dates are written, such as %d/%m/%Y."),
@@ -116,6 +136,32 @@ def input_options(required: bool = True) -> Callable[[Command], Command]:
         return click.argument("data", type=INPUT_FILE, required=required)(decorated)
 
     return decorate
+
+
+def as_words(source: Source) -> list[str]:
+    """The input options that give ``source``, without DATA, as the words of a command."""
+    words = []
+    for field in fields(Source):
+        flag, given = flag_of(field.name), getattr(source, field.name)
+        if field.name == "data" or given is None or given is False:
+            continue
+        if given is True:
+            words.append(flag)
+            continue
+        for value in given if isinstance(given, tuple) else [given]:
+            words += [flag, str(word_for(field.name, value))]
+    return words
+
+
+def flag_of(name: str) -> str:
+    """The option that sets a field of ``Source``."""
+    return f"--{name.replace('_', '-')}"
+
+
+def word_for(name: str, value: Any) -> Any:
+    """The value as it is typed: a mark by its name, and anything else as it is."""
+    marks = {"delimiter": DELIMITERS, "decimal": DECIMALS}.get(name, {})
+    return next((word for word, mark in marks.items() if mark == value), value)
 
 
 def load(source: Source, *outputs: Path | None, quiet: bool = False) -> "Inputs":

@@ -1,12 +1,20 @@
 """``linkmeans suggest``: the rows most worth labelling."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from linkmeans.cli.options import OUTPUT_FILE, input_options, json_option, load, seed_option
+from linkmeans.cli.options import (
+    OUTPUT_FILE,
+    as_words,
+    input_options,
+    json_option,
+    load,
+    seed_option,
+)
 from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
@@ -84,7 +92,7 @@ def suggest(
     labels = source.labels or names[1]
     warn(f"Wrote {out}. Fill in the column {labels} where {names[0]} says yes.")
     warn("Then run this, adding -k if there are more clusters than labels:")
-    warn(f"  {_next_command(source, out, labels)}")
+    warn(f"  {_next_command(inputs, out, labels)}")
 
 
 def _worth_labelling(inputs: "Inputs", count: int, selector: str, seed: int) -> "Ints":
@@ -109,13 +117,8 @@ def _worth_labelling(inputs: "Inputs", count: int, selector: str, seed: int) -> 
     )
 
 
-def _next_command(source: Source, out: Path, labels: str) -> str:
+def _next_command(inputs: "Inputs", out: Path, labels: str) -> str:
     """The ``cluster`` command that reads ``out`` with the same columns and links."""
-    words = ["linkmeans", "cluster", str(out), "--method", "exemplar"]
-    options: list[tuple[str, object]] = [*(source.roles | {"--labels": labels}).items()]
-    options += [("--ignore", name) for name in source.ignore]
-    options += [("--columns", name) for name in source.columns]
-    options += [("--constraints", source.constraints)]
-    options += [("--constraints-sheet", source.constraints_sheet)]
-    words += [str(word) for option in options if option[1] is not None for word in option]
-    return shlex.join(words + ["--fill-missing"] * source.fill_missing)
+    source = inputs.source_for(out)
+    source = replace(source, labels=source.labels or labels)
+    return shlex.join(["linkmeans", "cluster", str(out), "--method", "exemplar", *as_words(source)])

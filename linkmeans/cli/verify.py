@@ -88,6 +88,8 @@ def _state_problem(inputs: "Inputs", k: int, k_given: bool, metric: str | None) 
         "n_clusters": k,
         "n_clusters_from": "option" if k_given else "certificate",
         "columns": inputs.columns,
+        "kinds": [feature.kind for feature in inputs.encoding.features],
+        "ignored_rows": list(source.ignore_row),
         "standardize": source.standardize,
         "fill_missing": source.fill_missing,
         "weights": source.weights,
@@ -98,9 +100,10 @@ def _state_problem(inputs: "Inputs", k: int, k_given: bool, metric: str | None) 
     }
     if inputs.links is not None:
         stated["links"] = {
-            "file": str(inputs.links.path),
+            "file": " and ".join(map(str, inputs.links.paths)),
             "sheet": source.constraints_sheet,
             "id": source.id,
+            "count_from": None if source.id else source.count_from or 0,
             "n_must_link": len(inputs.links.hard(True)),
             "n_cannot_link": len(inputs.links.hard(False)),
         }
@@ -129,7 +132,11 @@ def _print_verdict(found: "Verification", stated: dict[str, Any]) -> None:
 def _in_words(stated: dict[str, Any]) -> dict[str, str]:
     from linkmeans.data.errors import listing
 
-    columns, metric = stated["columns"], stated["metric"]
+    columns = [
+        name if kind == "numbers" else f"{name} ({kind})"
+        for name, kind in zip(stated["columns"], stated["kinds"], strict=True)
+    ]
+    metric = stated["metric"]
     words = {
         "Clusters": f"k = {stated['n_clusters']}",
         "Data": f"{stated['n_rows']:,} rows of {_place(stated)}",
@@ -143,6 +150,8 @@ def _in_words(stated: dict[str, Any]) -> dict[str, str]:
     }
     if stated["n_clusters_from"] == "certificate":
         words["Clusters"] += ", taken from the certificate; give -k to demand your own"
+    if stated["ignored_rows"]:
+        words["Data"] += f", without row {listing(list(map(str, stated['ignored_rows'])))}"
     if stated["fill_missing"]:
         words["Data"] += ", with the column's mean in empty cells"
     if metric in methods.LEARNERS:
@@ -151,7 +160,7 @@ def _in_words(stated: dict[str, Any]) -> dict[str, str]:
         words["Metric"] = f"from {metric}"
     if links := stated["links"]:
         counts = f"{links['n_must_link']:,} must-link, {links['n_cannot_link']:,} cannot-link"
-        naming = f"column {links['id']}" if links["id"] else "position"
+        naming = f"column {links['id']}" if links["id"] else f"position from {links['count_from']}"
         words["Links"] = f"{counts}, from {_place(links)}, by {naming}"
     for title in ("Groups", "Labels"):
         if given := stated[title.lower()]:

@@ -64,11 +64,13 @@ def test_the_verdict_says_which_problem_was_proved():
         "n_clusters": 3,
         "n_clusters_from": "option",
         "columns": ["x", "y"],
+        "kinds": ["numbers", "numbers"],
+        "ignored_rows": [],
         "standardize": True,
         "fill_missing": False,
         "weights": "w",
         "metric": "rca",
-        "links": links,
+        "links": links | {"count_from": None},
         "groups": None,
         "labels": {"column": "known", "n_values": 2, "n_rows": 4},
     }
@@ -121,6 +123,38 @@ def test_the_hint_completes_the_command(made, given, code, hint):
     done = run(f"{VERIFY} {given}")
     assert (done.exit_code, hinted(done)) == (code, hint)
     assert run(f"{VERIFY} {given} {hint}").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("rest", "option"),
+    [
+        (PLAIN, "--must-link pairs.csv"),
+        (PLAIN, "--cannot-link pairs.csv"),
+        (f"{PLAIN} --cannot-link pairs.csv", "--count-from 1"),
+        (f"{PLAIN} --labels known", "--unknown q"),
+        (f"{PLAIN} --groups mark", "--known -1"),
+        (PLAIN, "--ignore-row 3 --ignore-row 7"),
+        ("--columns x,y,w", "--categorical w"),
+        ("--columns x,day", "--date-format %d/%m/%Y"),
+    ],
+)
+def test_the_hint_names_an_option_for_links_labels_rows_or_kinds(rest, option):
+    Path("pairs.csv").write_text("1,4\n2,3\n1,7\n" if "cannot" in rest + option else "1,2\n3,4\n")
+    table = pd.read_csv("data.csv").assign(mark=[-1] * 3 + [None] * 9, w=[1, 2, 9] * 4)
+    table["day"] = [f"{1 + row % 5}/{1 + row}/2024" for row in range(12)]
+    table.to_csv("data.csv", index=False, float_format="%.15g")
+    prove(f"{rest} {option}")
+    done = run(f"{VERIFY} {rest}")
+    assert done.exit_code in (1, 2)
+    assert hinted(done).startswith(option)
+    assert run(f"{VERIFY} {rest} {option}").exit_code == 0
+
+
+def test_a_column_of_categories_is_part_of_the_problem():
+    prove("--use 'the batch'")
+    done = run(VERIFY)
+    assert (done.exit_code, hinted(done)) == (1, "--columns 'x,y,z,w,the batch'")
+    assert "the batch (categories)" in run(f"{VERIFY} {hinted(done)}").stdout
 
 
 def test_filling_and_reading_options_are_only_offered():

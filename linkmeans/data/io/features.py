@@ -14,8 +14,8 @@ import pandas as pd
 from linkmeans.data.arrays import Floats
 from linkmeans.data.errors import listing
 from linkmeans.data.io.cells import is_missing, meant_as_numbers, tidy, to_number
+from linkmeans.data.io.classes import factorize, refuse_near_twins, spelling
 from linkmeans.data.io.dates import ISO, best_formats, from_days, possible_formats, to_days
-from linkmeans.data.io.names import factorize, refuse_near_twins, spelling
 from linkmeans.data.io.questions import option
 from linkmeans.data.io.sheet import Sheet, suggestion
 from linkmeans.data.io.source import Source
@@ -44,7 +44,8 @@ class Numbers:
         return [self.name]
 
     def read(self, sheet: Sheet, column: int) -> Floats:
-        values = read_numbers(sheet, column, _SET_ASIDE, blanks=True)
+        remedy = f"{_SET_ASIDE} --categorical reads a column as categories."
+        values = read_numbers(sheet, column, remedy, blanks=True)
         if not sheet.is_plain(column):
             for cell, value in zip(sheet.text(column), values, strict=True):
                 if _NOTATION_IN_DOUBT.search(cell):

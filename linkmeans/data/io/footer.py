@@ -1,73 +1,282 @@
-"""Totals and footnotes below the rows of data."""
+"""Rows that are not data: totals, means and footnotes.
+
+A row is left out if it is labelled as a summary and also adds up. One sign alone is a question.
+"""
 
 import re
+from collections.abc import Callable
+from enum import IntEnum, auto
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from linkmeans.data.arrays import Floats
+from linkmeans.data.arrays import Bools, Floats
+from linkmeans.data.errors import listing
 from linkmeans.data.io.cells import is_quantity, key, meant_as_numbers
+from linkmeans.data.io.questions import options
 from linkmeans.data.io.sheet import Sheet
+from linkmeans.data.io.source import Source
 
-_SUMMARY = re.compile(
-    r"((grand |sub ?)?(total[es]?|totaal|sum|summe|suma|somme|gesamt|average|avg|mean|median)"
-    r"(:| \(.*)?|total .*)"
-)
+Statistic = Callable[[Floats], Any]
+
+_REMARK = r"(:| \(.*)?"  # as in "Total:" and "Mean (n = 5)"
+_TOTAL = re.compile(rf"(grand |sub ?)?(total[est]?|totaal|sum|summe|suma|somme|gesamt){_REMARK}")
+_WITH_TOTAL = re.compile(r"(sub ?)?total .*|.* (sub ?)?total:?")  # "North total", but also firms
+_ANY_TOTAL = re.compile(f"{_TOTAL.pattern}|{_WITH_TOTAL.pattern}")
+_SUBTOTAL = re.compile(r"sub ?total.*")
+_AVERAGE = re.compile(rf"(average|avg|mean|median|mittelwert|moyenne){_REMARK}")
+_OTHER_STATISTIC = re.compile(rf"(min(imum)?|max(imum)?|sd|std?( ?dev)?|count){_REMARK}")
 _FOOTNOTE = re.compile(r"[#*]+ |```|(source|notes?)\b", re.IGNORECASE)
+
+_AVERAGES: list[Statistic] = [np.mean, np.median]
+_OTHERS: list[Statistic] = [np.min, np.max, np.std, lambda values: np.std(values, ddof=1), len]
+
 _COLUMNS_JUDGED = 30
-_FEWEST_TO_JUDGE = 8  # in fewer rows, measurements add up by chance
+_LABEL_COLUMNS = 3  # a row's label is in one of the first columns of text
+_LONGEST_FOOTER = 12  # rows
+_TOTALS_TRIED = 50
+_FEWEST_TERMS = 3  # fewer numbers add up by chance
+_FEWEST_TERMS_ALONE = 8  # the same, where no second column confirms the sum
+_ROUNDING = 0.01  # a sum of rounded cells may miss the rounded sum by this share
+_EXACT = 1e-4
+_DOUBTS_SHOWN = 10
 
 
-def drop_footer(sheet: Sheet) -> None:
-    """Leave out the totals and footnotes below the data, and say so."""
-    count = len(sheet)
-    if count < 3:
-        return
-    columns = sheet.columns[:_COLUMNS_JUDGED]
-    numeric = (at for at in columns if sheet.is_plain(at) or meant_as_numbers(sheet.sample(at)))
-    values = list(map(sheet.numbers, numeric))
-    words = [sheet.text(at) for at in sheet.columns[:2] if not sheet.is_plain(at)]
-    end = count
-    for row in range(count - 1, max(count - 12, 1), -1):
-        cells = [text[row] for text in words if text[row] and not is_quantity(text[row])]
-        label = cells[0] if cells else ""
-        given = [column for column in values if not np.isnan(column[row])]
-        set_apart = sheet.file_rows[row] > sheet.file_rows[row - 1] + 1
-        if label and not given:
-            if (set_apart and len(label.split()) > 2) or _FOOTNOTE.match(label):
-                end = row
-        elif _SUMMARY.fullmatch(key(label)) and not any(label in text[:row] for text in words):
-            if given and 2 * sum(_sums_up(column, row) for column in given) >= len(given):
-                end = row
-        elif row >= _FEWEST_TO_JUDGE and len(given) > 1 and all(_is_sum(c, row) for c in given):
-            end = row
-        else:
-            break
-    if end < count:
-        first, last = sheet.file_rows[[end, -1]]
-        rows = f"Row {last} is" if first == last else f"Rows {first} to {last} are"
-        sheet.notes.append(f"{rows} left out, as totals or notes below the data.")
-        sheet.keep(np.arange(count) < end)
-    if words and not sheet.is_plain(0):
-        for row in np.flatnonzero([_is_total(cell) for cell in sheet.text(0)])[:1]:
-            sheet.notes.append(
-                f"Row {sheet.file_rows[row]} ({sheet.text(0)[row]}) is clustered like any other. "
-                "Delete it if it sums up other rows."
-            )
+class _Verdict(IntEnum):
+    """From the strongest evidence for a summary to none."""
+
+    SUMMARY = auto()
+    ONLY_ADDS_UP = auto()
+    ONLY_LABELLED = auto()
+    DATA = auto()
 
 
-def _is_total(cell: str) -> bool:
-    return cell[:5].lower() in ("total", "subto")
+def drop_summaries(sheet: Sheet, source: Source) -> None:
+    """Leave out totals, footnotes and the rows of ``--ignore-row``, and say so."""
+    ignored = _chosen(sheet, source.ignore_row, "--ignore-row")
+    settled = ignored | _chosen(sheet, source.use_row, "--use-row")
+    if ignored.all():
+        raise ValueError(f"--ignore-row leaves no row of {sheet.path}.")
+    table = _Table(sheet, ignored)
+    verdicts = table.verdicts(settled)
+
+    in_doubt = {row: verdict for row, verdict in verdicts.items() if verdict > _Verdict.SUMMARY}
+    if in_doubt:
+        raise ValueError(_question(sheet, table, in_doubt))
+    dropped = ignored.copy()
+    dropped[list(verdicts)] = True
+    if ignored.any():
+        sheet.notes.append(f"{_rows_are(sheet, np.flatnonzero(ignored))} left out by --ignore-row.")
+    if verdicts:
+        rows = _rows_are(sheet, np.array(sorted(verdicts)))
+        place = "below" if dropped[min(verdicts) :].all() else "among"
+        sheet.notes.append(f"{rows} left out, as totals or notes {place} the data.")
+    if dropped.any():
+        sheet.keep(~dropped)
 
 
-def _is_sum(column: Floats, row: int) -> bool:
-    return column[row] != 0 and bool(np.isclose(column[row], np.nansum(column[:row]), rtol=1e-4))
+class _Table:
+    """The labels and the numbers of a sheet's rows."""
 
+    def __init__(self, sheet: Sheet, ignored: Bools) -> None:
+        self.sheet = sheet
+        self.is_set_aside = ignored.copy()  # by --ignore-row, or as a footnote
+        self.is_data = ~ignored  # as far as is known
+        columns = sheet.columns[:_COLUMNS_JUDGED]
+        wordy = [at for at in columns if not sheet.is_plain(at)]
+        self.texts = [sheet.text(at) for at in wordy[:_LABEL_COLUMNS]]
+        self.numbers = [
+            sheet.numbers(at)
+            for at in columns
+            if sheet.is_plain(at) or meant_as_numbers(sheet.sample(at))
+        ]
 
-def _sums_up(column: Floats, row: int) -> bool:
-    """Whether the cell is the sum, mean or median of those above, as a sheet would round it."""
-    above = column[:row][~np.isnan(column[:row])]
-    if not len(above):
+    def verdicts(self, settled: Bools) -> dict[int, _Verdict]:
+        """The rows that are not plainly data, except those that an option has ``settled``."""
+        found = dict.fromkeys(self._footnotes(settled), _Verdict.SUMMARY)
+        self.is_set_aside[list(found)] = True
+        self.is_data[list(found)] = False
+        if np.count_nonzero(self.is_data) < 3:
+            return found
+        footer = self._footer()
+        self.is_data[footer] = False
+        found |= self._subtotals()
+
+        # What sums up the whole table stands at its top or its foot.
+        top = [0] if 0 in found else []
+        for row in top + (footer or self._last_rows()[:1]):
+            if found.get(row) is not _Verdict.SUMMARY:
+                self.is_data[row] = False
+                verdict = self._judge(row, np.flatnonzero(self.is_data))
+                found[row] = min(verdict, found.get(row, verdict))
+                self.is_data[row] = found[row] is _Verdict.DATA
+        return {
+            row: verdict
+            for row, verdict in sorted(found.items())
+            if verdict is not _Verdict.DATA and not settled[row]
+        }
+
+    def labels(self, row: int) -> list[str]:
+        cells = (text[row] for text in self.texts)
+        return [cell for cell in cells if cell and not is_quantity(cell)]
+
+    def _last_rows(self) -> list[int]:
+        """From the bottom up. The first two rows of a table are never part of its footer."""
+        return np.flatnonzero(self.is_data)[2:][::-1][:_LONGEST_FOOTER].tolist()
+
+    def _footnotes(self, settled: Bools) -> list[int]:
+        """Lines of text without any number, below the data."""
+        found, file_rows = [], self.sheet.file_rows
+        for row in self._last_rows():
+            labels = self.labels(row)
+            if not labels or any(not np.isnan(column[row]) for column in self.numbers):
+                break
+            set_apart = file_rows[row] > file_rows[row - 1] + 1 and len(labels[0].split()) > 2
+            if (set_apart or _FOOTNOTE.match(labels[0])) and self._stands_alone(row):
+                found = list(range(row, len(self.sheet)))  # A note may go on for several lines.
+        return [row for row in found if not settled[row]]
+
+    def _stands_alone(self, row: int) -> bool:
+        """In a table of text, a row has no number either, but it fills its columns."""
+        return bool(self.numbers) or len(self.labels(row)) < len(self.texts)
+
+    def _footer(self) -> list[int]:
+        """The rows at the end whose labels could be those of summaries."""
+        patterns = _ANY_TOTAL, _AVERAGE, _OTHER_STATISTIC
+        footer = []
+        for row in self._last_rows():
+            if not any(self._is_called(row, pattern) for pattern in patterns):
+                break
+            footer.append(row)
+        return footer[::-1]
+
+    def _subtotals(self) -> dict[int, _Verdict]:
+        """The rows that are called totals, each judged against the rows as far as the next."""
+        rows = self._rows_called_total()
+        was_data = self.is_data.copy()
+        self.is_data[rows] = False
+        edges = [-1, *rows, len(self.sheet)]
+
+        def judge(place: int) -> _Verdict:
+            before, row, after = edges[place : place + 3]
+            blocks = np.arange(before + 1, row), np.arange(row + 1, after)
+            return min(self._judge(row, block[self.is_data[block]]) for block in blocks)
+
+        # A "total" that comes again and again, and seldom adds up, is a category like any other.
+        first = [judge(place) for place in range(min(len(rows), _TOTALS_TRIED))]
+        mostly_sums = 2 * first.count(_Verdict.SUMMARY) > len(first)
+        if len(rows) > 2 and not mostly_sums and not self._is_called(rows[0], _SUBTOTAL):
+            self.is_data = was_data
+            return {}
+        found = {row: judge(place) for place, row in enumerate(rows)}
+        for row, verdict in found.items():
+            if verdict is _Verdict.DATA and mostly_sums:
+                found[row] = _Verdict.ONLY_LABELLED  # It is called like the true subtotals.
+            elif verdict is _Verdict.DATA:
+                self.is_data[row] = was_data[row]
+        return found
+
+    def _rows_called_total(self) -> list[int]:
+        called = np.zeros(len(self.sheet), bool)
+        for text in self.texts:
+            if "total" in "\n".join(text).lower():  # much quicker than a look at each cell
+                labels = [cell for cell in pd.unique(text) if "total" in cell.lower()]
+                totals = [cell for cell in labels if _ANY_TOTAL.fullmatch(key(cell))]
+                called |= pd.Series(text).isin(totals).to_numpy()
+        return np.flatnonzero(called & ~self.is_set_aside).tolist()
+
+    def _is_called(self, row: int, pattern: re.Pattern[str]) -> bool:
+        return any(pattern.fullmatch(key(label)) for label in self.labels(row))
+
+    def _judge(self, row: int, block: np.ndarray) -> _Verdict:
+        """Whether ``row`` sums up the rows of ``block``."""
+        # Each of the row's numbers, with those that it may sum up. A zero proves nothing.
+        cells = [
+            (column[row], column[block][~np.isnan(column[block])])
+            for column in self.numbers
+            if abs(column[row]) > 0
+        ]
+
+        def count(statistics: list[Statistic], tolerance: float) -> int:
+            return sum(_matches(value, terms, statistics, tolerance) for value, terms in cells)
+
+        def most(statistics: list[Statistic]) -> bool:
+            return bool(cells) and 2 * count(statistics, _ROUNDING) >= len(cells)
+
+        if self._is_called(row, _TOTAL):
+            # Under "Total", a column of prices or rates holds their mean.
+            adds_up = count([np.sum], _ROUNDING) > 0 and most([np.sum, *_AVERAGES])
+            if adds_up:
+                return _Verdict.SUMMARY
+            return _Verdict.DATA if self._label_recurs(row, block) else _Verdict.ONLY_LABELLED
+        if self._is_called(row, _AVERAGE) and not self._label_recurs(row, block):
+            return _Verdict.SUMMARY if most(_AVERAGES) else _Verdict.ONLY_LABELLED
+        if self._is_called(row, _OTHER_STATISTIC) and most(_OTHERS):
+            return _Verdict.ONLY_ADDS_UP  # Max may be a person, and the tallest.
+        all_sums = bool(cells) and count([np.sum], _EXACT) == len(cells)
+        if self._is_called(row, _WITH_TOTAL):
+            if all_sums and len(cells) > 1:
+                return _Verdict.SUMMARY
+            return _Verdict.ONLY_ADDS_UP if most([np.sum]) else _Verdict.DATA
+        fewest = _FEWEST_TERMS if len(cells) > 1 else _FEWEST_TERMS_ALONE
+        if all_sums and all(np.count_nonzero(terms) >= fewest for _, terms in cells):
+            return _Verdict.ONLY_ADDS_UP
+        return _Verdict.DATA
+
+    def _label_recurs(self, row: int, block: np.ndarray) -> bool:
+        """Whether "total" or "mean" is a category of the data, as in a long table of statistics."""
+        for text in self.texts:
+            label = key(text[row])
+            if _TOTAL.fullmatch(label) or _AVERAGE.fullmatch(label):
+                return bool((text[block] == text[row]).any())
         return False
-    summaries = [above.sum(), above.mean(), np.median(above)]
-    stale_sum = column[row] > 3 * np.abs(above).max()
-    return bool(stale_sum or np.isclose(column[row], summaries, rtol=0.01).any())
+
+
+def _matches(value: float, terms: Floats, statistics: list[Statistic], tolerance: float) -> bool:
+    """Whether the value is one of the ``statistics`` of the terms, as a sheet would show it."""
+    if len(terms) < 2:
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        exact = np.array([statistic(terms) for statistic in statistics], dtype=np.float64)
+        rounded = tolerance > _EXACT and any(value in exact.round(digits) for digits in range(3))
+        return bool(rounded or np.isclose(value, exact, rtol=tolerance, atol=0).any())
+
+
+def _chosen(sheet: Sheet, file_rows: tuple[int, ...], flag: str) -> Bools:
+    if not file_rows:
+        return np.zeros(len(sheet), bool)
+    if absent := set(file_rows).difference(sheet.file_rows.tolist()):
+        first, last = sheet.file_rows[[0, -1]]
+        raise ValueError(
+            f"{sheet.path} has no data in row {min(absent)}, for {flag}. "
+            f"Its data is in rows {first} to {last}, as a spreadsheet numbers them."
+        )
+    return np.isin(sheet.file_rows, file_rows)
+
+
+def _rows_are(sheet: Sheet, rows: np.ndarray) -> str:
+    numbers = sheet.file_rows[rows]
+    if len(rows) == 1:
+        return f"Row {numbers[0]} is"
+    if np.ptp(rows) + 1 == len(rows):
+        return f"Rows {numbers[0]} to {numbers[-1]} are"
+    return f"Rows {listing(list(map(str, numbers)))} are"
+
+
+def _question(sheet: Sheet, table: _Table, in_doubt: dict[int, _Verdict]) -> str:
+    these, them = ("this row is", "it") if len(in_doubt) == 1 else ("these rows are", "them")
+    lines = [f"{sheet.path}: say whether {these} data."]
+    for row, verdict in list(in_doubt.items())[:_DOUBTS_SHOWN]:
+        label = f" ({', '.join(table.labels(row))})" if table.labels(row) else ""
+        if verdict is _Verdict.ONLY_LABELLED:
+            sign = "is labelled as a summary of other rows, but its numbers do not add up"
+        else:
+            sign = "has numbers that sum up other rows, but no label that proves it"
+        lines.append(f"  Row {sheet.file_rows[row]}{label} {sign}")
+    if len(in_doubt) > _DOUBTS_SHOWN:
+        lines.append(f"  ... and {len(in_doubt) - _DOUBTS_SHOWN:,} more")
+    numbers = sheet.file_rows[list(in_doubt)]
+    lines.append(f"To leave {them} out, add:  {options('--ignore-row', numbers)}")
+    lines.append(f"To cluster {them}, add:    {options('--use-row', numbers)}")
+    return "\n".join(lines)

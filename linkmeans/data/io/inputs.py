@@ -1,6 +1,6 @@
 """From the user's files to the arrays and constraints of a problem."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,19 @@ import pandas as pd
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError, listing
+from linkmeans.data.io.classes import label_question, read_classes
 from linkmeans.data.io.encoding import Encoding, dominant_column, fit_encoding
+from linkmeans.data.io.evidence import A_COUNTER, AN_ID
 from linkmeans.data.io.features import fit_feature, read_numbers
-from linkmeans.data.io.footer import drop_footer
+from linkmeans.data.io.footer import drop_summaries
 from linkmeans.data.io.grid import Grid, TypedGrid, read_grid
 from linkmeans.data.io.layout import Layout, find_layout
-from linkmeans.data.io.link_file import LinkFile, read_link_file
-from linkmeans.data.io.names import read_classes, read_ids
-from linkmeans.data.io.roles import choose_features
+from linkmeans.data.io.link_file import Links, read_link_file
+from linkmeans.data.io.names import RowFinder, read_ids
+from linkmeans.data.io.questions import option
+from linkmeans.data.io.roles import Roles, assign_roles, column_question, find_all, reference
 from linkmeans.data.io.sheet import Sheet
-from linkmeans.data.io.source import Source
+from linkmeans.data.io.source import COLUMN_LISTS, LINK_FILES, Source
 from linkmeans.data.links import label_links
 from linkmeans.data.problem import Problem
 
@@ -29,7 +32,10 @@ _ORIGINS_SHOWN = 20
 
 @dataclass
 class Inputs:
-    """What the files hold. ``X`` is what to cluster, and ``raw`` the same before scaling."""
+    """What the files hold. ``X`` is what to cluster, and ``raw`` the same before scaling.
+
+    Both are (n, d), and their columns are called ``feature_names``.
+    """
 
     source: Source
     sheet: Sheet
@@ -43,7 +49,7 @@ class Inputs:
     partial_labels: Ints | None = None  # places in ``classes``, and -1 for a blank
     classes: list[str] = field(default_factory=list)
     groups: Ints | None = None
-    links: LinkFile | None = None
+    links: Links | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -113,15 +119,15 @@ class Inputs:
 
     def name(self, row: int) -> str:
         """What the user calls a row: its id, or its position."""
-        return str(row) if self.ids is None else self.ids[row]
+        return str(row + (self.source.count_from or 0)) if self.ids is None else self.ids[row]
 
     def origin(self, rows: tuple[int, ...], together: bool) -> str:
         """Where the user gave the link between two ``rows``, or all the links of one."""
-        places = []
-        if self.links and (found := self.links.rows_of(rows, together)):
-            places.append(f"{self.links.path.name}, row {listing(list(map(str, found)), 3)}")
-        columns = (self.source.groups, self.groups), (self.source.labels, self.partial_labels)
-        for column, codes in columns[not together :]:
+        places = self.links.rows_of(rows, together) if self.links else []
+        columns = [(self.source.labels, self.partial_labels)]
+        if together:  # Groups keep no rows apart.
+            columns.insert(0, (self.source.groups, self.groups))
+        for column, codes in columns:
             known = set() if codes is None else set(codes[list(rows)].tolist())
             if known and -1 not in known and (len(known) == 1) == together:
                 places.append(f"column {column}")
@@ -139,93 +145,162 @@ class Inputs:
     def account(self) -> list[str]:
         """How the files were read, in a few lines."""
         scaled = ", standardized" if self.source.standardize else ""
+        used = [
+            feature.name if feature.kind == "numbers" else f"{feature.name} ({feature.kind})"
+            for feature in self.encoding.features
+        ]
         lines = [
             f"Read {len(self.X):,} rows of {self.source.data.name}. "
-            f"Columns used{scaled}: {listing(self.columns, 20)}."
+            f"Columns used{scaled}: {listing(used, 20)}."
         ]
         if self.left_out:
             reasons = [f"{name} ({reason})" for name, reason in self.left_out.items()]
-            lines.append(f"Columns left out: {listing(reasons, 20)}. --columns overrides this.")
+            lines.append(f"Columns left out: {listing(reasons, 20)}. --use overrides this.")
         if self.partial_labels is not None:
             count = np.count_nonzero(self.partial_labels >= 0)
             lines.append(f"{count:,} rows have a label: {listing(self.classes) or 'none'}.")
         if self.ids is None:
-            lines.append("Rows are named by position, counting from 0.")
+            lines.append(f"Rows are named by position, counting from {self.name(0)}.")
         return lines + self.notes
 
     def record(self) -> dict[str, Any]:
-        """Options, fit for JSON, with which ``Source(data, constraints, **record)`` reads alike."""
-        names = self.sheet.names
-        columns = [
-            names[at] if names.count(names[at]) == 1 else str(at + 1) for at in self.features
-        ]
-        settled = replace(self.source, columns=tuple(columns), ignore=(), use=())
-        return {option.name: getattr(settled, option.name) for option in fields(Source)[2:]}
+        """Options, fit for JSON, with which ``read_files`` reads the same files alike."""
+        columns = tuple(reference(self.sheet, column) for column in self.features)
+        settled = asdict(replace(self.source, columns=columns, ignore=(), use=()))
+        return {name: value for name, value in settled.items() if name not in ("data", *LINK_FILES)}
 
+    def source_for(self, written: Path) -> Source:
+        """The options that read the rows alike, once ``write_rows`` has put them in a new file."""
+        source, sheet = self.source, self.sheet
+        # The new file has a header in row 1, no empty row or column, and no row that was left out.
+        used_rows = np.flatnonzero(np.isin(sheet.file_rows, source.use_row)) + 2
+        typed = written.suffix.lower() in (".xlsx", ".parquet")
 
-def read_inputs(source: Source) -> Inputs:
-    """Read and check the data file and the constraints file of ``source``."""
-    sheet = read_sheet(source)
-    roles = {option: sheet.find(name, option) for option, name in source.roles.items()}
-    features, left_out = _features(sheet, source, roles)
-    weights = _row_weights(sheet, roles["--weights"]) if "--weights" in roles else None
-    categorical = _find_all(sheet, source.categorical, "--categorical")
-    kinds = {at: fit_feature(sheet, at, source, at in categorical) for at in features}
-    encoding, raw = fit_encoding(
-        sheet, kinds, weights, standardize=source.standardize, fill_missing=source.fill_missing
-    )
-    as_they_are = not source.standardize and all(kind.has_unit for kind in kinds.values())
-    X = raw if as_they_are else encoding.scaling.apply(raw)
-    inputs = Inputs(source, sheet, features, left_out, encoding, raw, X, weights)
-
-    if "--id" in roles:
-        inputs.ids = read_ids(sheet, roles["--id"])
-    if "--groups" in roles:
-        inputs.groups = read_classes(sheet, roles["--groups"])[0]
-    if "--labels" in roles:
-        inputs.partial_labels, inputs.classes = read_classes(sheet, roles["--labels"])
-    if source.constraints is not None:
-        inputs.links = read_link_file(
-            source.constraints,
-            inputs.ids,
-            len(sheet),
-            sheet_name=source.constraints_sheet,
-            decimal=source.decimal,
-            encoding=source.encoding,
-        )
-        ids = [name for name, reason in left_out.items() if reason in ("an id", "a row counter")]
-        if ids and inputs.ids is None:
-            sheet.notes.append(
-                f"The links are read as positions from 0. If they are values of column {ids[0]}, "
-                "name it with --id."
+        def moved(given: tuple[str, ...]) -> tuple[str, ...]:
+            columns = find_all(sheet, given, "the options")
+            return tuple(
+                sheet.names[at]
+                if sheet.header[at] and reference(sheet, at) == sheet.names[at]
+                else str(sheet.columns.index(at) + 1)
+                for at in columns
             )
-        gaps = sheet.file_rows[:-1][np.diff(sheet.file_rows) > 1]
-        if len(gaps) and inputs.ids is None:
-            sheet.notes.append(f"Row {gaps[0] + 1} is empty, and empty rows take no position.")
 
-    if not source.standardize and (dominant := dominant_column(encoding, X, weights)):
-        sheet.notes.append(
-            f"Column {dominant[0]} dominates the distances, with "
-            f"{dominant[1]:.1%} of the variance. --standardize gives every column the same say."
+        roles = {flag.lstrip("-"): moved((name,))[0] for flag, name in source.roles.items()}
+        lists = {name: moved(getattr(source, name)) for name in COLUMN_LISTS}
+        changes: dict[str, Any] = roles | lists
+        return replace(
+            source,
+            data=written,
+            use_row=tuple(used_rows.tolist()),
+            ignore_row=(),
+            sheet=None,
+            header_row=None if source.header_row is None else 1,
+            delimiter=None,
+            decimal=None if typed else source.decimal,
+            encoding=None,
+            **changes,
         )
-    return inputs
 
 
 def read_files(data: str | Path, constraints: str | Path | None = None, **options: Any) -> Inputs:
-    """Read files as the command line does. ``options`` are its input options, such as ``id``."""
-    for several in {
-        "ignore",
-        "columns",
-        "use",
-        "categorical",
-        "date_format",
-        "unknown",
-        "known",
-    } & set(options):
-        names = options[several]
-        options[several] = (names,) if isinstance(names, str) else tuple(names)
-    links = None if constraints is None else Path(constraints)
-    return read_inputs(Source(Path(data), links, **options))
+    """Read a table and its links as the command line does.
+
+    A row or column is left out only on conclusive evidence. Where a file can be read in more than
+    one way, the error names the options that settle it: ``--use size`` is ``use="size"`` here.
+
+    Parameters
+    ----------
+    data : str or Path
+        The table, with one row for each thing to cluster.
+    constraints : str or Path, optional
+        Links with their kinds, as a list or a matrix.
+    **options
+        The input options of the command line, with underscores for hyphens. A column is given by
+        its name, or its number from 1 as text. These may be one value or a list:
+
+        - ``use``, ``categorical``, ``ignore``, ``columns``: columns to add, to add as categories,
+          to leave out, or to use alone.
+        - ``use_row``, ``ignore_row``: rows of the file, numbered as in a spreadsheet.
+        - ``unknown``, ``known``: values such as -1 that stand for no label, or for a real one.
+        - ``date_format``: such as ``"%d/%m/%Y"``.
+
+        These take one value:
+
+        - ``id``, ``labels``, ``groups``, ``weights``: the column with that role.
+        - ``must_link``, ``cannot_link``: a file of bare pairs.
+        - ``count_from``: 0 or 1, the position that links give to the first row.
+        - ``standardize``, ``fill_missing``: True or False.
+        - ``sheet``, ``constraints_sheet``, ``header_row``, ``encoding``, and the characters
+          ``delimiter`` and ``decimal``.
+
+    Returns
+    -------
+    Inputs
+        It has ``X``, ``constraints`` and ``sample_weight`` for an estimator, and ``problem(k)``.
+        ``columns``, ``feature_names``, ``values`` and ``ids`` give the user's terms, ``account()``
+        says how the files were read, and ``encoding`` reads further rows in the same way.
+
+    Raises
+    ------
+    ValueError
+        If a file is faulty or ambiguous. The message names the place and the remedy.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> table = "name,height,leaf\\nOak,21.5,broad\\nFir,30.0,needle\\nElm,18.5,broad\\n"
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "trees.csv")
+    ...     _ = path.write_text(table)
+    ...     trees = read_files(path, id="name", use="leaf", standardize=True)
+    >>> trees.feature_names
+    ['height', 'leaf=broad', 'leaf=needle']
+    >>> trees.X.shape
+    (3, 3)
+    """
+    return read_inputs(Source.from_keywords(data=data, constraints=constraints, **options))
+
+
+def read_inputs(source: Source) -> Inputs:
+    """Read and check the data file and the link files of ``source``."""
+    sheet = read_sheet(source)
+    roles = assign_roles(sheet, source)
+    _ask_what_is_in_doubt(sheet, roles, source)
+    named = roles.named
+    weights = _row_weights(sheet, named["--weights"]) if "--weights" in named else None
+
+    features = {
+        at: fit_feature(sheet, at, source, at in roles.categorical) for at in roles.features
+    }
+    encoding, raw = fit_encoding(
+        sheet, features, weights, standardize=source.standardize, fill_missing=source.fill_missing
+    )
+    as_they_are = not source.standardize and all(kind.has_unit for kind in encoding.features)
+    X = raw if as_they_are else encoding.scaling.apply(raw)
+    left_out = {sheet.names[column]: reason for column, reason in roles.left_out.items()}
+    inputs = Inputs(source, sheet, roles.features, left_out, encoding, raw, X, weights)
+
+    if "--id" in named:
+        inputs.ids = read_ids(sheet, named["--id"])
+    if "--groups" in named:
+        inputs.groups = read_classes(sheet, named["--groups"], source.unknown)[0]
+    if "--labels" in named:
+        inputs.partial_labels, inputs.classes = read_classes(
+            sheet, named["--labels"], source.unknown
+        )
+    if source.link_files:
+        inputs.links = _read_links(source, RowFinder(len(sheet), inputs.ids, source.count_from))
+        if inputs.ids is None:
+            _check_positions(sheet, roles, inputs.links, source.count_from)
+
+    if not source.standardize and (dominant := dominant_column(encoding, X, weights)):
+        name, share = dominant
+        sheet.notes.append(
+            f"Column {name} dominates the distances, with {share:.1%} of the variance. "
+            "--standardize gives every column the same say."
+        )
+    return inputs
 
 
 def read_sheet(source: Source) -> Sheet:
@@ -238,6 +313,8 @@ def read_sheet(source: Source) -> Sheet:
                 f"{source.data} announces {declared[0]:,} rows in its first line, but has "
                 f"{len(sheet):,}. If that line is data, pass --header-row 0."
             )
+        if source.ignore_row:
+            raise ValueError(f"{source.data} announces its rows, so --ignore-row cannot drop any.")
         return sheet
     if not sheet.has_header and source.header_row is None:
         sheet.notes.append(
@@ -246,7 +323,7 @@ def read_sheet(source: Source) -> Sheet:
         )
     if source.header_row is None and any(map(str.isdecimal, sheet.header)):
         sheet.notes.append("The header holds numbers. If it is data, pass --header-row 0.")
-    drop_footer(sheet)
+    drop_summaries(sheet, source)
     return sheet
 
 
@@ -261,28 +338,58 @@ def _layout(grid: Grid, source: Source) -> Layout:
         raise ValueError(f"{source.data}: {error}.") from None
 
 
-def _features(
-    sheet: Sheet, source: Source, roles: dict[str, int]
-) -> tuple[list[int], dict[str, str]]:
-    aside = {*roles.values(), *_find_all(sheet, source.ignore, "--ignore")}
-    used = _find_all(sheet, source.columns, "--columns") + _find_all(sheet, source.use, "--use")
-    used += _find_all(sheet, source.categorical, "--categorical")
-    if both := aside.intersection(used):
-        raise ValueError(f"Column {sheet.names[min(both)]} is to be used, but also set aside.")
-    if source.columns:
-        return list(dict.fromkeys(used)), {}
-    candidates = [column for column in sheet.columns if column not in aside]
-    if sheet.layout.declared:
-        return candidates, {}
-    features, reasons = choose_features(sheet, candidates, used)
-    return features, {sheet.names[column]: reason for column, reason in reasons.items()}
+def _ask_what_is_in_doubt(sheet: Sheet, roles: Roles, source: Source) -> None:
+    """Raise all questions on columns and labels at once, so that one more run settles them."""
+    questions = [column_question(sheet, roles)] if roles.in_doubt else []
+    columns = [roles.named[flag] for flag in ("--labels", "--groups") if flag in roles.named]
+    if question := label_question(sheet, columns, source):
+        questions.append(question)
+    if questions:
+        raise ValueError("\n\n".join(questions))
 
 
-def _find_all(sheet: Sheet, given: tuple[str, ...], option: str) -> list[int]:
-    """The columns of an option that may be repeated, or list several names with commas."""
-    whole = {name.casefold() for name in sheet.names}
-    lists = [[entry] if entry.casefold() in whole else entry.split(",") for entry in given]
-    return [sheet.find(name, option) for names in lists for name in names]
+def _read_links(source: Source, finder: RowFinder) -> Links:
+    kinds = {"constraints": None, "must_link": True, "cannot_link": False}
+    parts = [
+        read_link_file(
+            path,
+            finder,
+            kinds[name],
+            sheet_name=source.constraints_sheet if name == "constraints" else None,
+            decimal=source.decimal,
+            encoding=source.encoding,
+        )
+        for name, path in source.link_files.items()
+    ]
+    return Links.join(parts)
+
+
+def _check_positions(sheet: Sheet, roles: Roles, links: Links, count_from: int | None) -> None:
+    """Ask if the numbers in the links could as well be ids, and note what may shift them."""
+    listed = np.unique(links.pairs[links.is_listed])
+    if not len(listed):
+        return
+    if count_from is None:
+        for column, reason in roles.left_out.items():
+            if reason in (AN_ID, A_COUNTER) and _could_be_meant(sheet.numbers(column), listed):
+                name = reference(sheet, column)
+                raise ValueError(
+                    f"The numbers in the links could be positions of rows, or values of column "
+                    f"{name} of {sheet.path}. Add {option('--id', name)} for its values, or "
+                    "--count-from 0 or --count-from 1 for positions."
+                )
+        if listed[0] > 0:
+            sheet.notes.append(
+                "No link names position 0. If the links count from 1, add --count-from 1."
+            )
+    gaps = sheet.file_rows[:-1][np.diff(sheet.file_rows) > 1]
+    if len(gaps):
+        sheet.notes.append(f"Row {gaps[0] + 1} is empty or left out, and so takes no position.")
+
+
+def _could_be_meant(ids: Floats, listed: Ints) -> bool:
+    """Whether all ``listed`` positions are also ids, and of other rows."""
+    return bool(np.isin(listed, ids).all() and (ids[listed] != listed).any())
 
 
 def _row_weights(sheet: Sheet, column: int) -> Floats:

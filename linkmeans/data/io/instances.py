@@ -5,6 +5,7 @@ from pathlib import Path
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.io.inputs import read_files
 from linkmeans.data.io.link_file import read_link_file
+from linkmeans.data.io.names import RowFinder
 
 
 def read_instance(path: str | Path) -> tuple[Floats, int]:
@@ -15,5 +16,5 @@ def read_instance(path: str | Path) -> tuple[Floats, int]:
 
 def read_links(path: str | Path) -> tuple[Ints, Ints]:
     """The hard must-links and cannot-links, as (m, 2) row positions."""
-    links = read_link_file(Path(path))
+    links = read_link_file(Path(path), RowFinder())
     return links.hard(True), links.hard(False)

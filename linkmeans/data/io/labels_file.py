@@ -6,13 +6,16 @@ import numpy as np
 
 from linkmeans.data.arrays import Ints
 from linkmeans.data.io.cells import key
+from linkmeans.data.io.classes import perhaps_unknown, read_classes
 from linkmeans.data.io.grid import read_grid
 from linkmeans.data.io.inputs import Inputs
 from linkmeans.data.io.layout import Layout
-from linkmeans.data.io.names import find_rows, read_classes, read_ids
+from linkmeans.data.io.names import RowFinder, read_ids
+from linkmeans.data.io.questions import option
 from linkmeans.data.io.sheet import Sheet
 
 _NAMES = ("cluster", "label", "labels", "class")
+_TITLE_ROWS = 10  # a header is looked for among so many
 
 
 def read_labels(path: Path, inputs: Inputs) -> Ints:
@@ -21,28 +24,69 @@ def read_labels(path: Path, inputs: Inputs) -> Ints:
     If the file has the data's id column, rows are matched by it. Labels that are the numbers
     from 0 up stay as they are, since each may have a metric of its own.
     """
-    grid, n_rows = read_grid(path), len(inputs.X)
-    used = [place for place, row in enumerate(grid.head) if any(row)] or [0]
-    header = next((at for at in used[:10] if grid.head and _label_column(grid.head[at])), None)
+    n_rows, id_name = len(inputs.X), inputs.source.id
+    sheet, column = _open(path, n_rows)
+    labels = _cluster_numbers(sheet, column, inputs.source.known)
+    if id_name is not None:
+        id_name = inputs.sheet.names[inputs.sheet.find(id_name, "--id")]
+    if id_name is not None and key(id_name) in map(key, sheet.header):
+        id_column = sheet.find(id_name, "--id")
+        read_ids(sheet, id_column)  # which refuses an id that is repeated
+        labels = labels[np.argsort(RowFinder(n_rows, inputs.ids).find(sheet, id_column))]
+    else:
+        _check_order(sheet, column, inputs.sheet)
+    return labels
+
+
+def _open(path: Path, n_rows: int) -> tuple[Sheet, int]:
+    """The file's table, and its column of labels."""
+    grid = read_grid(path)
+    used = [place for place, row in enumerate(grid.head) if any(row)]
+    if not used:
+        raise ValueError(f"{path} has no labels.")
+    header = next((at for at in used[:_TITLE_ROWS] if _label_column(grid.head[at])), None)
     sheet = Sheet(path, grid, Layout(header, used[0] if header is None else header + 1))
     if header is None and _starts_with_a_name(sheet, n_rows):
         sheet = Sheet(path, grid, Layout(used[0], used[0] + 1))
     if len(sheet) != n_rows:
         raise ValueError(f"{path} has {len(sheet):,} labels, but the data has {n_rows:,} rows.")
-    column = (_label_column(sheet.header) or sheet.columns)[-1]
     if header is None and len(sheet.columns) > 1:
         raise ValueError(f"{path} has several columns. Call the one with the labels 'cluster'.")
+    return sheet, (_label_column(sheet.header) or sheet.columns)[-1]
 
+
+def _cluster_numbers(sheet: Sheet, column: int, known: tuple[str, ...]) -> Ints:
     labels, names = read_classes(sheet, column)
-    for row in np.flatnonzero(labels < 0)[:1]:
-        raise sheet.fault(row, column, "the label is empty.")
+    if (labels < 0).any():
+        raise sheet.fault(int(np.argmax(labels < 0)), column, "the label is empty.")
+    if in_doubt := list(perhaps_unknown(sheet, column, known)):
+        what = (
+            f"{in_doubt[0]!r} may mean that the row has no cluster, but every row needs one. "
+            f"If it is a cluster like the others, add {option('--known', in_doubt[0])}."
+        )
+        raise sheet.fault(int(np.argmax(labels == names.index(in_doubt[0]))), column, what)
     if np.array_equal(np.unique(sheet.numbers(column)), range(len(names))):
-        labels = sheet.numbers(column).astype(np.int64)
-    if inputs.source.id is not None and key(inputs.source.id) in map(key, sheet.header):
-        id_column = sheet.find(inputs.source.id, "--id")
-        read_ids(sheet, id_column)
-        labels = labels[np.argsort(find_rows(sheet, id_column, inputs.ids, n_rows))]
+        return sheet.numbers(column).astype(np.int64)
     return labels
+
+
+def _check_order(sheet: Sheet, label_column: int, data: Sheet) -> None:
+    """Refuse a file that a column of names shows to hold the data's rows in another order."""
+    in_data = {key(data.header[at]): at for at in data.columns if data.header[at]}
+    for column in sheet.columns:
+        twin = in_data.get(key(sheet.header[column]))
+        if twin is None or column == label_column:
+            continue
+        if sheet.is_plain(column) and data.is_plain(twin):
+            ours, theirs = sheet.numbers(column), data.numbers(twin)
+        else:
+            ours, theirs = sheet.text(column), data.text(twin)
+        if (ours != theirs).any() and np.array_equal(np.sort(ours), np.sort(theirs)):
+            what = (
+                f"the rows are in another order than in {data.path}. Name a column of ids that "
+                "both files have with --id, or sort them alike."
+            )
+            raise sheet.fault(int(np.argmax(ours != theirs)), column, what)
 
 
 def _starts_with_a_name(sheet: Sheet, n_rows: int) -> bool:

@@ -1,39 +1,56 @@
-"""Constraints files: a table ``a,b,kind[,weight]``, or lines such as ``ML 3 17``."""
+"""Files of links: lists such as ``a,b,kind`` or ``ML 3 17``, bare pairs, and matrices."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from linkmeans.data.arrays import Bools, Floats, Ints
-from linkmeans.data.io.cells import key
-from linkmeans.data.io.grid import Rows, read_grid
-from linkmeans.data.io.layout import Layout
-from linkmeans.data.io.names import find_rows
+from linkmeans.data.errors import listing
+from linkmeans.data.io.grid import read_grid
+from linkmeans.data.io.link_layout import (
+    FORMAT,
+    LinkColumns,
+    find_link_columns,
+    find_link_layout,
+    is_comment,
+    kind_of,
+)
+from linkmeans.data.io.link_matrix import open_matrix, read_matrix
+from linkmeans.data.io.names import RowFinder
 from linkmeans.data.io.sheet import Sheet
 
-_TOGETHER = {
-    **dict.fromkeys(("must", "ml", "mustlink", "same", "together"), True),
-    **dict.fromkeys(("cannot", "cl", "cannotlink", "different", "apart"), False),
-}
-_KIND_NAMES = ("kind", "type", "link", "constraint", "relation")
-_BARE_LINK = re.compile(r"([MC]L\W+)?\d+[\s,;]+\d+(\W+(must|cannot|[MC]L))?", re.IGNORECASE)
 _HARD = ("", "hard", "inf")
-_FORMAT = "A constraints file has the columns a, b, kind and optionally weight, or lines 'ML 3 17'."
 
 
 @dataclass(frozen=True)
-class LinkFile:
-    """The links of one file, in its order."""
+class Links:
+    """The links of one or more files, in their order."""
 
-    path: Path
+    paths: list[Path]
     pairs: Ints  # (m, 2) row positions
     together: Bools  # true for a must-link
     weights: Floats  # NaN for a hard link
+    files: Ints  # each link's place in ``paths``
     file_rows: Ints
+    is_listed: Bools  # true if the file lists the link's rows, and false in a matrix
     notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def join(cls, parts: list["Links"]) -> "Links":
+        """The links of single files, one after another."""
+        return cls(
+            [part.paths[0] for part in parts],
+            np.concatenate([part.pairs for part in parts]),
+            np.concatenate([part.together for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+            np.concatenate([part.files + place for place, part in enumerate(parts)]),
+            np.concatenate([part.file_rows for part in parts]),
+            np.concatenate([part.is_listed for part in parts]),
+            [note for part in parts for note in part.notes],
+        )
 
     def hard(self, together: bool) -> Ints:
         return self.pairs[np.isnan(self.weights) & (self.together == together)]
@@ -43,128 +60,120 @@ class LinkFile:
         chosen = ~np.isnan(self.weights) & (self.together == together)
         return np.column_stack([self.pairs[chosen], self.weights[chosen]])
 
-    def rows_of(self, rows: tuple[int, ...], together: bool) -> list[int]:
-        """Where the file gives a link of this kind among ``rows``, or any link of a single row."""
+    def rows_of(self, rows: tuple[int, ...], together: bool) -> list[str]:
+        """Where each file gives a link of this kind among ``rows``, or any link of a single row."""
         among = np.isin(self.pairs, rows)
-        alike = among.all(axis=1) & (self.together == together)
-        return self.file_rows[among.any(axis=1) if len(rows) == 1 else alike].tolist()
+        if len(rows) == 1:
+            chosen = among.any(axis=1)
+        else:
+            chosen = among.all(axis=1) & (self.together == together)
+        places = []
+        for place, path in enumerate(self.paths):
+            if found := self.file_rows[chosen & (self.files == place)].tolist():
+                places.append(f"{path.name}, row {listing(list(map(str, found)), 3)}")
+        return places
 
 
 def read_link_file(
     path: Path,
-    ids: pd.Index | None = None,
-    n_rows: int | None = None,
+    finder: RowFinder,
+    together: bool | None = None,
     *,
     sheet_name: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
-) -> LinkFile:
-    """Read links between rows that are named by their ``ids``, or else by position."""
+) -> Links:
+    """Read one file. If all its links are ``together``, or all not, they need no kind."""
     grid = read_grid(path, sheet=sheet_name, encoding=encoding)
-    layout = _find_layout(path, grid.head)
-    if not any(map(any, grid.head[layout.start :])):
-        nothing = np.empty(0, np.int64)
-        notes = [f"{path} holds no links."]
-        return LinkFile(path, nothing.reshape(0, 2), nothing > 0, np.empty(0), nothing, notes)
+    if (matrix := open_matrix(path, grid, finder.n_rows, decimal)) is not None:
+        pairs, kinds, file_rows = read_matrix(matrix, finder, together)
+        links = _of_file(path, pairs, kinds, None, file_rows, matrix.notes)
+        return replace(links, is_listed=np.zeros(len(pairs), bool))
+
+    bare = together is not None
+    layout = find_link_layout(path, grid.head, finder, bare)
+    if not any(any(row) and not is_comment(row, finder) for row in grid.head[layout.start :]):
+        if any(map(any, islice(grid.rows(), len(grid.head), None))):
+            raise ValueError(f"{path} has no link in its first {len(grid.head)} rows.")
+        none = np.empty(0, np.int64)
+        return _of_file(path, none.reshape(0, 2), none > 0, None, none, [])
 
     sheet = Sheet(path, grid, layout, decimal, ragged=True)
-    if not sheet.is_plain(0):
-        sheet.keep(_not_comments(sheet))
-    a, b, kind, weight = _named_columns(sheet) if sheet.has_header else _unnamed_columns(sheet)
-    together = _read_kinds(sheet, kind)
-    pairs = np.column_stack([find_rows(sheet, column, ids, n_rows) for column in (a, b)])
-    weights = np.full(len(sheet), np.nan) if weight is None else _read_weights(sheet, weight)
-    return LinkFile(path, pairs, together, weights, sheet.file_rows, sheet.notes)
+    _drop_comments(sheet, finder)
+    columns = find_link_columns(sheet, bare)
+    kinds = _read_kinds(sheet, columns.kind, together)
+    _check_counting(sheet, columns, finder)
+    pairs = np.column_stack([finder.find(sheet, column) for column in (columns.a, columns.b)])
+    weights = None if columns.weight is None else _read_weights(sheet, columns.weight)
+    return _of_file(path, pairs, kinds, weights, sheet.file_rows, sheet.notes)
 
 
-def _kind(cell: str) -> bool | None:
-    return _TOGETHER.get(key(cell).replace(" ", ""))
+def _of_file(
+    path: Path, pairs: Ints, kinds: Bools, weights: Floats | None, rows: Ints, notes: list[str]
+) -> Links:
+    if not len(pairs):
+        notes = [*notes, f"{path} holds no links."]
+    if weights is None:
+        weights = np.full(len(pairs), np.nan)
+    files, is_listed = np.zeros(len(pairs), np.int64), np.ones(len(pairs), bool)
+    return Links([path], pairs, kinds, weights, files, rows, is_listed, notes)
 
 
-def _find_layout(path: Path, rows: Rows) -> Layout:
-    """The header is the row that names the kind, or else any full row just above the links."""
-    header = None
-    for place, row in enumerate(rows):
-        names = set(map(key, row))
-        if {"a", "b", "kind"} <= names:
-            return Layout(place, place + 1)
-        if sum(map(bool, row)) >= 3:
-            if any(_kind(cell) is not None for cell in row[:4]):
-                break
-            header = place if names & set(_KIND_NAMES) else header
-    else:
-        if header is None and any(map(any, rows)):
-            raise ValueError(f"{path}: no row says 'must' or 'cannot'. {_FORMAT}")
-        return Layout(header, 0 if header is None else header + 1)
-    if header is not None:
-        return Layout(header, header + 1)
-    # Rows shaped like the first link are links with a slip, or a header that we do not know.
-    width = len(rows[place])
-    while place and (above := rows[place - 1]) and all(above[:3]):
-        if len(above) != width and above[0] not in ("ML", "CL"):
-            break
-        place -= 1
-    slips = (at for at in range(place) if _BARE_LINK.fullmatch(" ".join(rows[at]).strip()))
-    return Layout(None, next(slips, place))
+def _drop_comments(sheet: Sheet, finder: RowFinder) -> None:
+    first = sheet.columns[0]
+    if sheet.is_plain(first):
+        return
+    marked = [cell for cell in pd.unique(sheet.text(first)) if cell.startswith(("#", "```"))]
+    if not marked:
+        return
+    texts = [sheet.text(at) for at in sheet.columns]
+    comments = np.zeros(len(sheet), bool)
+    for row in np.flatnonzero(pd.Series(texts[0]).isin(marked)):
+        comments[row] = is_comment([text[row] for text in texts], finder)
+    sheet.keep(~comments)
+    # A comment with many commas has made columns that no link fills.
+    sheet.columns = [at for at in sheet.columns if sheet.header[at] or any(sheet.text(at))]
 
 
-def _not_comments(sheet: Sheet) -> Bools:
-    marked = pd.Series(sheet.text(0), dtype=object).isin(
-        [cell for cell in pd.unique(sheet.text(0)) if cell.startswith(("#", "```"))]
+def _check_counting(sheet: Sheet, columns: LinkColumns, finder: RowFinder) -> None:
+    """R counts from 1, so positions in a file that R saved are not taken to count from 0."""
+    if finder.ids is not None or finder.count_from is not None:
+        return
+    ends = [columns.a, columns.b]
+    named_by_r = [sheet.header[at] for at in ends] in (["V1", "V2"], ["X1", "X2"], ["row", "col"])
+    indexed_by_r = columns.index is not None and np.array_equal(
+        sheet.numbers(columns.index), np.arange(1, len(sheet) + 1)
     )
-    if marked.any() and len(sheet.columns) > 2:
-        marked &= sheet.text(sheet.columns[2]) == ""
-    return ~marked.to_numpy()
-
-
-def _named_columns(sheet: Sheet) -> tuple[int, int, int, int | None]:
-    names = {key(sheet.names[at]): at for at in sheet.columns}
-    kind = next(names[name] for name in _KIND_NAMES if name in names)
-    weight = names.get("weight", names.get("weights"))
-    others = [at for at in sheet.columns if at not in (kind, weight)]
-    if {"a", "b"} <= set(names):
-        a, b = (sheet.find(name, "the links") for name in "ab")
-    elif len(others) == 2:
-        a, b = others
-    else:
-        raise ValueError(f"{sheet.path}: the columns a and b are not both there. {_FORMAT}")
-    if unused := [sheet.names[at] for at in others if at not in (a, b)]:
-        sheet.notes.append(f"Not used in {sheet.path}: column {', '.join(unused)}.")
-    return a, b, kind, weight
-
-
-def _unnamed_columns(sheet: Sheet) -> tuple[int, int, int, int | None]:
-    if len(sheet.columns) not in (3, 4):
-        raise ValueError(f"{sheet.path} has {len(sheet.columns)} columns and no header. {_FORMAT}")
-    first, second, third, *rest = sheet.columns
-    weight = rest[0] if rest else None
-    kinds = [sum(_kind(cell) is not None for cell in sheet.sample(at)) for at in (first, third)]
-    if kinds[1] >= max(kinds[0], 1):  # An id may look like a kind, as Chile's CL does.
-        return first, second, third, weight
-    if weight is not None and not (np.nan_to_num(sheet.numbers(weight)) % 1).any():
-        raise sheet.fault(
-            int(np.argmax(sheet.text(weight) != "")),
-            weight,
-            "this could be a weight or a third row. Give each pair a line of its own, or start "
-            "the file with the header 'kind a b weight'.",
+    positions = np.concatenate([sheet.numbers(at) for at in ends])
+    if (named_by_r or indexed_by_r) and (positions > 0).all():
+        raise ValueError(
+            f"{sheet.path} looks as R saves a table, and R counts rows from 1. Add --count-from 1 "
+            "if the first row of data is 1, or --count-from 0 if it is 0."
         )
-    return second, third, first, weight
 
 
-def _read_kinds(sheet: Sheet, column: int) -> Bools:
+def _read_kinds(sheet: Sheet, column: int | None, together: bool | None) -> Bools:
+    if column is None:
+        return np.full(len(sheet), together)
     codes, typed = pd.factorize(sheet.text(column))
-    kinds = [_kind(cell) for cell in typed]
-    if None in kinds:
-        code = kinds.index(None)
-        what = f"the kind is {typed[code]!r}, but must be 'must' or 'cannot'. {_FORMAT}"
+    kinds = [kind_of(cell) for cell in typed]
+    for code, (cell, kind) in enumerate(zip(typed, kinds, strict=True)):
+        if kind is None:
+            what = f"the kind is {cell!r}, but must be 'must' or 'cannot', or 1 or -1. {FORMAT}"
+        elif together is not None and kind != together:
+            flag = "--must-link" if together else "--cannot-link"
+            what = f"the kind {cell!r} contradicts {flag}. Links with kinds go in --constraints."
+        else:
+            continue
         raise sheet.fault(int(np.argmax(codes == code)), column, what)
     return np.array(kinds, bool)[codes]
 
 
 def _read_weights(sheet: Sheet, column: int) -> Floats:
     weights = sheet.numbers(column)
-    for row in np.flatnonzero(~(weights >= 0)).tolist():
-        if (cell := sheet.text(column)[row]).casefold() not in _HARD:
+    for row in np.flatnonzero(np.isnan(weights) | (weights < 0)).tolist():
+        cell = sheet.text(column)[row]
+        if cell.casefold() not in _HARD:
             what = f"the weight {cell!r} must be a number of 0 or more, or blank for a hard link."
             raise sheet.fault(row, column, what)
     return weights

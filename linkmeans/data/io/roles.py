@@ -1,105 +1,110 @@
-"""Which columns of a sheet are measurements."""
+"""Which columns are clustered: those that the options name, and those beyond doubt."""
 
-import re
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from linkmeans.data.arrays import Floats
-from linkmeans.data.io.cells import is_missing, key, meant_as_numbers
+from linkmeans.data.io.cells import tidy
+from linkmeans.data.io.evidence import examine_table
+from linkmeans.data.io.features import vector_width
+from linkmeans.data.io.questions import option, options
 from linkmeans.data.io.sheet import Sheet
+from linkmeans.data.io.source import Source
 
-_ID = re.compile(
-    r"(.* )?(id|uid|sku|ean|isbn|zip|zipcode|postcode)|id .*|unnamed: 0"
-    r"|(user|customer|client|patient|student|employee|product|item|order|sample|row)id"
-)
-_ID_IF_DISTINCT = re.compile(
-    r"(.* )?(no|nr|num|number|code|key|#)|index|idx|row|rownames?|line|serial|name|sample|item|"
-)
-_COORDINATE = re.compile(r"[xyz]\d*")
-_CLASSES = re.compile(r"class|labels?|cluster( label)?( \d+)?|target|group")
-_DATE = re.compile(r"(.* )?(date|timestamp)")
-_FEWEST_TO_JUDGE = 8  # in fewer rows, measurements count up by chance
+_DOUBTS_SHOWN = 30  # the options to paste name them all
 
 
-def choose_features(
-    sheet: Sheet, candidates: list[int], used: list[int]
-) -> tuple[list[int], dict[int, str]]:
-    """The ``candidates`` that hold measurements, and why each other one is left out."""
-    reasons = {
-        at: reason for at in candidates if at not in used and (reason := _not_a_feature(sheet, at))
-    }
-    features = [at for at in candidates if at not in reasons]
-    if not features:
-        found = "; ".join(f"{sheet.names[at]}: {reason}" for at, reason in reasons.items())
+@dataclass
+class Roles:
+    """What each column is for. Columns are places in the sheet."""
+
+    named: dict[str, int]  # by --id, --labels, --groups and --weights
+    categorical: list[int]
+    features: list[int] = field(default_factory=list)
+    left_out: dict[int, str] = field(default_factory=dict)  # on conclusive evidence, with a reason
+    in_doubt: dict[int, str] = field(default_factory=dict)
+
+
+def assign_roles(sheet: Sheet, source: Source) -> Roles:
+    """Follow the options, and judge the other columns by the evidence."""
+    named = {flag: sheet.find(name, flag) for flag, name in source.roles.items()}
+    roles = Roles(named, find_all(sheet, source.categorical, "--categorical"))
+    ignored = find_all(sheet, source.ignore, "--ignore")
+    aside = {*named.values(), *ignored}
+    used = find_all(sheet, source.columns, "--columns") + find_all(sheet, source.use, "--use")
+    used += roles.categorical
+    if both := aside.intersection(used):
+        raise ValueError(f"Column {sheet.names[min(both)]} is to be used, but also set aside.")
+
+    if source.columns:
+        roles.features = list(dict.fromkeys(used))
+    elif sheet.layout.declared:
+        roles.features = [place for place in sheet.columns if place not in aside]
+    else:
+        _judge(sheet, roles, aside, set(used))
+    if not roles.features and not roles.in_doubt:
+        found = "; ".join(f"{sheet.names[at]}: {reason}" for at, reason in roles.left_out.items())
         raise ValueError(
             f"{sheet.path} has no column of numbers to cluster ({found or 'all are set aside'}). "
-            "Name the columns with --columns, or the separator with --delimiter."
+            "Name columns of categories or dates with --use, or the separator with --delimiter."
         )
-    for at in features:
-        if at not in used and _could_be_an_id(sheet, at):
-            sheet.notes.append(
-                f"Column {sheet.names[at]} is used, though it holds distinct whole numbers as an "
-                "id would. If it is one, name it with --id or --ignore."
-            )
-    return features, reasons
+    return roles
 
 
-def _not_a_feature(sheet: Sheet, column: int) -> str | None:
-    name = key(re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", sheet.header[column]))
-    if not sheet.is_plain(column):
-        cells = _spread(sheet.text(column))
-        naming = name and any(known.fullmatch(name) for known in (_ID, _ID_IF_DISTINCT, _CLASSES))
-        coded = naming and any(
-            re.fullmatch(r"\w*[A-Za-z]\w*", c) and not is_missing(c) for c in cells
-        )
-        if coded or not meant_as_numbers(cells):
-            return "text" if cells else "empty"
-    values = sheet.numbers(column)
-    if sheet.is_plain(column) and np.isnan(values).all():
-        return "empty"
-    whole = np.array_equal(values, np.rint(values), equal_nan=True)
-    if whole and _ID.fullmatch(name):
-        return "an id"
-    if whole and _DATE.fullmatch(name):
-        return "dates"
-    if whole and _CLASSES.fullmatch(name):
-        return "labels"
-    if not _distinct_whole(values):
-        return None
-    if sheet.has_header and _ID_IF_DISTINCT.fullmatch(name):
-        return "an id"
-    if any(re.fullmatch(r"0\d+", cell) for cell in sheet.sample(column)):
-        return "an id"
-    could_count = len(sheet.columns) > 1 and not _COORDINATE.fullmatch(sheet.header[column])
-    if could_count and len(values) >= _FEWEST_TO_JUDGE and _counts_up(values):
-        return "a row counter"
-    return None
+def column_question(sheet: Sheet, roles: Roles) -> str:
+    """Names every column in doubt, and the options that settle them."""
+    doubts = list(roles.in_doubt.items())
+    these, them = ("this column is", "it") if len(doubts) == 1 else ("these columns are", "them")
+    lines = [f"{sheet.path}: say whether {these} to be clustered."]
+    lines += [f"  Column {sheet.names[at]} {reason}" for at, reason in doubts[:_DOUBTS_SHOWN]]
+    if len(doubts) > _DOUBTS_SHOWN:
+        lines.append(f"  ... and {len(doubts) - _DOUBTS_SHOWN:,} more")
+
+    names = [reference(sheet, place) for place in roles.in_doubt]
+    lines.append(f"To leave {them} out, add:   {options('--ignore', names)}")
+    lines.append(f"To cluster on {them}, add:  {options('--use', names)}")
+    for place, name in zip(roles.in_doubt, names, strict=True):
+        if vector_width(sheet, place):
+            lines.append(f"To cluster on the vectors alone, add:  {option('--columns', name)}")
+    for place, name in zip(roles.in_doubt, names, strict=True):
+        if "--id" not in roles.named and _names_rows(sheet, place):
+            lines.append(f"If {name} names the rows, add:  {option('--id', name)}")
+            break
+    if len(doubts) > 1:
+        lines.append("Each column may go in a different one of these options.")
+    return "\n".join(lines)
 
 
-def _could_be_an_id(sheet: Sheet, column: int) -> bool:
-    values = sheet.numbers(column)
-    if not _distinct_whole(values):
-        return False
-    if _counts_up(values) or key(sheet.header[column]).endswith("id"):
-        return True
-    return len(values) >= _FEWEST_TO_JUDGE and (column == 0 or bool((np.diff(values) > 0).all()))
+def reference(sheet: Sheet, column: int) -> str:
+    """How an option names the column: by its name, or its number if the name is not its own."""
+    name = sheet.names[column]
+    return name if sheet.names.count(name) == 1 else str(column + 1)
 
 
-def _spread(cells: np.ndarray) -> list[str]:
-    """Up to a thousand of the cells that are not blank, from top to bottom."""
-    filled = cells[cells != ""]
-    return filled[:: len(filled) // 1000 + 1].tolist()
+def _judge(sheet: Sheet, roles: Roles, aside: set[int], used: set[int]) -> None:
+    """Sort the columns that no option names into features, those left out, and those in doubt.
+
+    Each is judged as if no option were given, so that an answer raises no new question.
+    """
+    for place, finding in examine_table(sheet).items():
+        if place in aside:
+            continue
+        if finding is None or place in used:
+            roles.features.append(place)
+        elif finding.conclusive:
+            roles.left_out[place] = finding.reason
+        else:
+            roles.in_doubt[place] = finding.reason
 
 
-def _distinct_whole(values: Floats) -> bool:
-    parts = values[:100], values  # most columns fail on the first
-    return all(
-        (part == np.rint(part)).all() and len(np.unique(part)) == len(part) for part in parts
-    )
+def _names_rows(sheet: Sheet, column: int) -> bool:
+    """Whether ``--id`` would take the column."""
+    cells = set(map(tidy, sheet.text(column)))
+    return len(cells) == len(sheet) and "" not in cells and not vector_width(sheet, column)
 
 
-def _counts_up(values: Floats) -> bool:
-    """Whether distinct whole numbers leave no gap, in any order, or few gaps as they rise."""
-    span = np.ptp(values) + 1
-    rising = len(values) >= 20 and bool((np.diff(values) > 0).all())
-    return len(values) > 2 and bool(span <= len(values) * (1.5 if rising else 1))
+def find_all(sheet: Sheet, given: tuple[str, ...], flag: str) -> list[int]:
+    """The columns of an option that may be repeated, or list several names with commas."""
+    whole_names = {name.casefold() for name in sheet.names}
+    names = []
+    for entry in given:
+        names += [entry] if entry.casefold() in whole_names else entry.split(",")
+    return [sheet.find(name, flag) for name in names]

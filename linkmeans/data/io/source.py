@@ -1,7 +1,11 @@
 """Which files to read, and how. It imports nothing heavy, so that ``--help`` is quick."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
+
+LINK_FILES = ("constraints", "must_link", "cannot_link")
+COLUMN_LISTS = ("ignore", "columns", "use", "categorical")
 
 
 @dataclass(frozen=True)
@@ -10,17 +14,22 @@ class Source:
 
     data: Path
     constraints: Path | None = None
+    must_link: Path | None = None
+    cannot_link: Path | None = None
+    count_from: int | None = None  # how positions in link files count
     id: str | None = None
     ignore: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     use: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     date_format: tuple[str, ...] = ()
-    unknown: tuple[str, ...] = ()
-    known: tuple[str, ...] = ()
     labels: str | None = None
     groups: str | None = None
+    unknown: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
     weights: str | None = None
+    use_row: tuple[int, ...] = ()  # as a spreadsheet numbers them
+    ignore_row: tuple[int, ...] = ()
     standardize: bool = False
     fill_missing: bool = False
     sheet: str | None = None
@@ -30,13 +39,48 @@ class Source:
     decimal: str | None = None
     encoding: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.count_from not in (None, 0, 1):
+            raise ValueError(f"--count-from must be 0 or 1, not {self.count_from!r}.")
+        if self.count_from is not None and self.id is not None:
+            raise ValueError(
+                "--count-from is for links by position, but with --id they name ids. "
+                "Leave one of the two out."
+            )
+        if both := set(self.use_row) & set(self.ignore_row):
+            raise ValueError(f"Row {min(both)} is in both --use-row and --ignore-row.")
+        if twice := set(self.known) & set(self.unknown):
+            raise ValueError(f"{min(twice)!r} is in both --known and --unknown.")
+
+    @classmethod
+    def from_keywords(cls, **options: Any) -> "Source":
+        """Also takes paths as text, and one value for an option that may be repeated."""
+        repeatable = {option.name for option in fields(cls) if option.default == ()}
+        for name, given in options.items():
+            if name in ("data", *LINK_FILES) and given is not None:
+                options[name] = Path(given)
+            elif name in repeatable:
+                values = [given] if isinstance(given, str | int | float) else given
+                convert = int if name in ("use_row", "ignore_row") else str
+                options[name] = () if given is None else tuple(map(convert, values))
+        return cls(**options)
+
+    @property
+    def link_files(self) -> dict[str, Path]:
+        """The link files that are given, by the name of their field."""
+        return {name: path for name in LINK_FILES if (path := getattr(self, name)) is not None}
+
     @property
     def paths(self) -> list[Path]:
-        return [path for path in (self.data, self.constraints) if path is not None]
+        return [self.data, *self.link_files.values()]
 
     @property
     def roles(self) -> dict[str, str]:
         """The columns that have a job other than being a feature, by their option."""
-        named = {"id": self.id, "labels": self.labels, "groups": self.groups}
-        named["weights"] = self.weights
-        return {f"--{role}": name for role, name in named.items() if name is not None}
+        named = {
+            "--id": self.id,
+            "--labels": self.labels,
+            "--groups": self.groups,
+            "--weights": self.weights,
+        }
+        return {option: name for option, name in named.items() if name is not None}

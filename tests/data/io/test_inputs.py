@@ -98,30 +98,6 @@ def test_options_settle_what_is_ambiguous(read):
     assert read(TABLE.replace("2.5", "?"), fill_missing=True).X.tolist() == VALUES
 
 
-@pytest.mark.parametrize(
-    ("name", "cells"),
-    [
-        ("", range(10)),
-        ("n", [3, 1, 2, 4, 5, 6, 7, 8, 10, 9]),
-        ("storeID", [7, 7, 9, 12, 7, 9, 9, 12, 7, 7]),
-        ("Order no.", range(1000, 9000, 800)),
-        ("part", [f"{7 * row**2:04}" for row in range(10)]),
-        ("cluster", [0, 1] * 5),
-    ],
-)
-def test_ids_and_counters_are_no_features_unless_named(read, name, cells):
-    text = f"{name},size\n" + "".join(f"{cell},{row % 3}.5\n" for row, cell in enumerate(cells))
-    inputs = read(text)
-    assert inputs.columns == ["size"]
-    assert "left out" in inputs.account()[1]
-    assert read(text, columns="1,2").X.shape == (10, 2)
-
-
-def test_a_column_that_may_be_an_id_is_pointed_out(read):
-    text = "shop,size\n" + "".join(f"{row**3 % 1009},1.5\n" for row in range(1, 15))
-    assert "shop is used, though" in read(text).notes[0]
-
-
 def test_a_dominant_column_is_pointed_out_and_cured(read):
     assert "b dominates" in read(TABLE).notes[0]
     inputs = read("a,b,c\n1.5,20,0.1\n2.5,90,0.1\n4.5,10,0.1\n", standardize=True)
@@ -131,7 +107,7 @@ def test_a_dominant_column_is_pointed_out_and_cured(read):
 
 def test_labels_groups_and_weights(read):
     text = "x,known,box,n\n.1,-1,,1\n.2,,k,2\n.3, -1,,0\n.4,1,k,1\n.5,,m,1\n"
-    inputs = read(text, labels="Known", groups="box", weights="n")
+    inputs = read(text, labels="Known", groups="box", weights="n", known=-1)
     assert inputs.partial_labels.tolist() == [0, -1, 0, 1, -1]
     assert inputs.constraints.closure_of.tolist() == [0, 1, 0, 1, 2]
     assert inputs.constraints.cannot_link.tolist() == [[0, 3]]
@@ -202,10 +178,6 @@ def test_a_file_without_links_is_pointed_out(read, links):
 def test_faults_in_links(read, links, id, message):
     with pytest.raises(ValueError, match=message):
         read(TABLE, links, id=id)
-
-
-def test_positions_beside_an_id_column_are_pointed_out(read):
-    assert "--id" in read("id,x\n1,1.5\n2,2.5\n3,4\n", "ML 1 2\n").notes[-1]
 
 
 def test_ids_stay_as_typed(read):

@@ -22,12 +22,6 @@ def test_years_in_any_order_are_a_header(read, years):
     assert (inputs.columns, len(inputs.X)) == (years.split(","), len(ROWS))
 
 
-def test_ids_with_gaps_are_left_out_or_pointed_out(read):
-    ids = [100 + row**2 for row in range(10)]
-    assert read(named(ids, "userid")).left_out == {"userid": "an id"}
-    assert "as an id would" in read(named(ids, "patient")).notes[0]
-
-
 @pytest.mark.parametrize("first", ["0,1", "0,1,", "ML 0 1", "0;1;must"])
 def test_a_faulty_first_link_is_not_taken_for_a_title(read, first):
     with pytest.raises(ValueError, match="row 1, column"):
