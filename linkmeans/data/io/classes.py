@@ -10,7 +10,8 @@ from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
 
 # Beside the spellings of a missing cell. -1 is scikit-learn's, and the nines are statisticians'.
-_PERHAPS_UNKNOWN = {-1, -9, -99, -999, -9999, "unknown", "unlabeled", "unlabelled", "missing"}
+_UNKNOWN_NUMBERS = (-1, -9, -99, -999, -9999, "(1)", "1−")  # the last two are -1 to accountants
+_UNKNOWN_WORDS = ("unknown", "unlabeled", "unlabelled", "unassigned", "missing", "tbd", "<na>")
 
 
 def read_classes(
@@ -35,7 +36,8 @@ def perhaps_unknown(sheet: Sheet, column: int, settled: tuple[str, ...]) -> dict
     found = {}
     for cell, count in zip(cells, counts.tolist(), strict=True):
         spelled = spelling(cell, sheet.decimal)
-        if cell and spelled not in answered and (is_missing(cell) or spelled in _PERHAPS_UNKNOWN):
+        suspect = is_missing(cell) or spelled in _UNKNOWN_NUMBERS or spelled in _UNKNOWN_WORDS
+        if cell and suspect and spelled not in answered:
             found[cell] = count
     return found
 

@@ -23,8 +23,8 @@ _CELLS_TRIED = 5  # for a format, in case the first is a slip
 def to_days(cells: Sequence[str] | np.ndarray, date_format: str) -> Floats:
     """Days since 1970 in UTC, with NaN for a cell that is no date in this format."""
     texts = pd.Series(cells, dtype=object)
-    # pandas would also take words such as "now" and "today".
-    texts = texts.where(texts.str.contains(r"\d"))
+    # pandas would also take words such as "today" and, as ISO, a bare year.
+    texts = texts.where(texts.str.match(_YEAR_FIRST if date_format == ISO else r".*\d"))
     times = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
     since = times.dt.as_unit("us") - _EPOCH.as_unit("us")
     return since.dt.total_seconds().to_numpy(np.float64, na_value=np.nan) / _SECONDS_A_DAY

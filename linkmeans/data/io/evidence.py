@@ -47,8 +47,9 @@ _DATE = re.compile(r"(.* )?(date|datetime|timestamp)")
 _COORDINATE = re.compile(r"[xyz] ?\d*")
 _MADE_UP = re.compile(r"column \d+|v\d+|\d+")  # by a program, for a table that had no header
 # Plurals, such as "rooms", count things, and brackets hold a unit.
-_COUNT = re.compile(
-    r"(n|num|number|count) .*|(.* )?(count|age|score|rating|children)|.*[^sui]s|.*[)\]]"
+_MEASURE = re.compile(
+    r"(n|num|number|count) .*|.*[^sui]s|.*[)\]]|(.* )?(count|age|score|rating|children|price|cost"
+    r"|income|salary|revenue|amount|value|population|area|volume|size|length|depth|height)( .*)?"
 )
 _NUMBER_WITH_UNIT = re.compile(r"[(<>~ ]*(.*?\d)\D*")
 _ORDINAL = re.compile(r"\d+(st|nd|rd|th)\b.*")
@@ -134,7 +135,7 @@ class Column:
         return (0 if least < 0 else len(f"{least:.0f}")), len(f"{greatest:.0f}")
 
     def examples(self) -> str:
-        if len(self.levels) <= _FEWEST_TO_JUDGE and not self.is_distinct:
+        if len(self.levels) <= _MOST_CLASSES and self.share_distinct <= 1 / 2:
             return "only " + listing([f"{value:.15g}" for value in np.sort(self.levels)])
         return ", ".join(f"{value:.15g}" for value in self.values[:3]) + ", ..."
 
@@ -183,11 +184,13 @@ def _stands_as_a_class(column: Column, numeric: list[Column], has_text: bool) ->
     others = [other for other in numeric if other is not column]
     stands_out = 2 * sum(other.holds_codes for other in others) < len(others)
     is_last = column is numeric[-1]
-    if column.is_unnamed:
-        return stands_out or (is_last and not has_text)
-    if _COUNT.fullmatch(column.name) or _COORDINATE.fullmatch(column.name):
-        return False
     numbered = column.has_no_gap and column.levels.min() in (0, 1)
+    if column.is_unnamed and is_last:
+        return stands_out or not has_text
+    if column.is_unnamed:
+        return stands_out and numbered and not has_text
+    if _MEASURE.fullmatch(column.name) or _COORDINATE.fullmatch(column.name):
+        return False
     in_blocks = int(np.count_nonzero(np.diff(column.values))) < len(column.levels)
     return stands_out and len(others) > 1 and numbered and (is_last or in_blocks)
 
@@ -295,7 +298,7 @@ def _is_varied(column: Column) -> bool:
 
 def _is_long_and_varied(column: Column) -> bool:
     """Serial numbers come first or have one width. A name makes a measurement more likely."""
-    if not _is_varied(column):
+    if not _is_varied(column) or _MEASURE.fullmatch(column.name):
         return False
     shortest, longest = column.digits
     if column.is_first and column.is_unnamed:

@@ -124,10 +124,8 @@ class Dates:
         codes, cells = factorize(sheet, column)
         days = to_days(cells, self.format)
         # A workbook's dates come as ISO text, whichever format an earlier file had.
-        for code in np.flatnonzero(np.isnan(days)):
-            if ISO in possible_formats([cells[code]]):
-                days = np.where(np.isnan(days), to_days(cells, ISO), days)
-                break
+        unread = np.flatnonzero(np.isnan(days))
+        days[unread] = to_days([cells[code] for code in unread], ISO)
         for code in np.flatnonzero(np.isnan(days)):
             if not is_missing(cells[code]):
                 shape = "%Y-%m-%d" if self.format == ISO else self.format

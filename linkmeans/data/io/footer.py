@@ -14,6 +14,7 @@ import pandas as pd
 from linkmeans.data.arrays import Bools, Floats
 from linkmeans.data.errors import listing
 from linkmeans.data.io.cells import is_quantity, key, meant_as_numbers
+from linkmeans.data.io.features import vector_width
 from linkmeans.data.io.questions import options
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
@@ -83,7 +84,7 @@ class _Table:
         self.sheet = sheet
         self.is_set_aside = ignored.copy()  # by --ignore-row, or as a footnote
         self.is_data = ~ignored  # as far as is known
-        columns = sheet.columns[:_COLUMNS_JUDGED]
+        columns = [at for at in sheet.columns[:_COLUMNS_JUDGED] if not vector_width(sheet, at)]
         wordy = [at for at in columns if not sheet.is_plain(at)]
         self.texts = [sheet.text(at) for at in wordy[:_LABEL_COLUMNS]]
         self.numbers = [

@@ -65,6 +65,14 @@ def _cluster_numbers(sheet: Sheet, column: int, known: tuple[str, ...]) -> Ints:
             f"If it is a cluster like the others, add {option('--known', in_doubt[0])}."
         )
         raise sheet.fault(int(np.argmax(labels == names.index(in_doubt[0]))), column, what)
+    words = np.isnan(sheet.numbers(column)) & ~np.isin(sheet.text(column), known)
+    if 0 < words.mean() < 1 / 2:
+        word = sheet.text(column)[words.argmax()]
+        what = (
+            f"{word!r} stands among labels that are numbers. Correct it or, if it is a cluster "
+            f"like the others, add {option('--known', word)}."
+        )
+        raise sheet.fault(int(words.argmax()), column, what)
     if np.array_equal(np.unique(sheet.numbers(column)), range(len(names))):
         return sheet.numbers(column).astype(np.int64)
     return labels

@@ -104,6 +104,11 @@ def read_link_file(
     kinds = _read_kinds(sheet, columns.kind, together)
     _check_counting(sheet, columns, finder)
     pairs = np.column_stack([finder.find(sheet, column) for column in (columns.a, columns.b)])
+    if not sheet.has_header and grid.head[layout.start] == ["0", "1"] and grid.delimiter == ",":
+        sheet.notes.append(
+            f"{path.name} starts with 0,1, which is read as a link. If it is the header that "
+            "pandas writes, change it to a,b."
+        )
     weights = None if columns.weight is None else _read_weights(sheet, columns.weight)
     return _of_file(path, pairs, kinds, weights, sheet.file_rows, sheet.notes)
 

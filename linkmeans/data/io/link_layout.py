@@ -23,9 +23,9 @@ _CANNOT_WORDS = ("cannot", "cl", "cannotlink", "different", "apart")
 _KIND_NAMES = ("kind", "type", "link", "constraint", "relation", "sign")
 _WEIGHT_NAMES = ("weight", "weights")
 _PERHAPS_WEIGHT = re.compile(r"w|.*(weig|penalt|cost|confidence|strength).*")
-_THIRD_ROW_NAMES = ("c", "k", "third")
+_THIRD_ROW_NAMES = ("c", "k", "v3")
 _INDEX_NAMES = ("", "unnamed: 0", "index")
-_PAIR_NAMES = [{"a", "b"}, {"i", "j"}, {"from", "to"}, {"source", "target"}, {"first", "second"}]
+_PAIR_NAMES = [("a", "b"), ("i", "j"), ("from", "to"), ("source", "target"), ("v1", "v2")]
 _PANDAS_HEADERS = [["", "0", "1"], ["", "0", "1", "2"], ["", "0", "1", "2", "3"]]
 
 
@@ -78,7 +78,7 @@ def find_link_layout(path: Path, rows: Rows, finder: RowFinder, bare: bool) -> L
         return Layout(None, used[0])  # whose cells are then refused, with their place
 
     above = [place for place in used if place < first]
-    if above and _count_filled(rows[above[-1]]) >= max(_count_filled(rows[first]) - 1, 2):
+    if above and _could_be_a_header(rows[above[-1]], rows[first]):
         # Two words above bare pairs of ids may be two ids with slips, unless they are numbered.
         if bare and finder.ids is not None and not _are_numbered(rows[above[-1]]):
             return Layout(None, above[-1])
@@ -92,25 +92,31 @@ def find_link_columns(sheet: Sheet, bare: bool) -> LinkColumns:
     names = {at: key(sheet.header[at]) for at in sheet.columns}
     columns = list(sheet.columns)
     if sheet.has_header:
-        has_index = len(columns) > 2 and names[columns[0]] in _INDEX_NAMES
+        has_index = names[columns[0]] in _INDEX_NAMES
     else:
         has_index = _starts_with_an_index(sheet)
     index = columns.pop(0) if has_index else None
-    if not sheet.has_header or sheet.header in _PANDAS_HEADERS:
+    # The names that pandas and R make up say no more than the order does.
+    made_up = all(re.fullmatch(r"[vx]?\d", names[at]) for at in columns)
+    if not sheet.has_header or made_up:
         return _columns_by_order(sheet, columns, bare, index)
+    return _columns_by_name(sheet, columns, bare, index)
 
+
+def _columns_by_name(
+    sheet: Sheet, columns: list[int], bare: bool, index: int | None
+) -> LinkColumns:
+    names = {at: key(sheet.header[at]) for at in columns}
     kind = _called(sheet, columns, _KIND_NAMES)
     weight = _called(sheet, columns, _WEIGHT_NAMES)
     others = [at for at in columns if at not in (kind, weight)]
-    pair = next((pair for pair in _PAIR_NAMES if pair <= {names[at] for at in others}), None)
+    pair = next((pair for pair in _PAIR_NAMES if set(pair) <= {names[at] for at in others}), None)
     if kind is None and not bare:
         ends = [at for at in others if pair and names[at] in pair]
         kind = _column_of_kinds(sheet, [at for at in others if at not in ends])
         others.remove(kind)
     if pair is not None:
-        a, b = sorted(sheet.find(name, "the links") for name in pair)
-        if names[a] == "b":
-            a, b = b, a
+        a, b = (sheet.find(name, "the links") for name in pair)
     elif len(others) == 2:
         a, b = others
     else:
@@ -132,6 +138,11 @@ def _count_filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
+def _could_be_a_header(row: list[str], link: list[str]) -> bool:
+    """Whether it names the columns of the ``link``, bar an index. A title fills only the first."""
+    return any(row[1:]) and _count_filled(row) >= _count_filled(link) - 1
+
+
 def _are_numbered(names: list[str]) -> bool:
     """Such as id1 and id2, or name_a and name_b."""
     last_two = " ".join(map(key, names[-2:]))
@@ -144,7 +155,7 @@ def _is_known_header(row: list[str], bare: bool) -> bool:
         return True
     if any(_kind_in_words(cell) is not None for cell in row[:4]) and not bare:
         return False
-    names_the_pair = any(pair <= names for pair in _PAIR_NAMES)
+    names_the_pair = any(set(pair) <= names for pair in _PAIR_NAMES)
     if bare:
         return names_the_pair
     return _count_filled(row) >= 3 and bool(names & set(_KIND_NAMES))
@@ -242,7 +253,7 @@ def _columns_by_order(
     if len(columns) not in (3, 4):
         count = "1 column" if len(columns) == 1 else f"{len(columns):,} columns"
         shape = "Give one pair in each row." if bare else FORMAT
-        raise ValueError(f"{sheet.path} has {count} and no header. {shape}")
+        raise ValueError(f"{sheet.path} has {count} and no header that explains them. {shape}")
     first, second, third, *rest = columns
     weight = rest[0] if rest else None
 

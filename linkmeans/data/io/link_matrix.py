@@ -13,21 +13,23 @@ from linkmeans.data.io.names import RowFinder
 from linkmeans.data.io.sheet import Sheet
 
 _WIDEST_LIST = 5  # an index, a, b, kind and weight
+_JUDGED = 50  # rows and columns
+_SHARE_OF_ENTRIES = 0.9  # the rest are faulty cells, to be refused by their place
 
 
 def open_matrix(path: Path, grid: Grid, n_rows: int | None, decimal: str | None) -> Sheet | None:
     """The file's table if it is a matrix, with or without the names of its rows and columns."""
-    used = [place for place, row in enumerate(grid.head) if sum(map(bool, row)) > 1]
+    used = [place for place, row in enumerate(grid.head) if not _is_title(row)]
     if len(used) < 2:
         return None
     rows = [grid.head[place] for place in used]
-    entries = [cell for row in rows[1:20] for cell in row[1:100]]
-    if 10 * sum(map(_is_entry, entries)) < 9 * len(entries):
+    cells = [cell for row in rows[1:_JUDGED] for cell in row[1:_JUDGED] if cell]
+    if sum(map(_is_entry, cells)) < _SHARE_OF_ENTRIES * len(cells):
         return None
-    named = not all(map(_is_entry, rows[0][1:])) or (len(rows[0]) == 3 and rows[0][0] == "")
+    named = not all(map(_is_entry, rows[0][1:]))
     layout = Layout(used[0], used[0] + 1) if named else Layout(None, used[0])
-    if len(rows[1]) > _WIDEST_LIST and sum(map(bool, rows[1])) > _WIDEST_LIST:
-        return Sheet(path, grid, layout, decimal)
+    if any(any(row[_WIDEST_LIST:]) for row in rows[1:]):
+        return Sheet(path, grid, layout, decimal, ragged=True)
 
     # So narrow a table may be a list of links with signs, unless it has the shape of a matrix.
     body = rows[1:] if named else rows
@@ -35,7 +37,7 @@ def open_matrix(path: Path, grid: Grid, n_rows: int | None, decimal: str | None)
         return None
     if not all(_is_entry(cell) for row in body for cell in row[-n_rows:]):
         return None
-    if not named and all(to_number(row[2], ".") in (1, -1) and "-1" not in row[:2] for row in body):
+    if not named and all(row[2:3] in (["1"], ["-1"]) and "-1" not in row[:2] for row in body):
         raise ValueError(
             f"{path} could be a matrix or a list of links. Write it as a list under the header "
             "'a,b,kind'."
@@ -88,6 +90,12 @@ def read_matrix(sheet: Sheet, finder: RowFinder, together: bool | None) -> tuple
     kept = np.sort(first[links[first]])
     kinds = signs[kept] > 0 if together is None else np.full(len(kept), together)
     return pairs[kept], kinds, sheet.file_rows[rows[kept]]
+
+
+def _is_title(row: list[str]) -> bool:
+    """Or an empty row."""
+    filled = [cell for cell in row if cell]
+    return len(filled) < 2 and not any(map(_is_entry, filled))
 
 
 def _is_entry(cell: str) -> bool:

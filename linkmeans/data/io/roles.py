@@ -97,8 +97,10 @@ def _judge(sheet: Sheet, roles: Roles, aside: set[int], used: set[int]) -> None:
 
 def _names_rows(sheet: Sheet, column: int) -> bool:
     """Whether ``--id`` would take the column."""
+    if vector_width(sheet, column):
+        return False
     cells = set(map(tidy, sheet.text(column)))
-    return len(cells) == len(sheet) and "" not in cells and not vector_width(sheet, column)
+    return len(cells) == len(sheet) and "" not in cells
 
 
 def find_all(sheet: Sheet, given: tuple[str, ...], flag: str) -> list[int]:

@@ -54,6 +54,7 @@ def read_as(read, tmp_path):
         (pd.DataFrame(FULL).replace(0, None).to_csv(), {}),
         (pd.DataFrame(FULL).to_csv(index=False), {"id": "name"}),
         (SHUFFLED.to_csv(), {"id": "name"}),
+        ("".join(",".join(map(str, row[: at + 1])) + "\n" for at, row in enumerate(FULL)), {}),
     ],
 )
 def test_links_of_both_kinds(read, text, options):
@@ -107,6 +108,7 @@ def test_bare_pairs_may_be_soft(read_as):
         ("must_link", "0,2,4\n1,5,6\n", {}, "3 columns and no header"),
         ("must_link", "a,b,c\n0,2,4\n1,5,6\n", {}, "'c' may hold a third row"),
         ("must_link", "0\n1,6\n2,3\n", {}, "row 1, column 2: the cell is empty"),
+        ("must_link", ",V1\n1,3\n2,4\n", {"count_from": 1}, "1 column"),
         ("must_link", "O,2\n1,6\n2,3\n", {}, "row 1, column 1"),
         ("must_link", "oak,ash\nElm,Bay\n", {"id": "name"}, "row 1.*Did you mean 'Oak'"),
         ("must_link", "Oak,Ash\n#Elm,Bay\n", {"id": "name"}, "row 2.*'#Elm'"),

@@ -73,7 +73,7 @@ def test_columns_that_are_left_out(read, name, cells, reason):
         ("sorte", CODES + 1, 2),
         ("sorte", np.sort(CODES), 0),
         ("a, b", range(N), 1),
-        (None, CODES, 0),
+        (None, CODES + 1, 0),
         (None, CODES * 2 + 2, 2),
         (None, range(N), 0),
     ],
@@ -96,6 +96,7 @@ def test_columns_in_doubt(read, name, cells, place):
         ("ID (mm)", CODES + 20, 0),
         ("acid", SCATTERED, 0),
         ("income", SCATTERED * 90, 0),
+        ("price", SCATTERED * 997 + 100_000, 0),
         ("revenue", np.sort(SCATTERED), 1),
         ("rooms", CODES + 1, 2),
         ("x", range(N), 0),
@@ -183,6 +184,7 @@ def test_an_option_overrides_the_evidence_and_must_name_a_row(read):
     ("labels", "message"),
     [
         ("0\n-1\n1\n1\n", "row 2.*--known -1"),
+        ("0\n1\nl\n1\n", "row 3.*'l' stands among"),
         ("name,cluster\nOak,0\nAsh,1\nElm,1\nYew,0\n", "row 3.*another order.*--id"),
     ],
 )
