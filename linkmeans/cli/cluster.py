@@ -108,14 +108,14 @@ def cluster(
         raise ValueError("--certificate needs --method exact, the method that gives a proof.")
     inputs = load(source, out, report, certificate, quiet=not as_json)
 
-    from linkmeans.data.io.writing import check_format
+    from linkmeans.data.io.writing import check_writable
     from linkmeans.reporting import answer
     from linkmeans.reporting.terminal import print_json, progress, say, warn
 
     if not as_json:
         say("\n".join([*inputs.account(), ""]))
     if out:
-        check_format(out, inputs.sheet)
+        check_writable(out, inputs.sheet)
     k = inputs.clusters(k)
     parameters = methods.load_files(parameters, inputs) | settings
     estimator = methods.make_estimator(method, k, {"random_state": seed} | parameters)

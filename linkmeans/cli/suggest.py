@@ -56,11 +56,11 @@ def suggest(
 
     import numpy as np
 
-    from linkmeans.data.io.writing import check_format, write_rows
+    from linkmeans.data.io.writing import check_writable, write_rows
     from linkmeans.reporting.terminal import print_json, print_table, progress, say, warn
 
     if out:
-        check_format(out, inputs.sheet)
+        check_writable(out, inputs.sheet)
     n = len(inputs.X)
     count = count or -(-n // 20)
     with progress("suggest"):

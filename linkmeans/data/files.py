@@ -1,8 +1,9 @@
 """Output files that are whole or absent, and never replace an input."""
 
 import os
+import secrets
 import shutil
-import tempfile
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -31,7 +32,7 @@ def atomic(path: str | Path) -> Iterator[Path]:
     """A scratch path of the same name, which replaces ``path`` if the block succeeds."""
     check_outputs([Path(path)])
     target = Path(os.path.realpath(path))
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".linkmeans-") as folder:
+    with _scratch_folder(target.parent) as folder:
         scratch = Path(folder, Path(path).name)
         yield scratch
         if target.exists():
@@ -46,6 +47,21 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
             f"{purpose} needs {module}. Install it, or linkmeans with the extra [{extra}].",
             name=module,
         )
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    """A folder whose files get the permissions that they would get in ``parent``.
+
+    On Windows, the mode 0o700 of ``tempfile``'s folders replaces the inherited access list by one
+    for the owner alone, and a file takes that list along when it is moved out.
+    """
+    folder = parent / f".linkmeans-{secrets.token_hex(8)}"
+    folder.mkdir(mode=0o777 if sys.platform == "win32" else 0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _same_file(first: Path, second: Path) -> bool:

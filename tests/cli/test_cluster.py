@@ -148,7 +148,7 @@ def test_ctrl_c_still_writes_the_best_answer(run, monkeypatch, method):
 
 
 def test_ctrl_c_while_writing_loses_nothing(run, monkeypatch):
-    monkeypatch.setattr(writing, "_spell", lambda cell, mark: press() or cell)
+    monkeypatch.setattr(writing, "seal", lambda scratch: press())
     press = functools.cache(lambda: signal.raise_signal(signal.SIGINT))
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     done = run(f"{LINKED} --out out.csv")

@@ -6,10 +6,13 @@ import unicodedata
 from collections.abc import Iterable
 
 _MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none"}
+_ERROR = re.compile(r"#[A-Z/0]+[!?]?")  # such as #DIV/0! and #N/A
 FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _SIGNS = "$€£¥₹%"
 _QUANTITY = re.compile(rf"[-+−(<>~{_SIGNS} ]*[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)?[^\d]{{0,6}}")
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")
+# Groups of digits that are no thousands.
+_PHONE = re.compile(r"\+\d+( \d+){2,}|0\d*( \d+)+|(?!\d{1,3}( \d{3})+$)\d+( \d+){2,}")
 _SIGN = re.compile(rf"[{_SIGNS}]")
 _NUMBER = {
     mark: re.compile(
@@ -36,12 +39,15 @@ def key(text: str) -> str:
 
 def is_missing(text: str) -> bool:
     """Whether the cell is blank, or holds one of the usual ways to say that it has no value."""
-    return text.strip().casefold() in _MISSING or re.fullmatch(r"#[A-Z/0]+[!?]?", text) is not None
+    return text.strip().casefold() in _MISSING or _ERROR.fullmatch(text) is not None
 
 
 def is_quantity(text: str) -> bool:
     """Whether the cell is meant as a number, readable or not, such as ``<5`` or ``12 kg``."""
-    return bool(_QUANTITY.fullmatch(tidy(text))) and not _DATE.fullmatch(text)
+    text = tidy(text)
+    if _DATE.fullmatch(text) or _PHONE.fullmatch(text):
+        return False
+    return _QUANTITY.fullmatch(text) is not None
 
 
 def is_number(text: str) -> bool:
@@ -53,7 +59,7 @@ def is_number(text: str) -> bool:
 def meant_as_numbers(cells: list[str]) -> bool:
     """Whether other cells among these are faults. Names may be numbers too, like 007 or 12B."""
     given = [cell for cell in cells if not is_missing(cell)]
-    numbers = sum(is_number(cell) and not re.match(r"0\d", cell) for cell in given)
+    numbers = sum(is_number(cell) and not _is_code(cell) for cell in given)
     return 4 * numbers > len(given) or 3 * sum(map(is_quantity, given)) > 2 * len(given)
 
 
@@ -72,14 +78,23 @@ def to_number(text: str, decimal: str) -> float:
 
 def decimal_marks(cells: Iterable[str]) -> tuple[str | None, str | None]:
     """The decimal mark that most cells prove, and a cell such as ``1,234`` that proves neither."""
-    lead, doubtful = 0, None
+    votes = {".": 0, ",": 0}
+    doubtful = None
     for cell in cells:
         if "," in cell or "." in cell:
-            point, comma = (bool(_NUMBER[mark].fullmatch(_bare(cell))) for mark in ".,")
-            lead += point - comma
-            if point and comma:
+            with_point = _NUMBER["."].fullmatch(_bare(cell))
+            with_comma = _NUMBER[","].fullmatch(_bare(cell))
+            if with_point and with_comma:
                 doubtful = doubtful or cell
-    return None if lead == 0 else "." if lead > 0 else ",", doubtful
+            elif with_point or with_comma:
+                votes["." if with_point else ","] += 1
+    if votes["."] == votes[","]:
+        return None, doubtful
+    return max(votes, key=votes.__getitem__), doubtful
+
+
+def _is_code(text: str) -> bool:
+    return bool(re.match(r"0\d", text) or _PHONE.fullmatch(text))
 
 
 def _bare(text: str) -> str:

@@ -1,17 +1,22 @@
-"""Where a table's header and first row are, among titles, notes and empty rows."""
+"""Where a table's header and first row are, among titles, notes and empty rows.
+
+A row is left out only on conclusive evidence. Any other doubt is put to the user, whose answer is
+``--header-row`` or ``--first-row``.
+"""
 
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from statistics import median_low
 
 from linkmeans.data.io.cells import is_missing, is_number, is_quantity, key
-from linkmeans.data.io.grid import Rows, TextGrid
+from linkmeans.data.io.grid import Grid, Rows, TypedGrid
+from linkmeans.data.io.top_rows import Verdict, is_unit, judge_numbers
 
 _COLUMNS_JUDGED = 60
-_WHOLE = re.compile(r"-?\d+")
-_YEAR = re.compile(r"(19|20)\d\d")
+_ROWS_SEARCHED = 30  # for a header
+_NO_ROW_OF_CELLS = ("#", "```", "sep=")  # a comment, a code fence, and a hint to Excel
 
 
 @dataclass(frozen=True)
@@ -23,68 +28,262 @@ class Layout:
     declared: tuple[int, ...] | None = None  # the line ``n d k`` of a benchmark instance
 
 
-def find_layout(grid: TextGrid, named: Collection[str] = ()) -> Layout:
-    """The layout of a table of measurements, some of whose columns the user has ``named``."""
-    rows = [row[:_COLUMNS_JUDGED] for row in grid.head]
-    used = [place for place, row in enumerate(rows) if any(row)]
-    if not used:
+class _Top:
+    """The first rows of a file, and what those clear of any title say about its table."""
+
+    def __init__(self, head: Rows) -> None:
+        self.rows = [row[:_COLUMNS_JUDGED] for row in head]
+        self.places = [place for place, row in enumerate(self.rows) if any(row)]
+        n_passed_over = len(self.places) // 3 or min(1, len(self.places) - 1)
+        self.body = [self.rows[place] for place in self.places[n_passed_over:]]
+        self.columns = list(zip_longest(*self.body, fillvalue=""))
+        self.numeric = [at for at, cells in enumerate(self.columns) if _holds_numbers(cells)]
+        self.usual_cells = median_low(map(_n_filled, self.body))
+        self.usual_numbers = median_low(len(self.numbers(row)) for row in self.body)
+
+    def under_numbers(self, row: list[str]) -> list[str]:
+        """The row's cells in the numeric columns."""
+        return [row[at] if at < len(row) else "" for at in self.numeric]
+
+    def numbers(self, row: list[str]) -> list[str]:
+        return [cell for cell in self.under_numbers(row) if is_number(cell)]
+
+    def below(self, place: int) -> Rows:
+        return [self.rows[later] for later in self.places if later > place]
+
+    def looks_like_data(self, place: int) -> bool:
+        """Whether the row is at least half as full, of cells and of numbers, as those below."""
+        row = self.rows[place]
+        has_numbers = 2 * len(self.numbers(row)) >= max(self.usual_numbers, 1)
+        return has_numbers and 2 * _n_filled(row) >= self.usual_cells
+
+    def could_be_header(self, place: int) -> bool:
+        """Whether the row could name the numeric columns. A title has only the first column."""
+        row = self.rows[place]
+        columns = [at for at in self.numeric if at > 0] or self.numeric
+        names = [row[at] for at in columns if at < len(row) and not is_missing(row[at])]
+        return 2 * len(names) >= len(columns) and not row[0].startswith(("```", "sep="))
+
+    def is_too_wide(self, place: int) -> bool:
+        return any(self.rows[place][len(self.columns) :])
+
+    def is_set_apart(self, place: int, table: int) -> bool:
+        """Whether an empty row stands between this row and the first one of the ``table``."""
+        return any(not any(row) for row in self.rows[place:table])
+
+    def show(self, place: int) -> str:
+        cells = [cell for cell in self.rows[place] if cell]
+        return f"row {place + 1} ({', '.join(cells[:4])}{', ...' if len(cells) > 4 else ''})"
+
+
+def find_layout(
+    grid: Grid,
+    named: Collection[str] = (),
+    header_row: int | None = None,
+    first_row: int | None = None,
+) -> Layout:
+    """The layout of a table of measurements, some of whose columns the user has ``named``.
+
+    ``header_row`` and ``first_row`` are the options, which count from 1.
+    """
+    if isinstance(grid, TypedGrid):
+        return Layout(None, 0) if grid.header is None else Layout(0, 1)
+    if header_row is not None:
+        if first_row is not None and first_row <= header_row:
+            raise ValueError("--first-row must be below --header-row")
+        start = header_row if first_row is None else first_row - 1
+        return Layout(header_row - 1 if header_row else None, start)
+    if not any(any(row[:_COLUMNS_JUDGED]) for row in grid.head):
         return Layout(None, 0)
-    declared = _declared_shape([grid.head[place] for place in used], grid.n_lines - used[0] - 1)
-    if declared and grid.delimiter.isspace():
-        return Layout(None, used[0] + 1, declared)
 
-    body = [rows[place] for place in used[len(used) // 3 or min(1, len(used) - 1) :]]
-    columns = list(zip_longest(*body, fillvalue=""))
-    numeric = [place for place, cells in enumerate(columns) if _holds_numbers(cells)]
-    wanted = {key(name) for name in named if not name.isdigit()}
-    for place in used[:30]:
-        if wanted and wanted <= set(map(key, grid.head[place])) and _spans(rows[place], numeric):
-            return _below(place, rows, numeric)
-
-    first = _first_data_row(rows, used, body, numeric)
-    if first is None:
-        fullest = max(used, key=lambda place: _filled(rows[place]))
-        return Layout(fullest, fullest + 1)
-
-    def fitness(place: int) -> tuple[bool, int, int]:
-        """No wider than the data, then fullest, then with the most empty rows above it."""
-        return not any(rows[place][len(columns) :]), _filled(rows[place]), place - used.index(place)
-
-    above = [place for place in used if place < first and _spans(rows[place], numeric)]
-    header = max(above, key=fitness, default=None)
-    later = [_numbers(rows[place], numeric) for place in used if place > first]
-    titled = header is None or _filled(rows[header]) < _filled(rows[first])
-    if titled and _numbered_header(_numbers(rows[first], numeric), later, first):
-        header = first
-    if header is not None:
-        return _below(header, rows, numeric)
-    if first and len(rows[first - 1]) == 1 and all(map(_could_be_one_number, body)):
-        return Layout(first - 1, first)  # whose rows are then refused for being too long
-    # With no header, only a lone cell is taken for a title. Anything fuller is a faulty row.
-    return Layout(None, next(at for at in used if at == first or _filled(rows[at]) > 1))
+    top = _Top(grid.head)
+    if first_row is not None:
+        above = [at for at in top.places if at < first_row - 1 and not top.numbers(top.rows[at])]
+        return Layout(_likeliest_header(top, above), first_row - 1)
+    if counted := _below_a_line_of_counts(grid, top):
+        return counted
+    header = _named_header(grid, top, named)
+    if header is None:
+        header = _find_header(top)
+    if header is None:
+        return Layout(None, _start_without_header(top))
+    _check_rows_above(top, header)
+    return Layout(header, header + 2 if _has_units(top, header) else header + 1)
 
 
-def _first_data_row(rows: Rows, used: list[int], body: Rows, numeric: list[int]) -> int | None:
-    """The first row that is at least half as full, of cells and of numbers, as those below."""
-    cells = median_low(map(_filled, body))
-    numbers = max(median_low(len(_numbers(row, numeric)) for row in body), 1)
-    # Lines such as "Year, 2024" hold numbers too, but stand above a full row of names.
-    top = next(place for place in used if _filled(rows[place]) >= cells)
-    if _numbers(rows[top], numeric) or not _spans(rows[top], numeric):
-        top = 0
-    for place in used:
-        row = rows[place]
-        if (
-            place >= top
-            and 2 * len(_numbers(row, numeric)) >= numbers
-            and 2 * _filled(row) >= cells
-        ):
-            return place
+def _below_a_line_of_counts(grid: Grid, top: _Top) -> Layout | None:
+    """The layout, if the file starts with its numbers of rows and columns: n, n d or n d k."""
+    place = top.places[0]
+    words = " ".join(top.rows[place]).split()
+    below = [row for row in grid.head[place + 1 :] if any(row)]
+    if not below or len(words) > 3 or not all(map(str.isdecimal, words)):
+        return None
+    counts = tuple(map(int, words))
+    n, width = counts[0], _n_filled(below[0])
+    if not top.looks_like_data(top.places[1]) or counts[1:2] not in ((), (width,)):
+        return None
+    n_below = sum(1 for row in grid.rows() if "".join(row).strip()) - 1
+    is_shaped_like_data = len(counts) == width
+    all_have_decimals = all("." in "".join(row) for row in below)
+
+    if len(counts) == 3:
+        is_spaced = grid.delimiter.isspace() or width == 1
+        differs = not is_shaped_like_data or n == n_below or all_have_decimals
+        is_instance = is_spaced and differs and 1 <= counts[2] <= n
+        return Layout(None, place + 1, counts) if is_instance else None
+    if n == n_below and (not is_shaped_like_data or all_have_decimals):
+        return Layout(None, place + 1)
+    if n == n_below or (not is_shaped_like_data and grid.delimiter.isspace()):
+        raise ValueError(
+            f"{top.show(place)} could be data, or count the rows below it, which are {n_below:,}. "
+            f"Add --first-row {place + 1} to read it, or --first-row {place + 2} to leave it out"
+        )
     return None
 
 
-def _numbers(row: list[str], numeric: list[int]) -> list[str]:
-    return [row[place] for place in numeric if place < len(row) and is_number(row[place])]
+def _named_header(grid: Grid, top: _Top, named: Collection[str]) -> int | None:
+    wanted = {key(name) for name in named if not name.isdigit()}
+    if not wanted:
+        return None
+    found = [at for at in top.places[:_ROWS_SEARCHED] if wanted <= set(map(key, grid.head[at]))]
+    # A name that is merged down two rows of headings is in both.
+    return _likeliest_header(top, [at for at in found if at <= found[0] + 1])
+
+
+def _find_header(top: _Top) -> int | None:
+    first = _first_data_row(top)
+    if first is None:
+        return _header_of_text(top)
+    header = _likeliest_header(top, [place for place in top.places if place < first])
+    if header is None or _n_filled(top.rows[header]) < _n_filled(top.rows[first]):
+        later = [top.numbers(row) for row in top.below(first)]
+        verdict = judge_numbers(top.numbers(top.rows[first]), later)
+        if verdict is Verdict.NAMES:
+            return first
+        if verdict is Verdict.UNCLEAR or _lacks_only_its_corner(top, first):
+            raise _data_or_names(top, first)
+    if header is None:
+        is_one_column = all(map(_could_be_one_number, top.body))
+        if is_one_column and first > 0 and len(top.rows[first - 1]) == 1:
+            return first - 1  # whose rows are then refused for being too long
+        return None
+    # A lone "<5" or "12 kg" above numbers may be one of them.
+    names = set(top.under_numbers(top.rows[header]))
+    if len(names) == 1 and is_quantity(names.pop()):
+        raise _data_or_names(top, header)
+    return header
+
+
+def _first_data_row(top: _Top) -> int | None:
+    # Lines such as "Year, 2024" hold numbers too, but stand above a full row of names.
+    full = [at for at in top.places[:_ROWS_SEARCHED] if _n_filled(top.rows[at]) >= top.usual_cells]
+    openings = [at for at in full if at == full[0] or at - 1 not in top.places]
+    names = (at for at in openings if top.could_be_header(at) and not top.numbers(top.rows[at]))
+    first = next(names, 0)
+    return next((at for at in top.places if at >= first and top.looks_like_data(at)), None)
+
+
+def _likeliest_header(top: _Top, places: list[int]) -> int | None:
+    def likelihood(place: int) -> tuple[bool, int, int]:
+        """No wider than the data, then with most names, then with most empty rows above it."""
+        names = set(top.rows[place]) - {""}
+        return not top.is_too_wide(place), len(names), place - top.places.index(place)
+
+    return max(filter(top.could_be_header, places), key=likelihood, default=None)
+
+
+def _header_of_text(top: _Top) -> int:
+    """In a table without numbers, the first row that is more than a title."""
+    full = [at for at in top.places if 2 * _n_filled(top.rows[at]) > top.usual_cells]
+    header = next((place for place in full if not top.is_too_wide(place)), full[0])
+    names = top.rows[header]
+    for row in top.below(header):
+        if row != names and any(a and a == b for a, b in zip(names, row, strict=False)):
+            raise _data_or_names(top, header)
+    return header
+
+
+def _lacks_only_its_corner(top: _Top, first: int) -> bool:
+    """Whether all rows but this one start with a name, as under a header of wavelengths."""
+    names = [row[0] for row in top.below(first)]
+    is_named = 0 not in top.numeric and all(names) and len(set(names)) == len(names) > 1
+    return is_named and not top.rows[first][0]
+
+
+def _check_rows_above(top: _Top, header: int) -> None:
+    """Ask about a row above the header that could be a row of data, or the true header."""
+    names = top.rows[header]
+    for place in top.places[: top.places.index(header)]:
+        row = top.rows[place]
+        if row[0].startswith(_NO_ROW_OF_CELLS) or top.is_too_wide(place):
+            continue
+        is_caption = 0 in top.numeric and not is_number(row[0]) and not is_missing(row[0])
+        if is_caption and top.is_set_apart(place, header):
+            continue
+        if top.looks_like_data(place) and _n_filled(row) >= top.usual_cells:
+            raise ValueError(
+                f"{top.show(place)} looks like data, but stands above the header. Move it, or add "
+                f"--header-row {header + 1} to leave out all that stands above row {header + 1}"
+            )
+        headings = set(top.under_numbers(row)) - {""}
+        names_each_column = len(headings) == len(top.numeric) > 0 and top.could_be_header(place)
+        is_adjacent = place == header - 1
+        if is_adjacent and names_each_column and not top.numbers(row) and row[0] != names[0]:
+            raise ValueError(
+                f"{top.show(place)} or {top.show(header)} could be the header. Say which, with "
+                f"--header-row {place + 1} or --header-row {header + 1}"
+            )
+
+
+def _has_units(top: _Top, header: int) -> bool:
+    """Whether the row below the header has units above the numbers, and is no row of a thing."""
+    if header + 1 not in top.places:
+        return False
+    row = top.rows[header + 1]
+    given = [cell for cell in top.under_numbers(row) if not is_missing(cell)]
+    others = [cell for at, cell in enumerate(row) if at not in top.numeric and not is_missing(cell)]
+    is_nameless = all(is_unit(cell) or key(cell) in ("unit", "units") for cell in others)
+    return bool(given) and all(map(is_unit, given)) and is_nameless
+
+
+def _start_without_header(top: _Top) -> int:
+    """The first row that is no title. A lone cell could also be a row with all its values gone."""
+    first = _first_data_row(top)
+    start = next(at for at in top.places if at == first or _n_filled(top.rows[at]) > 1)
+    for place in top.places[: top.places.index(start)]:
+        row = top.rows[place]
+        cell = "".join(row)
+        is_prose = len(row) == 1 or (0 in top.numeric and row[0] == cell)
+        is_title = top.is_set_apart(place, start) or is_prose or cell.startswith(_NO_ROW_OF_CELLS)
+        if is_number(cell) or is_missing(cell):
+            return place
+        if not is_title:
+            raise ValueError(
+                f"{top.show(place)} could be a title, or a row without values. Add --first-row "
+                f"{start + 1} to leave it out, or --first-row {place + 1} to read it"
+            )
+    return start
+
+
+def check_not_one_column(grid: Grid, layout: Layout) -> None:
+    """Ask if each row of two cells, such as ``1,5``, could be one number with a decimal comma."""
+    if grid.has_types or grid.delimiter != "," or layout.header is not None:
+        return
+    rows = (row for place, row in enumerate(grid.rows()) if place >= layout.start and any(row))
+    example = next((row for row in grid.head[layout.start :] if len(row) == 2), None)
+    if example and all(map(_could_be_one_number, rows)):
+        raise ValueError(
+            f"a row such as {','.join(example)} could be two cells, or hold a decimal comma. "
+            "Say which, with --delimiter comma or --decimal comma"
+        )
+
+
+def _data_or_names(top: _Top, place: int) -> ValueError:
+    no_header = "--header-row 0" if place == top.places[0] else f"--first-row {place + 1}"
+    return ValueError(
+        f"{top.show(place)} could be data or the names of the columns. Say which, with "
+        f"--header-row {place + 1} for names or {no_header} for data"
+    )
 
 
 def _holds_numbers(cells: Collection[str]) -> bool:
@@ -92,67 +291,10 @@ def _holds_numbers(cells: Collection[str]) -> bool:
     return bool(given) and 2 * sum(map(is_number, given)) >= len(given)
 
 
-def _below(header: int, rows: Rows, numeric: list[int]) -> Layout:
-    """The data starts below the header, or below a row of units that follows it."""
-    following = rows[header + 1] if header + 1 < len(rows) else []
-    given = {place: cell for place, cell in enumerate(following) if not is_missing(cell)}
-    bracketed = all(re.fullmatch(r"[(\[]\D.*[)\]]", cell) for cell in given.values())
-    nameless = 0 not in numeric and set(given) <= set(numeric) and len(given) > 1
-    units = bool(given) and (bracketed or (nameless and not any(map(is_quantity, given.values()))))
-    return Layout(header, header + 1 + units)
-
-
 def _could_be_one_number(row: list[str]) -> bool:
-    return re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) is not None
+    """Such as ``1,5``, perhaps after a name and a space."""
+    return re.fullmatch(r"([^,]* )?[-+]?\d+(,\d+)?", ",".join(row)) is not None
 
 
-def _filled(row: list[str]) -> int:
+def _n_filled(row: list[str]) -> int:
     return sum(map(bool, row))
-
-
-def _spans(row: list[str], numeric: list[int]) -> bool:
-    """Whether ``row`` could name the numeric columns. A title sits in the first column alone."""
-    columns = [place for place in numeric if place > 0] or numeric
-    names = [row[place] for place in columns if place < len(row) and not is_missing(row[place])]
-    return 2 * len(names) >= len(columns) and not row[0].startswith(("```", "sep="))
-
-
-def _declared_shape(rows: Rows, n_below: int) -> tuple[int, ...] | None:
-    """``(n, d, k)`` if the first row is that and not data."""
-    first = [cell for cell in rows[0] if cell]
-    if len(rows) < 2 or len(first) != 3 or not all(map(str.isdecimal, first)):
-        return None
-    n, d, k = map(int, first)
-    # With three columns, only the count of rows, or its lack of decimals, tells it from data.
-    counted = d != 3 or n == n_below or all("." in "".join(row) for row in rows[1:])
-    return (n, d, k) if counted and d == _filled(rows[1]) and 1 <= k <= n else None
-
-
-def _numbered_header(cells: list[str], later: Rows, place: int) -> bool:
-    """Whether years, or numbers that rise in even steps like 0, 1, 2, name the columns."""
-    steps = _steps(cells)
-    years = len(set(cells)) > 1 and all(map(_YEAR.fullmatch, cells))
-    # Any two rising numbers make an even step.
-    even = steps is not None and (len(cells) > 2 or cells in (["0", "1"], ["1", "2"]))
-    if not (years or even) or len(later) < 4:
-        return False
-    if steps and any(_steps(row) == steps for row in later[:20]):
-        return False
-    kin = _YEAR if years else _WHOLE
-    unlike = [not any(map(kin.fullmatch, column)) for column in zip(*later, strict=False)]
-    if (any if len(later) >= 20 else all)(unlike):
-        return True
-    if steps and (years or len(cells) > 3):
-        raise ValueError(
-            f"row {place + 1} ({', '.join(cells[:4])}, ...) could be data or the names of the "
-            f"columns. Say which, with --header-row {place + 1} or, for no header, --header-row 0"
-        )
-    return False
-
-
-def _steps(cells: list[str]) -> int | None:
-    """The step by which whole numbers rise, if they rise evenly."""
-    if not all(map(str.isdecimal, cells)):
-        return None
-    steps = {after - before for before, after in pairwise(map(int, cells))}
-    return steps.pop() if len(steps) == 1 and min(steps) > 0 else None

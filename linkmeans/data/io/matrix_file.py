@@ -14,6 +14,7 @@ from linkmeans.data.io.sheet import Sheet
 def read_matrices(path: Path, size: int) -> Floats:
     """(count, size, size) numbers from a file without a header."""
     sheet = Sheet(path, read_grid(path), Layout(None, 0))
+    sheet.refuse_errors(sheet.columns)
     remedy = "A metric is a table of numbers without a header."
     values = np.column_stack([read_numbers(sheet, column, remedy) for column in sheet.columns])
     if values.shape[1] != size or len(values) % size:

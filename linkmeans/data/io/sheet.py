@@ -1,7 +1,8 @@
 """A table with named columns, which knows where in its file each cell came from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from decimal import Decimal
 from difflib import get_close_matches
 from itertools import compress
 from pathlib import Path
@@ -14,9 +15,11 @@ from pandas.api.extensions import ExtensionArray
 from linkmeans.data.arrays import Bools, Floats
 from linkmeans.data.errors import listing
 from linkmeans.data.io.cells import decimal_marks, key, sign_of, tidy, to_number
-from linkmeans.data.io.grid import Grid, TypedGrid
+from linkmeans.data.io.formats.text import too_many_cells
+from linkmeans.data.io.grid import Grid, Rows
 from linkmeans.data.io.layout import Layout
 
+_COLUMNS_JUDGED = 60  # for the decimal mark
 _ROUND_THOUSANDS = re.compile(r"\d+\.\d\d0")
 
 
@@ -25,6 +28,7 @@ class Sheet:
 
     ``header`` holds the names as typed, and ``names`` the same with a column's number, from 1,
     wherever it has no name. ``notes`` collects what the user should know about the reading.
+    ``roles`` has the columns that options such as ``--id`` name, once a reader has found them.
     Without a header, only a ``ragged`` table may have a few rows that are longer than the rest.
     """
 
@@ -38,22 +42,16 @@ class Sheet:
     ) -> None:
         self.path, self.grid, self.layout = path, grid, layout
         self.has_header = layout.header is not None
-        self.notes: list[str] = []
-        if grid.encoding == "cp1252":
-            self.notes.append(f"{path.name} is read as Western European text; see --encoding.")
-        top = layout.start if layout.header is None else layout.header
-        if layout.declared is None and any(map(any, grid.head[:top])):
-            self.notes.append(f"{path.name} is read from row {top + 1}, without what stands above.")
-        if layout.header is not None and layout.start > top + 1:
-            self.notes.append(f"Row {layout.start} is left out, as a row of units.")
+        self.notes = [f"{path.name}: {note}" for note in grid.notes] + self._rows_left_out()
+        self.roles: dict[str, int] = {}
         body = [row for row in grid.head[layout.start :] if any(row)]
         if not body:
             raise ValueError(f"{path} has no rows of data.")
-        self.decimal = decimal or self._decimal_mark(body)
+        self.decimal = decimal or self._decimal_mark()
         try:
             values = grid.values(layout.start, self.decimal)
-        except pd.errors.ParserError as error:
-            raise ValueError(f"{path}: {_explain(error)}") from None
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}.") from None
         filled = values.notna()
         occupied = filled.any(axis=1)
         self._values = values if occupied.all() else values[occupied]
@@ -61,14 +59,17 @@ class Sheet:
         self._texts: dict[int, np.ndarray] = {}
         self._parsed: dict[int, Floats] = {}
 
-        header = [] if layout.header is None else grid.head[layout.header]
-        width = len(header) or (grid.width if ragged else median_high(map(len, body)))
-        for row in filled.index[filled.iloc[:, width:].any(axis=1)][:1]:
-            raise ValueError(f"{path}: {_too_long(row + 1, width)}")
-        self.header = header or [""] * width
+        if layout.header is not None:
+            self.header = grid.head[layout.header]
+        else:
+            self.header = [""] * (grid.width if ragged else median_high(map(len, body)))
+        width = len(self.header)
+        too_long = filled.iloc[:, width:].any(axis=1)
+        if too_long.any():
+            raise ValueError(f"{path}: {too_many_cells(too_long.idxmax() + 1, width)}.")
         self.names = [tidy(name) or str(place + 1) for place, name in enumerate(self.header)]
-        used = filled.any().to_numpy()
-        self.columns = [at for at in range(width) if self.header[at] or used[at]]
+        has_cells = filled.any().to_numpy()
+        self.columns = [at for at in range(width) if self.header[at] or has_cells[at]]
 
     def __len__(self) -> int:
         return len(self._values)
@@ -77,6 +78,11 @@ class Sheet:
     def file_rows(self) -> np.ndarray:
         """Each row's number as a spreadsheet shows it."""
         return self._values.index.to_numpy() + 1
+
+    @property
+    def written_header(self) -> list[str]:
+        """The names of the ``columns`` in an output file."""
+        return [self.header[at] if self.has_header else f"column_{at + 1}" for at in self.columns]
 
     def keep(self, rows: Bools) -> None:
         """Forget all other rows."""
@@ -109,6 +115,27 @@ class Sheet:
         name = repr(self.names[column]) if self.header[column] else column + 1
         return ValueError(f"{self.path}, row {self.file_rows[row]}, column {name}: {what}")
 
+    def has_errors(self, column: int) -> bool:
+        return any(at == column for _, at in self.grid.errors)
+
+    def refuse_errors(self, columns: Iterable[int]) -> None:
+        """Refuse a workbook's error cell, or formula without a value, in columns that are used."""
+        used = set(columns)
+        for (place, column), what in sorted(self.grid.errors.items()):
+            if column in used and place in self._values.index:
+                raise self.fault(self._values.index.get_loc(place), column, f"{what}.")
+
+    def hidden_to_skip(self, named: Collection[int], hidden: str | None) -> list[int]:
+        """The hidden columns that ``--hidden`` leaves out, of those that no option has named."""
+        unseen = [at for at in self.columns if at in self.grid.hidden_columns and at not in named]
+        numeric = [self.names[at] for at in unseen if not np.isnan(self.numbers(at)).all()]
+        if numeric and hidden is None:
+            raise ValueError(
+                f"{self.path} hides numbers in column {listing(numeric)}. Add --hidden use to "
+                "cluster on them, or --hidden skip to leave them out."
+            )
+        return unseen if hidden == "skip" else []
+
     def is_plain(self, column: int) -> bool:
         """Whether every cell is blank or a number that needs no interpreting."""
         return self._plain[column]
@@ -124,7 +151,7 @@ class Sheet:
         return self._texts[column]
 
     def stored(self, column: int) -> ExtensionArray:
-        """The column with the type that a typed file gave it."""
+        """The column with the types that its file gave it. A list in Parquet is an array."""
         return self._values[column].array
 
     def sample(self, column: int) -> list[str]:
@@ -155,30 +182,53 @@ class Sheet:
         values = np.array([to_number(cell, self.decimal) for cell in distinct])
         # 5 among per cents, or $5 among euros, is not on the scale of its column.
         signs = np.array([sign_of(cell) for cell in distinct])
-        if len(found := signs[(signs != "") & ~np.isnan(values)]):
-            values[(signs != found[0]) & ((signs != "") | (found[0] == "%"))] = np.nan
-        return values[codes]
+        signs_of_numbers = signs[(signs != "") & ~np.isnan(values)]
+        if len(signs_of_numbers):
+            unit = signs_of_numbers[0]
+            fitting = [unit] if unit == "%" else [unit, ""]
+            values[~np.isin(signs, fitting)] = np.nan
+        values = values[codes]
+        if self.grid.has_types and self.decimal != ".":
+            # The mark is that of numbers typed as text. One stored as a number has none.
+            for row, cell in enumerate(self.stored(column)):
+                if isinstance(cell, float | Decimal):
+                    values[row] = cell
+        return values
 
-    def _decimal_mark(self, body: list[list[str]]) -> str:
-        if isinstance(self.grid, TypedGrid):
-            return "."
-        mark, doubtful = decimal_marks(cell for row in body for cell in row[:60])
-        # Where commas separate, a point is a decimal point. Tabs leave it open if a column has
-        # both 980 and 1.400, since no program writes decimals in both of these ways.
-        open_point = self.grid.delimiter == ";" or (
-            self.grid.delimiter == "\t"
-            and mark is None
-            and any(
-                any(map(str.isdecimal, cells)) and any(map(_ROUND_THOUSANDS.fullmatch, cells))
-                for cells in zip(*body, strict=False)
-            )
-        )
-        if mark is None and doubtful and ("," in doubtful or open_point):
+    def _rows_left_out(self) -> list[str]:
+        header, start = self.layout.header, self.layout.start
+        top = start if header is None else header
+        notes = []
+        if self.layout.declared is None and any(map(any, self.grid.head[:top])):
+            notes.append(f"{self.path.name} is read from row {top + 1}, without what stands above.")
+        if header is not None and start == header + 2:
+            notes.append(f"Row {start} is left out, as a row of units.")
+        elif header is not None and start > header + 2:
+            notes.append(f"Rows {header + 2} to {start} are left out.")
+        return notes
+
+    def _decimal_mark(self) -> str:
+        body = [row[:_COLUMNS_JUDGED] for row in self.grid.written_out(self.layout.start) if row]
+        mark, doubtful = decimal_marks(cell for row in body for cell in row)
+        if mark is None and doubtful and ("," in doubtful or self._point_is_in_doubt(body)):
             raise ValueError(
                 f"{self.path}: the mark in {doubtful} could separate decimals or thousands. "
                 "Name the decimal mark, with --decimal point or --decimal comma."
             )
         return mark or "."
+
+    def _point_is_in_doubt(self, body: Rows) -> bool:
+        """Where commas separate, a point is a decimal point. Semicolons leave it open.
+
+        So do tabs if a column has both 980 and 1.400, since no program writes decimals in both
+        of these ways.
+        """
+        if self.grid.delimiter != "\t":
+            return self.grid.delimiter == ";"
+        return any(
+            any(map(str.isdecimal, cells)) and any(map(_ROUND_THOUSANDS.fullmatch, cells))
+            for cells in zip(*body, strict=False)
+        )
 
 
 def suggestion(typed: str, known: list[str]) -> str:
@@ -186,18 +236,3 @@ def suggestion(typed: str, known: list[str]) -> str:
     by_key = {key(name).lstrip("0"): name for name in known[:50_000]}
     near = get_close_matches(key(typed).lstrip("0"), by_key, n=1, cutoff=0.75)
     return f" Did you mean {by_key[near[0]]!r}?" if near else ""
-
-
-def _too_long(row: int, width: int) -> str:
-    return (
-        f"row {row} has more cells than the table has columns ({width}). Name every column, put "
-        "quotes around a cell that holds the delimiter, or set --delimiter or --header-row."
-    )
-
-
-def _explain(error: Exception) -> str:
-    if found := re.search(r"Expected (\d+) fields in line (\d+)", str(error)):
-        return _too_long(int(found[2]), int(found[1]) - 1)
-    if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
-        return f"row {int(found[1]) + 1} opens a quotation mark that is never closed."
-    return str(error)
