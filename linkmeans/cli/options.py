@@ -108,6 +108,17 @@ _INPUT_OPTIONS = [
         metavar="N",
         help="The row of column names, from 1; 0 for none. Detected by default.",
     ),
+    click.option(
+        "--first-row",
+        type=click.IntRange(1, 250),
+        metavar="N",
+        help="The first row of data, below any titles and units. Detected by default.",
+    ),
+    click.option(
+        "--hidden",
+        type=click.Choice(["use", "skip"]),
+        help="What to do with a workbook's hidden rows and columns.",
+    ),
     _mark("--delimiter", DELIMITERS, "What separates DATA's cells. Detected by default."),
     _mark("--decimal", DECIMALS, "The decimal mark. Detected by default."),
     click.option("--encoding", metavar="NAME", help="For text in neither Unicode nor cp1252."),

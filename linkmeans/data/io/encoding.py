@@ -52,6 +52,7 @@ class Encoding:
         Gaps get the fitted means, if the fit allowed gaps or ``fill_missing`` does.
         """
         columns = self._find_columns(sheet)
+        sheet.refuse_errors(columns)
         raw = _read(sheet, columns, self.features)
         allowed = self.fill_missing or fill_missing
         _fill(sheet, columns, self.features, raw, self.fill_values, allowed)

@@ -202,7 +202,9 @@ def _signs_of_text(column: Column) -> Finding | None:
         return Finding(f"holds vectors of {width:,} numbers, such as embeddings")
     cells = [cell for cell in filled_sample(sheet, column.place) if not is_missing(cell)]
     if not cells:
-        return None if len(column.values) else Finding("empty", conclusive=True)
+        # Formulas that gave no value do not make a column empty.
+        is_empty = not len(column.values) and not sheet.has_errors(column.place)
+        return Finding("empty", conclusive=True) if is_empty else None
     if not meant_as_numbers(cells) or not any(map(_holds_a_number, cells)):
         return Finding(TEXT, conclusive=True)
     words = [cell for cell in cells if not is_number(cell)]

@@ -206,7 +206,7 @@ def read_numbers(sheet: Sheet, column: int, remedy: str, *, blanks: bool = False
     if len(bad) > 1:
         what += f", and {len(bad) - 1:,} more of its cells cannot be used"
     if row == 0 and cell:
-        remedy += " If this row holds names or units, delete it or set --header-row."
+        remedy += " If this row holds names or units, set --header-row or --first-row."
     raise sheet.fault(row, column, f"{what}. {remedy}")
 
 

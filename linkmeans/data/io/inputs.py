@@ -17,7 +17,7 @@ from linkmeans.data.io.evidence import A_COUNTER, AN_ID
 from linkmeans.data.io.features import fit_feature, read_numbers
 from linkmeans.data.io.footer import drop_summaries
 from linkmeans.data.io.grid import Grid, TypedGrid, read_grid
-from linkmeans.data.io.layout import Layout, find_layout
+from linkmeans.data.io.layout import Layout, check_not_one_column, find_layout
 from linkmeans.data.io.link_file import Links, read_link_file
 from linkmeans.data.io.names import RowFinder, read_ids
 from linkmeans.data.io.questions import option
@@ -187,6 +187,8 @@ class Inputs:
 
         roles = {flag.lstrip("-"): moved((name,))[0] for flag, name in source.roles.items()}
         lists = {name: moved(getattr(source, name)) for name in COLUMN_LISTS}
+        hidden = tuple(name for name, reason in self.left_out.items() if reason == "hidden")
+        lists["ignore"] += moved(hidden)
         changes: dict[str, Any] = roles | lists
         return replace(
             source,
@@ -194,7 +196,8 @@ class Inputs:
             use_row=tuple(used_rows.tolist()),
             ignore_row=(),
             sheet=None,
-            header_row=None if source.header_row is None else 1,
+            header_row=None if source.header_row is None and source.first_row is None else 1,
+            first_row=None,
             delimiter=None,
             decimal=None if typed else source.decimal,
             encoding=None,
@@ -266,6 +269,8 @@ def read_inputs(source: Source) -> Inputs:
     """Read and check the data file and the link files of ``source``."""
     sheet = read_sheet(source)
     roles = assign_roles(sheet, source)
+    sheet.roles = roles.named
+    sheet.refuse_errors([*roles.features, *roles.named.values()])
     _ask_what_is_in_doubt(sheet, roles, source)
     named = roles.named
     weights = _row_weights(sheet, named["--weights"]) if "--weights" in named else None
@@ -305,7 +310,14 @@ def read_inputs(source: Source) -> Inputs:
 
 def read_sheet(source: Source) -> Sheet:
     """The table of the data file, without whatever stands above and below it."""
-    grid = read_grid(source.data, source.delimiter, source.sheet, source.encoding)
+    grid = read_grid(
+        source.data,
+        source.delimiter,
+        source.sheet,
+        source.encoding,
+        decimal=source.decimal,
+        hidden=source.hidden,
+    )
     sheet = Sheet(source.data, grid, _layout(grid, source), source.decimal)
     if declared := sheet.layout.declared:
         if declared[0] != len(sheet):
@@ -316,7 +328,7 @@ def read_sheet(source: Source) -> Sheet:
         if source.ignore_row:
             raise ValueError(f"{source.data} announces its rows, so --ignore-row cannot drop any.")
         return sheet
-    if not sheet.has_header and source.header_row is None:
+    if not sheet.has_header and source.header_row is None and not isinstance(grid, TypedGrid):
         sheet.notes.append(
             f"No header was found: row {sheet.file_rows[0]} is read as data, and the columns are "
             "numbered from 1. --header-row overrides this."
@@ -328,14 +340,13 @@ def read_sheet(source: Source) -> Sheet:
 
 
 def _layout(grid: Grid, source: Source) -> Layout:
-    if isinstance(grid, TypedGrid):
-        return Layout(0, 1)
-    if source.header_row is not None:
-        return Layout(source.header_row - 1 if source.header_row else None, source.header_row)
     try:
-        return find_layout(grid, list(source.roles.values()))
+        layout = find_layout(grid, list(source.roles.values()), source.header_row, source.first_row)
+        if source.delimiter is None and source.decimal is None:
+            check_not_one_column(grid, layout)
     except ValueError as error:
         raise ValueError(f"{source.data}: {error}.") from None
+    return layout
 
 
 def _ask_what_is_in_doubt(sheet: Sheet, roles: Roles, source: Source) -> None:
@@ -358,6 +369,7 @@ def _read_links(source: Source, finder: RowFinder) -> Links:
             sheet_name=source.constraints_sheet if name == "constraints" else None,
             decimal=source.decimal,
             encoding=source.encoding,
+            hidden=source.hidden,
         )
         for name, path in source.link_files.items()
     ]

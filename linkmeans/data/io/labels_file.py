@@ -26,6 +26,7 @@ def read_labels(path: Path, inputs: Inputs) -> Ints:
     """
     n_rows, id_name = len(inputs.X), inputs.source.id
     sheet, column = _open(path, n_rows)
+    sheet.refuse_errors([column])
     labels = _cluster_numbers(sheet, column, inputs.source.known)
     if id_name is not None:
         id_name = inputs.sheet.names[inputs.sheet.find(id_name, "--id")]

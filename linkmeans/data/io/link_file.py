@@ -1,6 +1,6 @@
 """Files of links: lists such as ``a,b,kind`` or ``ML 3 17``, bare pairs, and matrices."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -82,10 +82,12 @@ def read_link_file(
     sheet_name: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    hidden: str | None = None,
 ) -> Links:
     """Read one file. If all its links are ``together``, or all not, they need no kind."""
-    grid = read_grid(path, sheet=sheet_name, encoding=encoding)
+    grid = read_grid(path, sheet=sheet_name, encoding=encoding, hidden=hidden)
     if (matrix := open_matrix(path, grid, finder.n_rows, decimal)) is not None:
+        matrix.refuse_errors(matrix.columns)
         pairs, kinds, file_rows = read_matrix(matrix, finder, together)
         links = _of_file(path, pairs, kinds, None, file_rows, matrix.notes)
         return replace(links, is_listed=np.zeros(len(pairs), bool))
@@ -101,6 +103,7 @@ def read_link_file(
     sheet = Sheet(path, grid, layout, decimal, ragged=True)
     _drop_comments(sheet, finder)
     columns = find_link_columns(sheet, bare)
+    sheet.refuse_errors(at for at in astuple(columns) if at is not None)
     kinds = _read_kinds(sheet, columns.kind, together)
     _check_counting(sheet, columns, finder)
     pairs = np.column_stack([finder.find(sheet, column) for column in (columns.a, columns.b)])

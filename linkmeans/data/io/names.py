@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.arrays import Ints
-from linkmeans.data.io.cells import FORMULA_STARTS, tidy
+from linkmeans.data.io.cells import tidy
+from linkmeans.data.io.formulas import unguard
 from linkmeans.data.io.sheet import Sheet, suggestion
 
 _POSITION = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")  # numpy saves 3 as 3.0e+00
@@ -89,5 +90,4 @@ class RowFinder:
 
 def _as_id(cell: str) -> str:
     """Without the apostrophe that our own output puts before an id such as ``@ann``."""
-    guarded = cell.startswith("'") and cell[1:].lstrip().startswith(FORMULA_STARTS)
-    return tidy(cell[1:] if guarded else cell)
+    return tidy(unguard(cell))

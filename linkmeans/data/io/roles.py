@@ -39,7 +39,9 @@ def assign_roles(sheet: Sheet, source: Source) -> Roles:
     elif sheet.layout.declared:
         roles.features = [place for place in sheet.columns if place not in aside]
     else:
-        _judge(sheet, roles, aside, set(used))
+        hidden = sheet.hidden_to_skip(aside.union(used), source.hidden)
+        roles.left_out = dict.fromkeys(hidden, "hidden")
+        _judge(sheet, roles, aside.union(hidden), set(used))
     if not roles.features and not roles.in_doubt:
         found = "; ".join(f"{sheet.names[at]}: {reason}" for at, reason in roles.left_out.items())
         raise ValueError(

@@ -35,6 +35,8 @@ class Source:
     sheet: str | None = None
     constraints_sheet: str | None = None
     header_row: int | None = None  # from 1, and 0 for none
+    first_row: int | None = None  # of data, from 1
+    hidden: str | None = None  # "use" or "skip" a workbook's hidden rows and columns
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
@@ -47,6 +49,8 @@ class Source:
                 "--count-from is for links by position, but with --id they name ids. "
                 "Leave one of the two out."
             )
+        if self.hidden not in (None, "use", "skip"):
+            raise ValueError(f"--hidden must be use or skip, not {self.hidden!r}.")
         if both := set(self.use_row) & set(self.ignore_row):
             raise ValueError(f"Row {min(both)} is in both --use-row and --ignore-row.")
         if twice := set(self.known) & set(self.unknown):

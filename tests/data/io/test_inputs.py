@@ -93,7 +93,7 @@ def test_options_settle_what_is_ambiguous(read):
     assert read("a;b\n1.400;7\n", decimal=",").X.tolist() == [[1400, 7]]
     assert read("a;b\n1.400;7\n", decimal=".").X.tolist() == [[1.4, 7]]
     assert read("length\n1,5\n2,25\n", delimiter=";").X.tolist() == [[1.5], [2.25]]
-    assert len(read("2021,2022\n" + "5,9\n8,1\n" * 3, header_row=0).X) == 7
+    assert len(read("2021,2022\n" + "5,9\n8,1\n" * 3, header_row=0, delimiter=",").X) == 7
     assert len(read("2021,2022\n" + "5,9\n8,1\n" * 3, header_row=1).X) == 6
     assert read(TABLE.replace("2.5", "?"), fill_missing=True).X.tolist() == VALUES
 
