@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from linkmeans.data.io.inputs import read_files
@@ -14,3 +16,9 @@ def read(tmp_path):
         return read_files(tmp_path / "data.csv", constraints, **options)
 
     return read
+
+
+@pytest.fixture
+def cases():
+    """The folder of files that were once misread."""
+    return Path(__file__).parent / "cases"
