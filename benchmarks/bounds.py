@@ -15,9 +15,13 @@ from threadpoolctl import threadpool_limits
 
 from linkmeans import InfeasibleConstraintsError, Problem
 from linkmeans.algorithms.exact import prove
-from linkmeans.algorithms.milp import bound_by_triangles, solve_integer_program, solve_milp
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.tuy import tuy
+from linkmeans.algorithms.exact.solver_proofs import (
+    bound_by_triangles,
+    solve_integer_program,
+    solve_milp,
+)
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.tuy.cutting_loop import tuy
 from linkmeans.data.arrays import in_order_of_appearance
 from linkmeans.models.solver import INSTALL, Backend
 from linkmeans.validation import enumerate_optimum

@@ -18,7 +18,7 @@ from sklearn.preprocessing import scale
 
 from benchmarks.common import SHARED, peak_megabytes, timed
 from linkmeans import ExemplarClustering, find_exemplars
-from linkmeans.algorithms.exemplars import SELECTORS
+from linkmeans.algorithms.exemplars.selectors import SELECTORS
 from linkmeans.data.datasets import load_dataset
 from linkmeans.validation import adjusted_rand, majority_share, matched_accuracy, published_table
 

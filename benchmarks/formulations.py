@@ -10,12 +10,16 @@ import time
 import numpy as np
 
 from linkmeans import Problem, models
-from linkmeans.algorithms.milp import bound_by_triangles, solve_integer_program, solve_milp
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.search import search
-from linkmeans.algorithms.tuy import tuy
+from linkmeans.algorithms.exact.solver_proofs import (
+    bound_by_triangles,
+    solve_integer_program,
+    solve_milp,
+)
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.search.driver import search
+from linkmeans.algorithms.tuy.cutting_loop import tuy
 from linkmeans.data.datasets import load_dataset
-from linkmeans.models.cutting import set_objective
+from linkmeans.models.cut_model import set_objective
 from linkmeans.validation import sample_pairs
 
 

@@ -13,7 +13,7 @@ from sklearn.mixture import GaussianMixture
 
 from benchmarks.common import SHARED, timed
 from linkmeans import MMC, RCA, ConstrainedGaussianMixture
-from linkmeans.algorithms.gaussians import COVARIANCE_TYPES
+from linkmeans.algorithms.mixtures.gaussians import COVARIANCE_TYPES
 from linkmeans.data.datasets import load_dataset
 from linkmeans.validation import sample_labels, sample_pairs
 

@@ -28,7 +28,7 @@ from linkmeans import (
     ExemplarClustering,
     MPCKMeans,
 )
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.runtime.monitor import Monitor
 
 LIMITS = 1.0, 5.0  # The first falls into a method's start, and the second among its iterations.
 SHAPES = {"k=1000": (50_000, 16, 1_000), "d=768": (3_000, 768, 10)}  # rows, columns, clusters

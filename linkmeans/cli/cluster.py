@@ -26,7 +26,7 @@ from linkmeans.data.files import check_outputs, require_extra
 from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
-    from linkmeans.algorithms.link_costs import LinkCost
+    from linkmeans.algorithms.diagnostics.link_costs import LinkCost
     from linkmeans.data.io.inputs import Inputs
     from linkmeans.data.problem import Problem
     from linkmeans.data.result import Result
@@ -209,7 +209,7 @@ def _require_certifiable(inputs: "Inputs", k: int, metric: Any) -> None:
 def _write_report(
     path: Path, inputs: "Inputs", problem: "Problem", result: "Result"
 ) -> list["LinkCost"]:
-    from linkmeans.algorithms.link_costs import link_costs
+    from linkmeans.algorithms.diagnostics.link_costs import link_costs
     from linkmeans.reporting.report import write_report
     from linkmeans.reporting.terminal import progress
 

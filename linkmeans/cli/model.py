@@ -132,8 +132,8 @@ def _build(name: str, problem: "Problem", at: "Ints | None", seed: int, symmetry
     if name != "cut_lp":
         return getattr(models, name)(problem)
     if at is None:
-        from linkmeans.algorithms.monitor import Monitor
-        from linkmeans.algorithms.tuy import tuy
+        from linkmeans.algorithms.runtime.monitor import Monitor
+        from linkmeans.algorithms.tuy.cutting_loop import tuy
         from linkmeans.estimators.base import make_rng
 
         descent = tuy(problem, Monitor(), make_rng(seed), max_cuts=0)

@@ -91,8 +91,8 @@ def _run(
     as_json: bool,
     **options: Any,
 ) -> None:
-    from linkmeans.reporting.reproduction import print_summary
     from linkmeans.reporting.terminal import print_json, progress, warn
+    from linkmeans.validation.reproduction.comparison_page import print_summary
 
     names = [name for given in datasets for name in given.replace(",", " ").lower().split()]
     out = out or Path(f"reproduce-{paper}")

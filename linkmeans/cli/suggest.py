@@ -99,7 +99,7 @@ def _worth_labelling(inputs: "Inputs", count: int, selector: str, seed: int) -> 
     """One label serves a whole must-link closure, so its first row stands for it."""
     import numpy as np
 
-    from linkmeans.algorithms.exemplars import find_exemplars
+    from linkmeans.algorithms.exemplars.selectors import find_exemplars
     from linkmeans.data.spread import standardiser
 
     links, (origin, scales) = inputs.constraints, standardiser(inputs.X, inputs.sample_weight)

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from linkmeans.algorithms.alternation import Iterate, alternate, partitions
-from linkmeans.algorithms.inference.field import Field
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.mixtures.alternation import Iterate, alternate, partitions
+from linkmeans.algorithms.mixtures.inference.field import Field
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem

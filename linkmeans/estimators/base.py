@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state, gen_batches, get_tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints, group_means
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
@@ -161,7 +161,7 @@ def seconds_left(monitor: Monitor) -> float | None:
 
 def cheapest_labels(costs: Floats, constraints: Constraints) -> Ints:
     """Each row's cheapest cluster in an (n, k) table, keeping the hard links."""
-    from linkmeans.algorithms.assignment import Assigner
+    from linkmeans.algorithms.local.assignment import Assigner
 
     if len(constraints.soft_pairs):
         raise ValueError("predict keeps hard links only. Soft links can be passed to fit.")

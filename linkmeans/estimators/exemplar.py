@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from linkmeans.algorithms.coherence import remove_conflicts
-from linkmeans.algorithms.exemplars import SELECTORS, find_in_clusters
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.pieces import until
-from linkmeans.algorithms.propagation import NEIGHBOURS, propagate
-from linkmeans.algorithms.starts import first_clustering, plainly_possible
+from linkmeans.algorithms.exemplars.coherence import remove_conflicts
+from linkmeans.algorithms.exemplars.propagation import NEIGHBOURS, propagate
+from linkmeans.algorithms.exemplars.selectors import SELECTORS, find_in_clusters
+from linkmeans.algorithms.local.starts import first_clustering, plainly_possible
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.pieces import until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.links import label_codes

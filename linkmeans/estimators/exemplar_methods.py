@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 
-from linkmeans.algorithms.gaussians import check_matrices
-from linkmeans.algorithms.inference.field import Field
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.pieces import checkpoint, pieces, until
+from linkmeans.algorithms.mixtures.gaussians import check_matrices
+from linkmeans.algorithms.mixtures.inference.field import Field
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.pieces import checkpoint, pieces, until
 from linkmeans.data.arrays import Bools, Floats, Ints, group_means
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
@@ -21,7 +21,7 @@ from linkmeans.estimators.base import cheapest_labels, seconds_left
 from linkmeans.estimators.fuzzy import ConstrainedFuzzyCMeans
 from linkmeans.estimators.kmeans import ConstrainedKMeans
 from linkmeans.estimators.mixture import ConstrainedGaussianMixture
-from linkmeans.models.inputs import refuse_soft_links
+from linkmeans.models.coefficients import refuse_soft_links
 
 CLUSTERERS = ("em", "cop", "fuzzy", "search")
 CLASSIFIERS = ("discriminant", "forest")

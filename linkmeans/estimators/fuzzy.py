@@ -8,17 +8,17 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 
-from linkmeans.algorithms.alternation import Iterate
-from linkmeans.algorithms.descent import Descent
-from linkmeans.algorithms.fuzzy import (
+from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.mixtures.alternation import Iterate
+from linkmeans.algorithms.mixtures.fuzzy import (
     count_distinct_centres,
     fuzzy_steps,
     memberships,
     safe_fuzzifier,
 )
-from linkmeans.algorithms.inference.field import Field
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.pieces import until
+from linkmeans.algorithms.mixtures.inference.field import Field
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.pieces import until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
 from linkmeans.estimators.alternating import AlternatingEstimator

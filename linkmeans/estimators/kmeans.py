@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.metric import in_metric
@@ -181,16 +181,16 @@ class ConstrainedKMeans(
         if self.solver != "highs" or self.solver_options:
             backend.require()
         if self.method == "cop":
-            from linkmeans.algorithms.cop import cop_kmeans
+            from linkmeans.algorithms.local.cop import cop_kmeans
 
             return cop_kmeans(problem, monitor, rng, init=self.init)
         if self.method == "tuy":
-            from linkmeans.algorithms.tuy import tuy
+            from linkmeans.algorithms.tuy.cutting_loop import tuy
 
             rule = {"max_cuts": self.max_cuts, "max_stalled_cuts": self.max_stalled_cuts}
             return tuy(problem, monitor, rng, init=self.init, backend=backend, **rule)
 
-        from linkmeans.algorithms.search import search
+        from linkmeans.algorithms.search.driver import search
 
         options = {"init": self.init, "effort": self.effort, "n_jobs": self.n_jobs}
         find = partial(search, problem, monitor, rng, backend=backend, **options)
@@ -203,7 +203,7 @@ class ConstrainedKMeans(
             found = find(share=_SEARCH_SHARE)
             return prove(problem, monitor, rng, found, gap_tolerance=tolerance, n_jobs=self.n_jobs)
 
-        from linkmeans.algorithms.milp import solve_milp
+        from linkmeans.algorithms.exact.solver_proofs import solve_milp
         from linkmeans.models.milp import check_milp_size
 
         check_milp_size(problem)
@@ -241,7 +241,7 @@ class ConstrainedKMeans(
 
     def cut_lp(self, index: int = -1) -> Any:
         """The Pyomo model (25) that a fitted Tuy run solved at this cut, counted from 0."""
-        from linkmeans.models.cutting import cut_lp_of_run
+        from linkmeans.models.cut_model import cut_lp_of_run
 
         check_is_fitted(self, "result_")
         if not self.result_.cuts:

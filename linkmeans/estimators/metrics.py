@@ -8,8 +8,8 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from linkmeans.algorithms.learned_metrics import mmc, rca
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.metric_learning.learners import mmc, rca
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.result import StopReason

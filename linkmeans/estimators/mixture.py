@@ -9,11 +9,11 @@ from scipy.special import logsumexp
 from sklearn.base import DensityMixin
 from sklearn.utils.metadata_routing import UNUSED
 
-from linkmeans.algorithms.alternation import Iterate, partitions
-from linkmeans.algorithms.em import Mixture, Sample, em_steps
-from linkmeans.algorithms.gaussians import COVARIANCE_TYPES, check_matrices
-from linkmeans.algorithms.inference.field import Field, best_clusters
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.mixtures.alternation import Iterate, partitions
+from linkmeans.algorithms.mixtures.em import Mixture, Sample, em_steps
+from linkmeans.algorithms.mixtures.gaussians import COVARIANCE_TYPES, check_matrices
+from linkmeans.algorithms.mixtures.inference.field import Field, best_clusters
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem, check_weights

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from linkmeans.algorithms.alternation import Iterate
-from linkmeans.algorithms.gaussians import check_matrices
-from linkmeans.algorithms.inference.field import Field
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.mpck import mpck_steps
+from linkmeans.algorithms.mixtures.alternation import Iterate
+from linkmeans.algorithms.mixtures.gaussians import check_matrices
+from linkmeans.algorithms.mixtures.inference.field import Field
+from linkmeans.algorithms.mixtures.mpck import mpck_steps
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
 from linkmeans.estimators.alternating import AlternatingEstimator

@@ -7,7 +7,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from linkmeans.data.arrays import Floats, in_order_of_appearance
-from linkmeans.models.cuts import centroids
+from linkmeans.models.step_lengths import centroids
 
 
 @dataclass(frozen=True)

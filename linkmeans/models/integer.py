@@ -6,8 +6,8 @@ from typing import Any
 import pyomo.environ as pyo
 
 from linkmeans.data.problem import Problem
-from linkmeans.models.inputs import cost_ceiling, in_units, single_rows
-from linkmeans.models.rows import (
+from linkmeans.models.coefficients import cost_ceiling, in_units, single_rows
+from linkmeans.models.components import (
     add_soft_links,
     add_symmetry_rows,
     assignment_model,

@@ -18,9 +18,9 @@ from linkmeans.data.arrays import Bools, Floats
 from linkmeans.data.closures import Closures
 from linkmeans.data.limits import check_size
 from linkmeans.data.problem import Problem
-from linkmeans.models.inputs import cost_ceiling
+from linkmeans.models.coefficients import cost_ceiling
+from linkmeans.models.components import add_soft_links, add_symmetry_rows, weighted_sum
 from linkmeans.models.reduced import closure_region
-from linkmeans.models.rows import add_soft_links, add_symmetry_rows, weighted_sum
 
 MAX_MILP_SIZE = 1_000_000  # variables and rows
 

@@ -3,9 +3,9 @@
 import pyomo.environ as pyo
 
 from linkmeans.data.problem import Problem
-from linkmeans.models.inputs import in_units, least_penalty
+from linkmeans.models.coefficients import in_units, least_penalty
+from linkmeans.models.components import assignment_model, check_model_size
 from linkmeans.models.relaxed import add_sse
-from linkmeans.models.rows import assignment_model, check_model_size
 
 
 def reduced_relaxation(problem: Problem) -> pyo.ConcreteModel:

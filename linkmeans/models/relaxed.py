@@ -6,8 +6,8 @@ import pyomo.environ as pyo
 
 from linkmeans.data.arrays import squared_norms
 from linkmeans.data.problem import Problem
+from linkmeans.models.components import add_soft_links, weighted_sum
 from linkmeans.models.integer import row_region
-from linkmeans.models.rows import add_soft_links, weighted_sum
 
 # Added to n_j, it changes no other quotient and makes an empty cluster's centroid 0, as in (2).
 _NOTHING = 1e-300

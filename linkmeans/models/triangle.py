@@ -12,9 +12,9 @@ import numpy as np
 import pyomo.environ as pyo
 
 from linkmeans.data.problem import Problem
-from linkmeans.models.inputs import cost_ceiling, in_units, refuse_soft_links
+from linkmeans.models.coefficients import cost_ceiling, in_units, refuse_soft_links
+from linkmeans.models.components import check_model_size, pair_set, weighted_sum
 from linkmeans.models.milp import add_dominance_rows, may_pair, pair_costs
-from linkmeans.models.rows import check_model_size, pair_set, weighted_sum
 
 _VIOLATION = 1e-7  # the solvers' own tolerance on a row
 

@@ -1,15 +1,6 @@
 """Plots, the HTML report and terminal output, drawn from plain results."""
 
-from linkmeans._lazy import lazy_names
+import lazy_loader
 
-_HOMES = {
-    "link_costs": "report",
-    "plot_clusters": "plots",
-    "plot_convergence": "plots",
-    "plot_link_costs": "plots",
-    "plot_profiles": "plots",
-    "write_report": "report",
-}
-
-__all__ = list(_HOMES)
-__getattr__ = lazy_names(__name__, _HOMES)
+# The public names are listed in __init__.pyi. Tools read them there, and each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from linkmeans.algorithms.link_costs import LinkCost
+from linkmeans.algorithms.diagnostics.link_costs import LinkCost
 from linkmeans.data.errors import listing
 from linkmeans.data.io.inputs import Inputs
 from linkmeans.data.problem import Problem

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linkmeans.algorithms.link_costs import LinkCost
+from linkmeans.algorithms.diagnostics.link_costs import LinkCost
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.files import require_extra
 from linkmeans.data.metric import in_metric

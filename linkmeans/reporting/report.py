@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from linkmeans.algorithms.link_costs import LinkCost, link_costs
+from linkmeans.algorithms.diagnostics.link_costs import LinkCost, link_costs
 from linkmeans.data.arrays import Floats, group_means
 from linkmeans.data.files import require_extra
 from linkmeans.data.problem import Problem

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from linkmeans.algorithms.link_costs import LinkCost
+from linkmeans.algorithms.diagnostics.link_costs import LinkCost
 from linkmeans.data.arrays import Ints, distinct_pairs
 from linkmeans.data.errors import listing
 from linkmeans.data.problem import Problem

@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from linkmeans.algorithms.milp import bound_by_triangles, solve_integer_program, solve_milp
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.starts import first_clustering
-from linkmeans.algorithms.tuy import tuy
+from linkmeans.algorithms.exact.solver_proofs import (
+    bound_by_triangles,
+    solve_integer_program,
+    solve_milp,
+)
+from linkmeans.algorithms.local.starts import first_clustering
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.tuy.cutting_loop import tuy
 from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
 from linkmeans.data.limits import check_size
 from linkmeans.data.problem import Problem

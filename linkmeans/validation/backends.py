@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.tuy import tuy
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.tuy.cutting_loop import tuy
 from linkmeans.data.limits import check_size
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.estimators.base import check_number, make_rng
-from linkmeans.models.cuts import Vertex
-from linkmeans.models.cutting import add_cut, full_cut_lp, set_objective
-from linkmeans.models.rows import assignment_size
+from linkmeans.models.components import assignment_size
+from linkmeans.models.cut_model import add_cut, full_cut_lp, set_objective
 from linkmeans.models.solver import Backend, installed_solvers
+from linkmeans.models.step_lengths import Vertex
 
 TOLERANCE = 1e-6  # relative, on LP values
 MAX_LP_SIZE = 60_000  # variables and rows

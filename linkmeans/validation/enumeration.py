@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkmeans.algorithms.compiled import kernel
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.runtime.compiled import kernel
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.problem import Problem

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from linkmeans import ConstrainedKMeans, Problem
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.validation import enumerate_optimum
 
 TINY = [[0], [1e-200], [2e-200], [9e-200], [1]]

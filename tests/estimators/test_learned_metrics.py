@@ -47,7 +47,7 @@ def test_mmc_reaches_the_maximum_within_its_proved_gap(seed):
 def test_mmc_samples_the_pairs_of_large_classes_evenly(monkeypatch):
     labels = sample_labels(SPECIES, 0.8, 0)
     whole = MMC().fit(IRIS, partial_labels=labels).metric_
-    monkeypatch.setattr("linkmeans.algorithms.learned_metrics._MOST_IMPLIED_PAIRS", 1000)
+    monkeypatch.setattr("linkmeans.algorithms.metric_learning.learners._MOST_IMPLIED_PAIRS", 1000)
     sampled = MMC().fit(IRIS, partial_labels=labels).metric_
     assert 0 < np.linalg.norm(sampled - whole) < 0.05 * np.linalg.norm(whole)
 

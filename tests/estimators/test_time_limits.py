@@ -21,10 +21,14 @@ from linkmeans import (
     MPCKMeans,
     find_exemplars,
 )
-from linkmeans.algorithms import coherence, descent, exemplars, fuzzy, moves, pieces, starts
-from linkmeans.algorithms.gaussians import Gaussians
-from linkmeans.algorithms.inference.field import Field
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.exemplars import coherence
+from linkmeans.algorithms.exemplars import selectors as exemplars
+from linkmeans.algorithms.local import descent, moves, starts
+from linkmeans.algorithms.mixtures import fuzzy
+from linkmeans.algorithms.mixtures.gaussians import Gaussians
+from linkmeans.algorithms.mixtures.inference.field import Field
+from linkmeans.algorithms.runtime import pieces
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.problem import Problem
 from linkmeans.validation import sample_pairs
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Problem, models
-from linkmeans.algorithms.descent import Descent
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.models.cuts import Vertex, scores
-from linkmeans.models.cutting import cut_lp_of_run
+from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.models.cut_model import cut_lp_of_run
+from linkmeans.models.step_lengths import Vertex, scores
 from linkmeans.validation import enumerate_optimum
 from tests.backends import blobs
 

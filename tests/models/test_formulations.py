@@ -3,8 +3,8 @@ import pyomo.environ as pyo
 import pytest
 
 from linkmeans import Problem, models
-from linkmeans.algorithms.descent import Descent
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.models import load_labels, objective_value, violated_rows
 from linkmeans.validation import enumerate_optimum
 from tests.backends import tiny_problems

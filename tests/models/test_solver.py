@@ -14,8 +14,8 @@ import pyomo.environ as pyo
 import pytest
 
 from linkmeans import ConstrainedKMeans, Problem, models
-from linkmeans.models.colouring import colour_exactly
-from linkmeans.models.cutting import add_cut
+from linkmeans.models.cut_model import add_cut
+from linkmeans.models.graph_colouring import colour_exactly
 from linkmeans.models.solver import Backend, SolverError
 from linkmeans.models.solver.guards import taking_turn
 from linkmeans.models.solver.stopping import call_in_child

@@ -9,10 +9,10 @@ from typing import Protocol
 
 import numpy as np
 
-from linkmeans.algorithms.descent import Clock
 from linkmeans.algorithms.exact.relaxation import Iterate, Proof, Relaxation, Scale
 from linkmeans.algorithms.exact.rounding import apart_matrix, doubts, round_to_labels
 from linkmeans.algorithms.exact.subproblems import decide, sse, take
+from linkmeans.algorithms.local.descent import Clock
 from linkmeans.data.arrays import Ints
 from linkmeans.data.certificate import MAX_LEAF_CELLS, MAX_LEAVES, Leaf
 from linkmeans.data.closures import Closures

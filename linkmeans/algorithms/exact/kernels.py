@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linkmeans.algorithms.compiled import kernel
+from linkmeans.algorithms.runtime.compiled import kernel
 from linkmeans.data.arrays import Floats, Ints
 
 RAYS = 4  # the most closures that a star has beside its centre

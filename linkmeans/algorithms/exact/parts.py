@@ -7,13 +7,13 @@ from itertools import groupby, islice
 import joblib
 import numpy as np
 
+from linkmeans.algorithms.exact.anticlustering import SLACK, deal
 from linkmeans.algorithms.exact.branching import Goal
-from linkmeans.algorithms.exact.dealing import SLACK, deal
 from linkmeans.algorithms.exact.relaxation import Iterate, Relaxation, Scale, seconds_to_finish
 from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import sse, take
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.workers import Deadline
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.workers import Deadline
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.certificate import MAX_BYTES, MAX_LEAVES, MAX_PART_SIZE, Part
 from linkmeans.data.closures import Closures

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkmeans.algorithms.descent import Descent
 from linkmeans.algorithms.exact.branching import Tree
 from linkmeans.algorithms.exact.parts import LARGEST, Split
 from linkmeans.algorithms.exact.relaxation import Scale, seconds_to_finish
 from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import merge_implied, take
-from linkmeans.algorithms.monitor import Monitor
+from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Ints
 from linkmeans.data.certificate import MAX_PART_SIZE, Certificate, Part
 from linkmeans.data.problem import Problem

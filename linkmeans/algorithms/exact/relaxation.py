@@ -13,10 +13,10 @@ from scipy import sparse
 from scipy.linalg import eigvalsh
 from scipy.spatial.distance import pdist, squareform
 
-from linkmeans.algorithms.descent import Clock
 from linkmeans.algorithms.exact import kernels
 from linkmeans.algorithms.exact.spectral import Spectrum, deflate
 from linkmeans.algorithms.exact.subproblems import residuals
+from linkmeans.algorithms.local.descent import Clock
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.certificate import Leaf
 from linkmeans.data.closures import Closures

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs, norm, qr
 
 from linkmeans.algorithms.exact.kernels import fill_trace
-from linkmeans.algorithms.workers import thread_pools
+from linkmeans.algorithms.runtime.workers import thread_pools
 
 _LARGEST_CROWD = 400
 _CROWD = 0.08  # of the spectrum's width below τ

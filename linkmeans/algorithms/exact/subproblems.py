@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkmeans.algorithms.graphs import two_sides
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs, group_means, squared_norms
 from linkmeans.data.closures import Closures
+from linkmeans.data.graphs import two_sides
 
 
 def merge(closures: Closures, into: Ints) -> Closures:

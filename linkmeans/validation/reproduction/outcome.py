@@ -61,7 +61,7 @@ class Reproduction:
 
     def save(self, folder: str | Path) -> None:
         """Write the CSV files, ``report.html`` and, if matplotlib is installed, the plots."""
-        from linkmeans.reporting.reproduction import write_report
+        from linkmeans.validation.reproduction.comparison_page import write_report
 
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)

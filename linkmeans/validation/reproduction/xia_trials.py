@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from linkmeans.algorithms.monitor import Monitor
-from linkmeans.algorithms.starts import first_clustering
+from linkmeans.algorithms.local.starts import first_clustering
+from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.datasets import Dataset
 from linkmeans.data.problem import Problem
 from linkmeans.estimators.kmeans import ConstrainedKMeans

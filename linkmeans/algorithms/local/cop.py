@@ -1,0 +1,114 @@
+"""COP-kmeans (Wagstaff, Cardie, Rogers and Schroedl, 2001), the baseline of both papers."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linkmeans.algorithms.local.assignment import Assigner
+from linkmeans.algorithms.local.starts import closure_costs, first_clustering
+from linkmeans.algorithms.runtime.compiled import kernel
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.pieces import checkpoint, until
+from linkmeans.data.arrays import Floats, Ints, squared_norms
+from linkmeans.data.closures import Closures
+from linkmeans.data.graphs import adjacency
+from linkmeans.data.metric import in_metric
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result, StopReason
+from linkmeans.models.coefficients import refuse_soft_links
+from linkmeans.models.step_lengths import centroids
+
+if TYPE_CHECKING:
+    from linkmeans.models.solver import Backend
+
+MAX_PASSES = 300
+
+
+def cop_kmeans(
+    problem: Problem,
+    monitor: Monitor,
+    rng: np.random.Generator,
+    *,
+    init: Any = "k-means++",
+    backend: "Backend | None" = None,
+) -> Result:
+    """Give each row in turn the nearest centre that breaks no link, move the centres, and repeat.
+
+    So a closure follows its first row. Where the original gives up, because a row has no cluster
+    left, the pass is made by ``Assigner`` instead. A pass can raise the SSE, so the run ends when
+    a clustering recurs, and returns the best one that it met.
+    """
+    refuse_soft_links(problem, "COP-kmeans")
+    closures, k = problem.closures, problem.n_clusters
+    leaders = _first_rows(problem)
+    links = adjacency(closures.cannot_link, len(closures))
+    assigner = Assigner(problem.constraints, k, rng, monitor, backend)
+    best = labels = first_clustering(problem, init, rng, monitor, backend)
+    least, seen = np.inf, set()
+    centres = np.zeros((k, problem.n_features))
+    reason: StopReason = "time_limit"
+    try:
+        with until(monitor):
+            for _ in range(MAX_PASSES):
+                filled = np.bincount(labels, closures.weights, k) > 0
+                centres[filled] = centroids(closures, labels)[filled]
+                sse = _sse(closures, centres, labels)
+                if sse < least:
+                    best, least = labels, sse
+                monitor.record("pass", least, sse=sse)
+                seen.add(hash(labels.tobytes()))
+                distances = closure_costs(leaders, centres, slice(None))
+                checkpoint()
+                chosen = distances.argmin(axis=1)
+                if not _keep_links(chosen, distances, links.first_link, links.partner):
+                    chosen = assigner(closure_costs(closures, centres, slice(None)), labels)
+                labels = chosen
+                if hash(labels.tobytes()) in seen:
+                    reason = "converged"
+                    break
+            else:
+                reason = "max_iter"
+    except KeyboardInterrupt:
+        reason = "interrupted"
+    return monitor.result("cop", problem, closures.expand(best), reason)
+
+
+def _sse(closures: Closures, centres: Floats, labels: Ints) -> float:
+    """(26), with each closure measured in its own cluster's metric."""
+    own = labels % len(closures.means), np.arange(len(labels))
+    distances = squared_norms(closures.means[own] - centres[labels])
+    return float((closures.weights * distances + closures.scatter[own]).sum())
+
+
+def _first_rows(problem: Problem) -> Closures:
+    """Each closure as its first row alone, or its first heaviest one if the weights differ."""
+    closures, weights = problem.closures, problem.sample_weight
+    by_weight = np.argsort(-weights, kind="stable")
+    rows = by_weight[np.unique(closures.of_row[by_weight], return_index=True)[1]]
+    points = problem.X[rows] - problem.origin
+    return replace(
+        closures,
+        weights=np.ones(len(rows)),
+        means=in_metric(points, problem.factors),
+        scatter=np.zeros_like(closures.scatter),
+    )
+
+
+@kernel
+def _keep_links(
+    labels: Ints, distances: Floats, first_link: Ints, partner: NDArray[np.int32]
+) -> bool:
+    """Move each closure in turn to the nearest cluster that no earlier partner has taken."""
+    for closure in range(len(labels)):
+        row = distances[closure]
+        for link in range(first_link[closure], first_link[closure + 1]):
+            if partner[link] < closure:
+                row[labels[partner[link]]] = np.inf
+        for cluster in range(len(row)):
+            if row[cluster] < row[labels[closure]]:
+                labels[closure] = cluster
+        if row[labels[closure]] == np.inf:
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""Metrics that are learned from the links."""

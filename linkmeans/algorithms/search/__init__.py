@@ -1,0 +1,1 @@
+"""The default method: a memetic search over local minima."""

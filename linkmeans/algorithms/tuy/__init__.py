@@ -1,0 +1,1 @@
+"""Tuy's concavity cuts, as Xia (2008) adapts them to clustering."""

@@ -1,0 +1,180 @@
+"""Tuy's cutting algorithm, as Xia adapts it to clustering in section 4."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from linkmeans.algorithms.local.assignment import Assigner
+from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.local.starts import first_clustering
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.tuy.remaining_region import CutRegion
+from linkmeans.algorithms.tuy.uncut_point import round_uncut
+from linkmeans.data.arrays import Floats, Ints, in_order_of_appearance
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result, StopReason, relative_gap
+from linkmeans.models.coefficients import refuse_soft_links
+from linkmeans.models.cut_model import proves_in_binaries
+from linkmeans.models.reliability import MAX_WEIGHT_RATIO, less_rounding, weight_ratio
+from linkmeans.models.solver import Backend
+from linkmeans.models.step_lengths import Vertex
+
+_NOISE = 1e-12  # relative; a smaller gain is the same partition, summed in another order
+_NEGLIGIBLE_GAP = 1e-9  # Rounding errors up to this share of the SSE count as none.
+_WIDEST_GAP = 1e-4  # that they may leave in a proof: the exact method's default tolerance
+_FEW_CLOSURES = 30  # up to which a failed rounding falls back on (25) with binary variables
+
+
+def tuy(
+    problem: Problem,
+    monitor: Monitor,
+    rng: np.random.Generator,
+    *,
+    init: Any = "k-means++",
+    backend: Backend | None = None,
+    max_cuts: int | None = 21,
+    max_stalled_cuts: int | None = 8,
+) -> Result:
+    """Descend, cut off the local minimum, and descend again from beyond the cut.
+
+    The default limits are the paper's. With both None, the run goes on to a proof.
+    """
+    refuse_soft_links(problem, "Tuy's method")
+    proof = max_cuts is None and max_stalled_cuts is None
+    backend = backend or Backend()
+    backend.require(integer=proof)
+    run = _Run(problem, monitor, rng, backend, proof)
+    with run.timing("search"):
+        start = first_clustering(problem, init, rng, monitor, backend)
+    run.best = start
+    try:
+        reason = run.cut_and_descend(start, max_cuts, max_stalled_cuts)
+    except TimeoutError:
+        reason = "time_limit"
+    except KeyboardInterrupt:
+        reason = "interrupted"
+    return run.result(reason)
+
+
+class _Run:
+    """The state of one run: the region that is left, and the incumbent with its SSE γ."""
+
+    best: Ints
+
+    def __init__(
+        self,
+        problem: Problem,
+        monitor: Monitor,
+        rng: np.random.Generator,
+        backend: Backend,
+        proof: bool,
+    ) -> None:
+        self.problem, self.closures, self.monitor = problem, problem.closures, monitor
+        self.region = CutRegion(problem, backend, monitor, proof and proves_in_binaries(problem))
+        self.falls_back = proof or (len(self.closures) <= _FEW_CLOSURES and backend.solves_integers)
+        self.descent = Descent(self.closures)
+        self.assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor, backend)
+        self.gamma = np.inf
+        self.cuts: list[tuple[Ints, float]] = []
+        self.timings = dict.fromkeys(("search", "cuts", "pyomo"), 0.0)
+
+    def cut_and_descend(
+        self, start: Ints, max_cuts: int | None, max_stalled_cuts: int | None
+    ) -> StopReason:
+        centre = self.descend(start)
+        self.monitor.record("descent", self.gamma, sse=self.gamma)
+        stalled = 0
+        while self.gamma > 0 and self.problem.n_clusters > 1:
+            if self.monitor.expired:
+                return "time_limit"
+            if len(self.cuts) == max_cuts:
+                return "max_cuts"
+            if stalled == max_stalled_cuts:
+                return "max_stalled_cuts"
+            before = self.gamma
+            with self.timing("cuts"):
+                vertex = Vertex(self.closures, centre)
+                # A better neighbour would score exactly 1, and so escape the stop test.
+                self.offer(*vertex.best_neighbour())
+                gamma, cut = self.gamma, vertex.cut(self.gamma)
+            with self.timing("pyomo"):
+                farthest = self.region.cut_off(cut)
+            try:
+                beyond = self.uncut_clustering(farthest.point, centre)
+                if isinstance(beyond, str):
+                    return beyond
+                centre = self.descend(beyond)
+            finally:
+                self.cuts.append((vertex.labels, gamma))
+                self.monitor.record("cut", self.gamma, sse=vertex.sse, lp_value=farthest.value)
+            stalled = stalled + 1 if self.gamma == before else 0
+        return "proved"
+
+    def descend(self, start: Ints) -> Ints:
+        """Find a local minimum over the region, and return the vertex at which to cut next."""
+        with self.timing("search"):
+            labels, sse = self.descent.run(start, self.monitor, self.region.cuts)
+        self.offer(labels, sse)
+        if self.region.binary and self.closures.shared_metric:
+            labels = in_order_of_appearance(labels)
+        # Cutting at a point that is gone already would make no progress.
+        return start if self.region.excludes(labels) else labels
+
+    def uncut_clustering(self, point: Floats | None, centre: Ints) -> Ints | StopReason:
+        """A clustering near the optimum ``point`` of (25) that no cut excludes, or why not."""
+        if point is not None and not self.region.binary:
+            with self.timing("search"):
+                labels = round_uncut(point, self.region.cuts, self.closures, self.assigner, centre)
+            if labels is not None:
+                return labels
+            if self.monitor.expired:
+                return "time_limit"
+            if not self.falls_back:
+                return "no_uncut_point"
+            with self.timing("pyomo"):
+                point = self.region.integer_point()
+        return "proved" if point is None else point.argmax(axis=1)
+
+    def offer(self, labels: Ints, sse: float) -> None:
+        if sse < _NOISE**2 * self.closures.total:  # Only the raw rows can show that it is zero.
+            sse = self.problem.sse(self.closures.expand(labels))
+        if sse < self.gamma * (1 - _NOISE):
+            self.best, self.gamma = labels, sse
+
+    @contextmanager
+    def timing(self, part: str) -> Iterator[None]:
+        start = self.monitor.seconds
+        try:
+            yield
+        finally:
+            self.timings[part] += self.monitor.seconds - start
+
+    def result(self, reason: StopReason) -> Result:
+        labels, solver = self.closures.expand(self.best), self.region.solver_seconds
+        timings = self.timings | {"pyomo": max(self.timings["pyomo"] - solver, 0), "solver": solver}
+        fields: dict[str, Any] = {"cuts": self.cuts, "timings": timings}
+        if reason == "proved":
+            bound = self.proved_bound(self.problem.sse(labels))
+            if bound is None:
+                reason = "no_uncut_point"
+                warnings.warn(
+                    "No bound is claimed: the cuts left nothing, but the weights or the rows are "
+                    "too far apart for them to be accurate.",
+                    stacklevel=2,
+                )
+            else:
+                fields |= {"status": "optimal", "lower_bound": bound, "bound_source": "solver"}
+        return self.monitor.result("tuy", self.problem, labels, reason, **fields)
+
+    def proved_bound(self, sse: float) -> float | None:
+        """The bound, once nothing is left beside the incumbent; None if the cuts are unreliable."""
+        if sse == 0 or self.problem.n_clusters == 1:
+            return sse
+        bound = less_rounding(self.problem, sse)
+        gap = relative_gap(sse, bound)
+        if gap > _WIDEST_GAP or weight_ratio(self.problem) > MAX_WEIGHT_RATIO:
+            return None
+        return sse if gap <= _NEGLIGIBLE_GAP else bound

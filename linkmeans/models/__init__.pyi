@@ -1,0 +1,17 @@
+from .audit import load_labels as load_labels
+from .audit import objective_value as objective_value
+from .audit import violated_rows as violated_rows
+from .cut_model import cut_lp as cut_lp
+from .cut_model import cut_lp_of_run as cut_lp_of_run
+from .export import model_outline as model_outline
+from .export import model_text as model_text
+from .export import write_model as write_model
+from .graph_colouring import colouring_model as colouring_model
+from .integer import integer_program as integer_program
+from .milp import exact_milp as exact_milp
+from .reduced import reduced_relaxation as reduced_relaxation
+from .relaxed import relaxation as relaxation
+from .solver import Backend as Backend
+from .solver import SolverError as SolverError
+from .solver import installed_solvers as installed_solvers
+from .triangle import triangle_lp as triangle_lp
