@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from linkmeans import InfeasibleConstraintsError, Problem
-from linkmeans.algorithms.exact import prove
+from linkmeans.algorithms.exact.proof import prove
 from linkmeans.algorithms.exact.solver_proofs import (
     bound_by_triangles,
     solve_integer_program,

@@ -9,6 +9,7 @@ from .algorithms.solve import solve as solve
 from .data.constraints import Constraints as Constraints
 from .data.datasets import load_dataset as load_dataset
 from .data.errors import InfeasibleConstraintsError as InfeasibleConstraintsError
+from .data.errors import Interrupted as Interrupted
 from .data.errors import NoClusteringFoundError as NoClusteringFoundError
 from .data.io.inputs import read_files as read_files
 from .data.problem import Problem as Problem

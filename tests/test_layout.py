@@ -21,7 +21,7 @@ def imported_names(path):
 
 def test_a_folder_imports_only_from_those_before_it():
     for place, folder in enumerate(ORDER):
-        allowed = {"_lazy", *ORDER[: place + 1]}
+        allowed = set(ORDER[: place + 1])
         for path in (PACKAGE / folder).rglob("*.py"):
             ours = [name for name in imported_names(path) if name.startswith("linkmeans.")]
             assert {name.split(".")[1] for name in ours} <= allowed, path

@@ -76,8 +76,10 @@ def check(
 
 
 def _compare(problem: "Problem", as_json: bool, options: dict[str, Any]) -> bool:
+    from linkmeans.algorithms.runtime.progress import progress
     from linkmeans.data.errors import NoClusteringFoundError
-    from linkmeans.reporting.terminal import print_json, print_table, progress, say, show
+    from linkmeans.data.wording import show
+    from linkmeans.reporting.terminal import print_json, print_table, say
     from linkmeans.validation.agreement import cross_check
 
     with progress("check") as on_route:
@@ -115,8 +117,10 @@ def _compare(problem: "Problem", as_json: bool, options: dict[str, Any]) -> bool
 def _grade(
     inputs: "Inputs", k: int | None, path: Path, as_json: bool, options: dict[str, Any]
 ) -> bool:
+    from linkmeans.algorithms.runtime.progress import progress
     from linkmeans.data.io.labels_file import read_labels
-    from linkmeans.reporting.terminal import print_json, print_table, progress, say, show_gap
+    from linkmeans.data.wording import show_gap
+    from linkmeans.reporting.terminal import print_json, print_table, say
     from linkmeans.validation.grading import grade_labels
 
     labels = read_labels(path, inputs)

@@ -108,9 +108,10 @@ def cluster(
         raise ValueError("--certificate needs --method exact, the method that gives a proof.")
     inputs = load(source, out, report, certificate, quiet=not as_json)
 
+    from linkmeans.algorithms.runtime.progress import progress
     from linkmeans.data.io.writing import check_writable
     from linkmeans.reporting import answer
-    from linkmeans.reporting.terminal import print_json, progress, say, warn
+    from linkmeans.reporting.terminal import print_json, say, warn
 
     if not as_json:
         say("\n".join([*inputs.account(), ""]))
@@ -210,8 +211,8 @@ def _write_report(
     path: Path, inputs: "Inputs", problem: "Problem", result: "Result"
 ) -> list["LinkCost"]:
     from linkmeans.algorithms.diagnostics.link_costs import link_costs
+    from linkmeans.algorithms.runtime.progress import progress
     from linkmeans.reporting.report import write_report
-    from linkmeans.reporting.terminal import progress
 
     with progress("report"):
         costs = link_costs(problem, result, quick=result.stop_reason == "interrupted")

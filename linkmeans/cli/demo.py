@@ -9,7 +9,7 @@ from linkmeans.cli.options import json_option, seed_option, solver_option
 if TYPE_CHECKING:
     from linkmeans.data.problem import Problem
 
-_METHODS = {"cop": "COP-kmeans", "tuy": "Tuy's cuts", "search": "Search", "exact": "Exact"}
+_TITLES = {"cop": "COP-kmeans", "tuy": "Tuy's cuts", "search": "Search", "exact": "Exact"}
 _ITEMS = 44, 26  # must-linked and cannot-linked rows, two to a link
 
 
@@ -30,22 +30,21 @@ def iris_problem(seed: int, k: int | None = None) -> tuple["Problem", Any]:
 @json_option
 def demo(solver: str, seed: int, as_json: bool) -> None:
     """Cluster iris by COP-kmeans, Tuy's cuts, the search and a proof. Needs no files."""
-    from linkmeans.estimators.kmeans import ConstrainedKMeans
+    from linkmeans.algorithms.solve import solve
+    from linkmeans.data.wording import show, show_gap
     from linkmeans.models.solver import Backend
-    from linkmeans.reporting.terminal import print_json, print_table, progress, say, show, show_gap
+    from linkmeans.reporting.terminal import print_json, print_table, say
     from linkmeans.validation import adjusted_rand, verify_certificate
 
     Backend(solver).require()  # Loading Pyomo now also keeps that out of the times.
     problem, species = iris_problem(seed)
     results = {}
-    for method, title in _METHODS.items():
+    for method in _TITLES:
         options: dict[str, Any] = {"solver": solver} if method == "tuy" else {}
-        with progress(title) as on_step:
-            model = ConstrainedKMeans(
-                problem.n_clusters, method=method, random_state=seed, verbose=on_step, **options
-            )
-            results[method] = model.fit(problem.X, constraints=problem.constraints).result_
-    proof = verify_certificate(problem, results["exact"].certificate)
+        results[method] = solve(problem, method, random_state=seed, verbose=True, **options)
+    certificate = results["exact"].certificate
+    assert certificate is not None
+    proof = verify_certificate(problem, certificate)
 
     lines = {
         method: {
@@ -68,7 +67,7 @@ def demo(solver: str, seed: int, as_json: bool) -> None:
     )
     print_table(
         ["Method", "SSE", "Cuts", "Status", "Stop", "Lower bound", "Adjusted Rand", "Seconds"],
-        [[_METHODS[method], *line.values()] for method, line in lines.items()],
+        [[_TITLES[method], *line.values()] for method, line in lines.items()],
     )
     say(
         f"\nProved: no clustering with these links has an SSE below {show(proof.lower_bound)},"

@@ -132,14 +132,9 @@ def _build(name: str, problem: "Problem", at: "Ints | None", seed: int, symmetry
     if name != "cut_lp":
         return getattr(models, name)(problem)
     if at is None:
-        from linkmeans.algorithms.runtime.monitor import Monitor
-        from linkmeans.algorithms.tuy.cutting_loop import tuy
-        from linkmeans.estimators.base import make_rng
+        from linkmeans.algorithms.solve import solve
 
-        descent = tuy(problem, Monitor(), make_rng(seed), max_cuts=0)
-        if descent.stop_reason == "interrupted":
-            raise KeyboardInterrupt
-        at = descent.labels
+        at = solve(problem, "tuy", max_cuts=0, random_state=seed).labels
     return models.cut_lp(problem, at)
 
 
@@ -156,7 +151,8 @@ def _audit(built: Any, problem: "Problem", labels: "Ints", inputs: "Inputs") -> 
 
 
 def _print_audit(audit: dict[str, Any]) -> None:
-    from linkmeans.reporting.terminal import print_table, say, show
+    from linkmeans.data.wording import show
+    from linkmeans.reporting.terminal import print_table, say
 
     violated = audit["violated"]
     say(f"\nObjective at the labels: {show(audit['objective'])}")

@@ -91,7 +91,8 @@ def _run(
     as_json: bool,
     **options: Any,
 ) -> None:
-    from linkmeans.reporting.terminal import print_json, progress, warn
+    from linkmeans.algorithms.runtime.progress import progress
+    from linkmeans.reporting.terminal import print_json, warn
     from linkmeans.validation.reproduction.comparison_page import print_summary
 
     names = [name for given in datasets for name in given.replace(",", " ").lower().split()]

@@ -57,8 +57,9 @@ def solvers(
     if out and out.suffix.lower() in (".xlsx", ".parquet"):
         raise click.UsageError("--out writes CSV here. End its name in .csv.")
     check_outputs([out])
+    from linkmeans.algorithms.runtime.progress import progress
     from linkmeans.models.solver import INSTALL, Backend
-    from linkmeans.reporting.terminal import print_json, print_table, progress, say
+    from linkmeans.reporting.terminal import print_json, print_table, say
 
     problem = load(source, out).problem(k) if source else None
     versions = {

@@ -56,8 +56,9 @@ def suggest(
 
     import numpy as np
 
+    from linkmeans.algorithms.runtime.progress import progress
     from linkmeans.data.io.writing import check_writable, write_rows
-    from linkmeans.reporting.terminal import print_json, print_table, progress, say, warn
+    from linkmeans.reporting.terminal import print_json, print_table, say, warn
 
     if out:
         check_writable(out, inputs.sheet)

@@ -118,7 +118,8 @@ def _count_values(column: str | None, codes: Any) -> dict[str, Any] | None:
 
 
 def _print_verdict(found: "Verification", stated: dict[str, Any]) -> None:
-    from linkmeans.reporting.terminal import say, show, show_gap
+    from linkmeans.data.wording import show, show_gap
+    from linkmeans.reporting.terminal import say
 
     k = stated["n_clusters"]
     say(f"Verified. The labels keep every constraint, and their SSE is {show(found.sse)}.")

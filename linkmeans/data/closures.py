@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs, group_means, squared_norms
-from linkmeans.data.metric import in_metric
+from linkmeans.data.metric import in_metric, squared_distances
 
 if TYPE_CHECKING:
     from linkmeans.data.problem import Problem
@@ -49,6 +49,28 @@ class Closures:
     def total(self) -> float:
         """The squared distance of all rows from the origin, at its largest over the metrics."""
         return float((squared_norms(self.means) @ self.weights + self.scatter.sum(axis=1)).max())
+
+    def centroids(self, labels: Ints) -> Floats:
+        """(k, d) the centroids (2), each in the coordinates of its own metric."""
+        return group_means(self._own(self.means, labels), self.weights, labels, self.n_clusters)
+
+    def residuals(self, labels: Ints) -> Floats:
+        """(m, d) each closure's mean, seen from the centroid of its cluster."""
+        return self._own(self.means, labels) - self.centroids(labels)[labels]
+
+    def sse(self, labels: Ints) -> float:
+        """The objective of (26) at a clustering."""
+        between = self.weights @ squared_norms(self.residuals(labels))
+        return float(between + self._own(self.scatter, labels).sum())
+
+    def costs(self, centres: Floats, which: Ints | slice) -> Floats:
+        """What each of the closures ``which`` costs at each fixed centre: the sides of (18)."""
+        distances = squared_distances(self.means[:, which], centres)
+        return self.weights[which, None] * distances + self.scatter[:, which].T
+
+    def _own(self, by_metric: Floats, labels: Ints) -> Floats:
+        """Of each closure's values in all metrics, those in the metric of its cluster."""
+        return by_metric[0] if self.shared_metric else by_metric[labels, np.arange(len(self))]
 
     def expand(self, labels: Ints) -> Ints:
         """Labels of the rows, from labels of the closures."""

@@ -1,6 +1,7 @@
 """What the user knows about the rows: hard links, groups, partial labels and soft links."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -12,10 +13,17 @@ import pandas as pd
 from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs
 from linkmeans.data.errors import InfeasibleConstraintsError, Pair
 from linkmeans.data.limits import MAX_CANNOT_LINKS, check_size
-from linkmeans.data.links import label_links, parse_links, parse_soft_links, stars
+from linkmeans.data.links import parse_labels, parse_links, parse_soft_links, stars
 from linkmeans.data.row_names import RowNames
 
-LINK_KEYWORDS = ("must_link", "cannot_link", "partial_labels", "soft_must_link", "soft_cannot_link")
+_PARSERS: dict[str, Callable[[Any, RowNames, str], Any]] = {
+    "must_link": parse_links,
+    "cannot_link": parse_links,
+    "partial_labels": parse_labels,
+    "soft_must_link": parse_soft_links,
+    "soft_cannot_link": parse_soft_links,
+}
+LINK_KEYWORDS = tuple(_PARSERS)
 
 
 class Constraints:
@@ -46,22 +54,35 @@ class Constraints:
         soft_must_link: Any = None,
         soft_cannot_link: Any = None,
     ) -> None:
-        self.rows = rows = RowNames.given_as(rows)
-        self.n_rows = n_rows = rows.count
-        partial_labels = rows.align(partial_labels, "partial_labels", partial=True)
-        same_label, one_per_label = label_links(partial_labels, n_rows)
-        self.must_link = stars([*parse_links(must_link, rows, "must_link"), same_label])
-        self.cannot_groups = parse_links(cannot_link, rows, "cannot_link")
+        self.rows = RowNames.given_as(rows)
+        self.n_rows = self.rows.count
+        given = {
+            "must_link": must_link,
+            "cannot_link": cannot_link,
+            "partial_labels": partial_labels,
+            "soft_must_link": soft_must_link,
+            "soft_cannot_link": soft_cannot_link,
+        }
+        self._combine(self._parse(given))
+
+    def _parse(self, links: dict[str, Any]) -> dict[str, Any]:
+        return {kind: _PARSERS[kind](given, self.rows, kind) for kind, given in links.items()}
+
+    def _combine(self, by_kind: dict[str, Any]) -> None:
+        """Set the attributes from each kind's links, which are kept for ``replace``."""
+        self._by_kind = by_kind
+        same_label, one_per_label = by_kind["partial_labels"]
+        self.must_link = stars([*by_kind["must_link"], same_label])
+        self.cannot_groups: list[Ints] = list(by_kind["cannot_link"])
         if len(one_per_label) > 1:
             self.cannot_groups.append(one_per_label[None])
 
-        together = parse_soft_links(soft_must_link, rows, "soft_must_link")
-        apart = parse_soft_links(soft_cannot_link, rows, "soft_cannot_link")
+        together, apart = by_kind["soft_must_link"], by_kind["soft_cannot_link"]
         self.soft_pairs: Ints = np.concatenate([together[0], apart[0]])
         self.soft_weights: Floats = np.concatenate([together[1], apart[1]])
         self.soft_together: Bools = np.arange(len(self.soft_pairs)) < len(together[0])
 
-        self.first_rows, self.closure_of = _closures(self.must_link, n_rows)
+        self.first_rows, self.closure_of = _closures(self.must_link, self.n_rows)
         self._refuse_contradiction()
 
     @classmethod
@@ -84,6 +105,20 @@ class Constraints:
         if not rows.index.is_unique:
             raise ValueError("X repeats index labels, so it has other rows than constraints.")
         return constraints[order]
+
+    def replace(self, **links: Any) -> "Constraints":
+        """The same constraints with other links of some kinds, given as to the constructor."""
+        if not links:
+            return self
+        changed = Constraints(self.rows)
+        changed._combine(self._by_kind | self._parse(links))
+        return changed
+
+    def by_position(self) -> "Constraints":
+        """The same links, without the rows' labels."""
+        nameless = copy(self)
+        nameless.rows = RowNames(self.n_rows)
+        return nameless
 
     @property
     def n_closures(self) -> int:

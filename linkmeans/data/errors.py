@@ -1,4 +1,4 @@
-"""The two ways in which a fit can end without a clustering."""
+"""The ways in which a fit can end without returning a clustering."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -59,6 +59,17 @@ class InfeasibleConstraintsError(ValueError):
 
 class NoClusteringFoundError(RuntimeError):
     """Time ran out before any valid clustering was found. One may still exist."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a run. Its ``result`` holds the best clustering until then."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__()
+        self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.result,)
 
 
 def listing(items: list[str], most: int = 8) -> str:

@@ -47,3 +47,15 @@ def two_sides(pairs: Ints, n_nodes: int) -> tuple[Ints, Ints] | None:
     if (this == other).any():
         return None
     return np.minimum(this, other), (this > other).astype(np.int64)
+
+
+def greedy_clique(pairs: Ints, priority: np.ndarray) -> list[int]:
+    """Nodes that are all linked to each other: each is the one of most ``priority`` that fits."""
+    links = adjacency(pairs, len(priority))
+    clique, candidates = [], np.flatnonzero(np.diff(links.first_link))
+    while len(candidates):
+        node = int(candidates[priority[candidates].argmax()])
+        clique.append(node)
+        partners = links.partner[links.first_link[node] : links.first_link[node + 1]]
+        candidates = np.intersect1d(candidates, partners)
+    return clique

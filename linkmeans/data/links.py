@@ -57,6 +57,11 @@ def parse_soft_links(links: Any, rows: RowNames, name: str) -> tuple[Ints, Float
     return pairs, weights
 
 
+def parse_labels(labels: Any, rows: RowNames, name: str) -> tuple[Ints, Ints]:
+    """The ``label_links`` of partial labels."""
+    return label_links(rows.align(labels, name, partial=True), rows.count)
+
+
 def label_codes(partial_labels: Any, n_rows: int) -> Ints:
     """Classes numbered from 0 in order of appearance, and -1 where the label is unknown."""
     if np.ma.isMaskedArray(partial_labels):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from linkmeans.data.arrays import Floats
 from linkmeans.data.ranges import check_square
@@ -56,3 +57,18 @@ def _factor(matrix: Floats) -> Floats:
 def in_metric(vectors: Floats, factors: Floats | None) -> Floats:
     """(g, n, d): the vectors in each metric's coordinates, with g = 1 for a shared metric."""
     return vectors[None] if factors is None else vectors @ factors
+
+
+def centres_in_metric(centres: Floats, factors: Floats | None) -> Floats:
+    """(k, d): each of the k centres in the coordinates of its own cluster's metric."""
+    if factors is None:
+        return centres
+    return (centres[:, None] @ factors)[:, 0]
+
+
+def squared_distances(points: Floats, centres: Floats) -> Floats:
+    """(n, k), from the results of ``in_metric`` and of ``centres_in_metric``."""
+    if len(points) == 1:
+        return cdist(points[0], centres, "sqeuclidean")
+    by_cluster = zip(points, centres, strict=True)
+    return np.hstack([cdist(own, centre[None], "sqeuclidean") for own, centre in by_cluster])

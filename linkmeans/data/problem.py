@@ -1,20 +1,34 @@
 """The validated problem (1): data, number of clusters, metrics and constraints."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 from numbers import Integral
-from typing import Any
+from operator import or_
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.closures import Closures, reduce_to_closures
 from linkmeans.data.constraints import LINK_KEYWORDS, Constraints
+from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.metric import check_metric, in_metric, metric_factors
 from linkmeans.data.ranges import check_ranges
 from linkmeans.data.row_names import RowNames
 
 _LARGEST_VALUE = 1e100  # squares of sums of such values still fit a float
+
+
+class BrokenConstraint(NamedTuple):
+    """A constraint that a clustering does not keep."""
+
+    kind: str  # "must" or "cannot"
+    rows: tuple[int, ...]
+    weight: float | None = None  # of a soft link
+
+    @property
+    def hard(self) -> bool:
+        return self.weight is None
 
 
 class Problem:
@@ -69,17 +83,48 @@ class Problem:
         self.constraints.refuse_groups_above(self.n_clusters)
         check_ranges(self)
 
-    def replace(self, **changes: Any) -> "Problem":
-        """The same problem with some arguments changed. Links that are given replace all links."""
-        arguments: dict[str, Any] = {
-            "X": self.X,
+    def definition(self) -> dict[str, Any]:
+        """Every argument but ``X``. It holds neither rows nor their names, so a model may keep it.
+
+        This is the one place that copies a problem: a new kind of constraint is added here.
+        """
+        return {
             "n_clusters": self.n_clusters,
-            "sample_weight": self.sample_weight,
+            "constraints": self.constraints.by_position(),
+            "sample_weight": None if (self.sample_weight == 1).all() else self.sample_weight,
             "metric": self.metric,
         }
-        if not changes.keys() & LINK_KEYWORDS:
-            arguments["constraints"] = self.constraints
-        return Problem(**arguments | {"rows": self.rows} | changes)
+
+    def replace(self, **changes: Any) -> "Problem":
+        """The same problem with some arguments changed.
+
+        Parameters
+        ----------
+        **changes
+            Arguments of `Problem`. Each kind of link replaces only its own kind, and names rows as
+            this problem's links did. ``constraints`` replaces them all. A new ``X`` holds the same
+            rows in the same order, unless all that speaks of rows is replaced too.
+
+        Returns
+        -------
+        Problem
+
+        Examples
+        --------
+        >>> from linkmeans import Problem
+        >>> problem = Problem([[0], [1], [5]], 2, must_link=[(0, 1)], cannot_link=[(1, 2)])
+        >>> looser = problem.replace(must_link=None, n_clusters=3)
+        >>> looser.n_clusters, len(looser.closures), looser.constraints.cannot_link.tolist()
+        (3, 3, [[1, 2]])
+        """
+        arguments: dict[str, Any] = {"X": self.X, **self.definition()}
+        if np.shape(changes.get("X", self.X))[:1] == (self.n_rows,):
+            arguments["rows"] = self.rows
+        if "constraints" not in changes:
+            links = {kind: changes.pop(kind) for kind in LINK_KEYWORDS if kind in changes}
+            arguments["constraints"] = self.constraints.replace(**links)
+        arguments.update(changes)
+        return Problem(**arguments)
 
     @property
     def shared_metric(self) -> bool:
@@ -88,6 +133,19 @@ class Problem:
     @property
     def has_soft_links(self) -> bool:
         return len(self.constraints.soft_pairs) > 0
+
+    @property
+    def ingredients(self) -> Ingredient:
+        """What the problem holds that a method has to honour."""
+        links = self.constraints
+        present = {
+            Ingredient.HARD_LINKS: len(links.must_link) > 0 or len(links.cannot_groups) > 0,
+            Ingredient.SOFT_LINKS: self.has_soft_links,
+            Ingredient.WEIGHTS: (self.sample_weight != 1).any(),
+            Ingredient.SHARED_METRIC: self.metric is not None and self.shared_metric,
+            Ingredient.METRIC_PER_CLUSTER: not self.shared_metric,
+        }
+        return reduce(or_, (kind for kind in present if present[kind]), Ingredient(0))
 
     @cached_property
     def origin(self) -> Floats:
@@ -146,6 +204,22 @@ class Problem:
                     residuals = residuals @ self.factors[0 if self.shared_metric else cluster]
                 total += float(weights @ squared_norms(residuals))
         return total
+
+    def broken(self, labels: Any) -> list[BrokenConstraint]:
+        """Every constraint that a clustering breaks, the hard ones first."""
+        labels, links = self.check_labels(labels), self.constraints
+        must, cannot = links.broken(labels)
+        found = [BrokenConstraint("must", tuple(pair)) for pair in must.tolist()]
+        found += [BrokenConstraint("cannot", tuple(pair)) for pair in cannot.tolist()]
+        soft = links.broken_soft(labels)
+        for pair, together, weight in zip(
+            links.soft_pairs[soft].tolist(),
+            links.soft_together[soft].tolist(),
+            links.soft_weights[soft].tolist(),
+            strict=True,
+        ):
+            found.append(BrokenConstraint("must" if together else "cannot", tuple(pair), weight))
+        return found
 
     def penalty(self, labels: Ints) -> float:
         """The cost of the soft links that ``labels`` break."""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from linkmeans.data.certificate import Certificate
 
 BOUND_ROUNDING = 1e-7  # relative; a bound further above a real clustering is false
+_SAME_FIGURE = 1e-9  # relative; the same sums may be added in another order
 
 StopReason = Literal[
     "converged",  # the method's own rule: more work is unlikely to pay
@@ -60,6 +61,8 @@ class Result:
     certificate: "Certificate | None" = None
     cuts: list[tuple[Ints, float]] = field(default_factory=list)  # closure labels and γ of each
     timings: dict[str, float] = field(default_factory=dict)  # seconds by part of the method
+    metric: Floats | None = None  # (d, d) or (k, d, d), in which the SSE is measured
+    factors: Floats | None = field(default=None, repr=False)  # of the metric, as in ``Problem``
 
     @classmethod
     def of(cls, problem: Problem, labels: Ints, **fields: Any) -> "Result":
@@ -67,23 +70,21 @@ class Result:
 
         Every method ends here, so this is also where a bound that cannot hold is dropped.
         """
-        links = problem.constraints
-        if any(len(broken) for broken in links.broken(labels)):
+        broken = problem.broken(labels)
+        if any(constraint.hard for constraint in broken):
             raise AssertionError("The labels break a hard constraint. This is a bug in linkmeans.")
-        broken_soft: list[Any] = [
-            (
-                *links.soft_pairs[link].tolist(),
-                "must" if links.soft_together[link] else "cannot",
-                float(links.soft_weights[link]),
-            )
-            for link in np.flatnonzero(links.broken_soft(labels))
-        ]
+        broken_soft: list[Any] = [(*link.rows, link.kind, link.weight) for link in broken]
+        metric = problem.metric
+        if metric is not None and problem.shared_metric:
+            metric = metric[0]
         result = cls(
             labels=labels,
             centers=problem.centers(labels),
             sse=problem.sse(labels),
             penalty=problem.penalty(labels),
             broken_soft_links=broken_soft,
+            metric=metric,
+            factors=problem.factors,
             **fields,
         )
         bound, objective = result.lower_bound, result.objective
@@ -100,6 +101,13 @@ class Result:
                 f"{objective:.10g}. The clustering stands, but nothing is proved."
             )
         return replace(result, lower_bound=float(np.clip(bound, 0.0, objective)))
+
+    def is_of(self, problem: Problem) -> bool:
+        """Whether ``problem`` gives these labels this objective, and so is the one solved."""
+        if (problem.n_rows, problem.n_clusters) != (len(self.labels), len(self.centers)):
+            return False
+        figures = problem.sse(self.labels), problem.penalty(self.labels)
+        return bool(np.allclose(figures, (self.sse, self.penalty), rtol=_SAME_FIGURE, atol=0))
 
     def _without_bound(self, cause: str) -> "Result":
         warnings.warn(cause, stacklevel=3)

@@ -11,16 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from linkmeans.algorithms.mixtures.alternation import Iterate, alternate, partitions
 from linkmeans.algorithms.mixtures.inference.field import Field
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.parameters import check_number, make_rng
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.errors import Interrupted
 from linkmeans.data.problem import Problem
 from linkmeans.data.spread import standardiser
-from linkmeans.estimators.base import (
-    LinkedClusterer,
-    check_number,
-    make_rng,
-    monitoring,
-)
+from linkmeans.estimators.base import LinkedClusterer, monitoring
 from linkmeans.estimators.degeneracy import warn_of_few_clusters
 
 Self = TypeVar("Self", bound="AlternatingEstimator")
@@ -53,7 +50,7 @@ class AlternatingEstimator(LinkedClusterer):
         for name in (self._count_name, "n_init", "max_iter"):
             check_number(name, getattr(self, name), 1, whole=True)
         with monitoring(self._method, self.time_limit, self.verbose) as monitor:
-            problem = self._problem(
+            problem = self._new_problem(
                 X,
                 getattr(self, self._count_name),
                 must_link=must_link,
@@ -70,7 +67,10 @@ class AlternatingEstimator(LinkedClusterer):
             steps = partial(self._steps, problem, field)
             last, path, reason = alternate(self._method, steps, starts, self.max_iter, monitor)
             self.labels_ = self._expose(problem, field, last, np.array(path or [np.nan]))
-            self.result_ = monitor.result(self._method, problem, self.labels_, reason)
+            try:
+                self.result_ = monitor.result(self._method, problem, self.labels_, reason)
+            except Interrupted as stop:
+                self.result_ = stop.result
         reason = self.result_.stop_reason
         self.n_iter_, self.stop_reason_, self.converged_ = len(path), reason, reason == "converged"
         self.broken_soft_links_ = self.result_.broken_soft_links

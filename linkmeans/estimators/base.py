@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_random_state, gen_batches, get_tags
+from sklearn.base import BaseEstimator
+from sklearn.utils import gen_batches, get_tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.parameters import check_number
+from linkmeans.algorithms.solve import solve
 from linkmeans.data.arrays import Floats, Ints, group_means
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.errors import Interrupted
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.problem import Problem, check_values
 from linkmeans.data.result import Result
@@ -22,7 +24,6 @@ from linkmeans.data.row_names import RowNames
 
 _BLOCK_CELLS = 2**22  # of the table of costs that predict holds at a time
 _LEAST_SECONDS = 0.05  # for a fit inside another: enough to do small data justice
-_LEARNING_SHARE = 0.5  # of the time limit of a clusterer that learns its metric
 
 
 class LinkedEstimator(BaseEstimator):
@@ -84,10 +85,50 @@ class LinkedClusterer(LinkedEstimator):
         blocks = gen_batches(len(data), _BLOCK_CELLS // len(self.result_.centers) + 1)
         return np.concatenate([self._costs(data[rows]).argmin(axis=1) for rows in blocks])
 
-    def _problem(self, X: Any, n_clusters: int, **knowledge: Any) -> Problem:
+    def problem(self, X: Any) -> Problem:
+        """The problem that was solved, with the links, weights and metric of the fit.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The data that ``fit`` was given, in the same order. A model does not keep it.
+
+        Returns
+        -------
+        Problem
+            For `linkmeans.models`, `linkmeans.validation` and `linkmeans.solve`.
+        """
+        check_is_fitted(self, "result_")
+        data = self._check_data(X, reset=False)
+        if len(data) == len(self.labels_):
+            problem = self._problem_of(data, RowNames.of(X, len(data)))
+            if self.result_.is_of(problem):
+                return problem
+        raise ValueError("X is not the data that the model was fitted to, in the same order.")
+
+    def _problem_of(self, X: np.ndarray, rows: RowNames | None = None) -> Problem:
+        return Problem(X, rows=rows, **self._definition)
+
+    def _new_problem(self, X: Any, n_clusters: int, **knowledge: Any) -> Problem:
         """The problem that ``fit`` was given. The columns of ``X`` are recorded."""
         data = self._check_data(X, reset=True)
         return Problem(data, n_clusters, rows=RowNames.of(X, len(data)), **knowledge)
+
+    def _solve(self, problem: Problem, method: str, **options: Any) -> None:
+        """Fit by ``solve``. On Ctrl-C the best clustering so far is stored all the same."""
+        try:
+            self._store(problem, solve(problem, method, **options))
+        except Interrupted as stop:
+            self._store(problem, stop.result)
+            raise
+
+    def _store(self, problem: Problem, result: Result) -> None:
+        """Set the fitted attributes. Subclasses add their own."""
+        self.result_ = result
+        self.labels_ = result.labels
+        self.stop_reason_ = result.stop_reason
+        self.broken_soft_links_ = result.broken_soft_links
+        self._definition: dict[str, Any] = {**problem.definition(), "metric": result.metric}
 
     def _new_rows(self, X: Any) -> np.ndarray:
         """Rows for the fitted model, within the limits that ``fit`` has."""
@@ -115,39 +156,13 @@ class LinkedClusterer(LinkedEstimator):
         raise NotImplementedError
 
 
-def make_rng(random_state: Any) -> np.random.Generator:
-    """A generator from None, a seed, a ``RandomState`` or a ``Generator``."""
-    if isinstance(random_state, np.random.Generator):
-        return np.random.default_rng(random_state.integers(2**63, size=4))
-    return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
-
-
-def check_number(
-    name: str,
-    value: Any,
-    least: float,
-    *,
-    whole: bool = False,
-    above: bool = False,
-    none: bool = False,
-) -> None:
-    """Refuse a parameter that is not a number of at least, or ``above``, ``least``."""
-    if value is None and none:
-        return
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and (value > least if above else value >= least)):
-        kind = "a whole number" if whole else "a number"
-        bound = f"above {least}" if above else f"of {least} or more"
-        raise ValueError(f"{name} must be {kind} {bound}{', or None' * none}, not {value!r}.")
-
-
 @contextmanager
 def monitoring(title: str, time_limit: float | None, verbose: Any) -> Iterator[Monitor]:
     """The clock of one fit. ``verbose`` shows progress, or is a function that gets each step."""
     check_number("time_limit", time_limit, 0, above=True, none=True)
     display: Any = nullcontext(verbose or None)
     if verbose and not callable(verbose):
-        from linkmeans.reporting.terminal import progress
+        from linkmeans.algorithms.runtime.progress import progress
 
         display = progress(title)
     with display as on_step:
@@ -169,15 +184,3 @@ def cheapest_labels(costs: Floats, constraints: Constraints) -> Ints:
     sizes = np.bincount(of_row)
     totals = group_means(costs, np.ones(len(costs)), of_row, len(sizes)) * sizes[:, None]
     return Assigner(constraints, k)(totals)[of_row]
-
-
-def with_metric(problem: Problem, metric: Any, monitor: Monitor) -> Problem:
-    """The ``problem`` under the parameter ``metric``: None, matrices, or a learner to be fitted."""
-    if hasattr(metric, "fit"):
-        learner = clone(metric)
-        with monitor.stage(_LEARNING_SHARE) as clock:
-            if hasattr(learner, "time_limit") and (share := seconds_left(clock)) is not None:
-                check_number("time_limit", learner.time_limit, 0, above=True, none=True)
-                learner.set_params(time_limit=min(share, learner.time_limit or share))
-            metric = learner.fit(problem.X, constraints=problem.constraints).metric_
-    return problem if metric is None else problem.replace(metric=metric)

@@ -15,20 +15,16 @@ from linkmeans.algorithms.exemplars.propagation import NEIGHBOURS, propagate
 from linkmeans.algorithms.exemplars.selectors import SELECTORS, find_in_clusters
 from linkmeans.algorithms.local.starts import first_clustering, plainly_possible
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.parameters import check_number, make_rng
 from linkmeans.algorithms.runtime.pieces import until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.errors import Interrupted
 from linkmeans.data.links import label_codes
 from linkmeans.data.problem import Problem
 from linkmeans.data.row_names import RowNames
 from linkmeans.data.spread import standardiser
-from linkmeans.estimators.base import (
-    LinkedClusterer,
-    check_number,
-    make_rng,
-    monitoring,
-    seconds_left,
-)
+from linkmeans.estimators.base import LinkedClusterer, monitoring, seconds_left
 from linkmeans.estimators.degeneracy import FewClustersWarning, warn_of_few_clusters
 from linkmeans.estimators.exemplar_methods import (
     CLASSIFIERS,
@@ -131,7 +127,7 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
         """
         self._check_parameters(oracle)
         with monitoring("exemplar", self.time_limit, self.verbose) as monitor:
-            base = self._problem(X, self.n_clusters, sample_weight=sample_weight)
+            base = self._new_problem(X, self.n_clusters, sample_weight=sample_weight)
             X, n = base.X, base.n_rows
             self._origin, self._scales = np.zeros(1), np.ones(1)
             if self.standardize:
@@ -262,7 +258,10 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
         assert outcome is not None
         fit, kept, classes = outcome
         problem = Problem(base.X, self.n_clusters, sample_weight=weights, **kept)
-        self.result_ = monitor.result(fit.method, problem, fit.labels, fit.stop_reason)
+        try:
+            self.result_ = monitor.result(fit.method, problem, fit.labels, fit.stop_reason)
+        except Interrupted as stop:
+            self.result_ = stop.result
         self.labels_, self.method_, self.estimator_ = fit.labels, fit.method, fit.model
         self.validation_scores_, self.stop_reason_ = fit.scores, self.result_.stop_reason
         self.broken_soft_links_ = self.result_.broken_soft_links

@@ -18,11 +18,11 @@ from linkmeans.algorithms.mixtures.fuzzy import (
 )
 from linkmeans.algorithms.mixtures.inference.field import Field
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.algorithms.runtime.pieces import until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
 from linkmeans.estimators.alternating import AlternatingEstimator
-from linkmeans.estimators.base import check_number
 
 
 class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):

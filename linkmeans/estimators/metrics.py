@@ -10,11 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.metric_learning.learners import mmc, rca
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.result import StopReason
 from linkmeans.data.row_names import RowNames
-from linkmeans.estimators.base import LinkedEstimator, check_number
+from linkmeans.estimators.base import LinkedEstimator
 
 Self = TypeVar("Self", bound="MetricLearner")
 

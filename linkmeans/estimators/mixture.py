@@ -9,18 +9,19 @@ from scipy.special import logsumexp
 from sklearn.base import DensityMixin
 from sklearn.utils.metadata_routing import UNUSED
 
+from linkmeans.algorithms.metric_learning.applying import with_metric
 from linkmeans.algorithms.mixtures.alternation import Iterate, partitions
 from linkmeans.algorithms.mixtures.em import Mixture, Sample, em_steps
 from linkmeans.algorithms.mixtures.gaussians import COVARIANCE_TYPES, check_matrices
 from linkmeans.algorithms.mixtures.inference.field import Field, best_clusters
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem, check_weights
 from linkmeans.data.row_names import RowNames
 from linkmeans.data.spread import column_variances
 from linkmeans.estimators.alternating import AlternatingEstimator
-from linkmeans.estimators.base import check_number, with_metric
 
 
 class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):

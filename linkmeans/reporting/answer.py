@@ -8,8 +8,9 @@ from linkmeans.data.errors import listing
 from linkmeans.data.io.inputs import Inputs
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
+from linkmeans.data.wording import show
 from linkmeans.reporting.summary import broken_rows, cost_rows, facts, sizes
-from linkmeans.reporting.terminal import print_table, say, show
+from linkmeans.reporting.terminal import print_table, say
 
 _LINKS_SHOWN = 5
 

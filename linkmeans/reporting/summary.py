@@ -9,7 +9,7 @@ from linkmeans.data.arrays import Ints, distinct_pairs
 from linkmeans.data.errors import listing
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
-from linkmeans.reporting.terminal import show, show_gap
+from linkmeans.data.wording import show, show_gap
 
 _STOPS = {
     "converged": "converged",

@@ -1,28 +1,19 @@
 """One small problem through every exact route, to see whether they agree."""
 
-import time
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
-from linkmeans.algorithms.exact.solver_proofs import (
-    bound_by_triangles,
-    solve_integer_program,
-    solve_milp,
-)
-from linkmeans.algorithms.local.starts import first_clustering
-from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.tuy.cutting_loop import tuy
+from linkmeans.algorithms.methods import METHODS
+from linkmeans.algorithms.runtime.parameters import check_number
+from linkmeans.algorithms.solve import solve
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
 from linkmeans.data.limits import check_size
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
-from linkmeans.estimators.base import check_number, make_rng
-from linkmeans.estimators.kmeans import ConstrainedKMeans
 from linkmeans.models.solver import Backend
 from linkmeans.validation.enumeration import can_enumerate, enumerate_optimum
 
@@ -30,7 +21,14 @@ DEFAULT_ROUTES = ("enumeration", "tuy", "milp", "exact")
 ROUTES = (*DEFAULT_ROUTES, "triangle", "scip")
 MAX_CLOSURES = 100
 TOLERANCE = 1e-6  # relative: the gap to which routes are run, and by which they may differ
-_PROVERS = {"milp": solve_milp, "triangle": bound_by_triangles, "scip": solve_integer_program}
+_METHOD_OF = {
+    "tuy": "tuy",
+    "milp": "milp",
+    "exact": "semidefinite",
+    "triangle": "triangle",
+    "scip": "integer_program",
+}
+_AS_SLOW_AS_ENUMERATION = ("enumeration", "tuy", "scip")
 
 
 @dataclass(frozen=True)
@@ -126,61 +124,42 @@ def cross_check(
             continue
         if on_route is not None:
             on_route(name)
-        start, ending = time.perf_counter(), dict[str, Any]()
+        clock, ending = Deadline(), dict[str, Any]()
         try:
             result = _solve(name, problem, backend, time_limit, random_state)
             note = "" if result.status == "optimal" else result.stop_reason
             ending.update(status=result.status, note=note, result=result)
-            if result.stop_reason == "interrupted":
-                raise KeyboardInterrupt
         except InfeasibleConstraintsError as clash:
             ending.update(status="infeasible", clash=clash)
         except NoClusteringFoundError:
             ending.update(status="unfinished", note="no valid clustering in time")
-        done[name] = Route(name, seconds=time.perf_counter() - start, **ending)
+        done[name] = Route(name, seconds=clock.seconds, **ending)
     return CrossCheck(done)
 
 
 def _why_not(route: str, problem: Problem) -> str:
-    if route in ("enumeration", "tuy", "scip") and not can_enumerate(problem):
+    if route in _AS_SLOW_AS_ENUMERATION and not can_enumerate(problem):
         return "too many partitions"
-    if route in ("tuy", "exact", "triangle") and problem.has_soft_links:
-        return "with soft links, exact is the MILP" if route == "exact" else "takes no soft links"
-    if route in ("exact", "triangle") and not problem.shared_metric:
-        return "with several metrics, exact is the MILP" if route == "exact" else "needs one metric"
-    return ""
+    if route == "enumeration" or METHODS[_METHOD_OF[route]].honours(problem):
+        return ""
+    unhonoured = problem.ingredients & ~METHODS[_METHOD_OF[route]].ingredients
+    if route == "exact":
+        return f"with {unhonoured.describe()}, exact is the MILP"
+    return f"cannot take {unhonoured.describe()}"
 
 
 def _solve(
     route: str, problem: Problem, backend: Backend, time_limit: float | None, random_state: Any
 ) -> Result:
-    monitor, rng = Monitor(time_limit), make_rng(random_state)
     if route == "enumeration":
         return enumerate_optimum(problem)
-    if route == "tuy":
-        return tuy(problem, monitor, rng, backend=backend, max_cuts=None, max_stalled_cuts=None)
-    if route == "exact":
-        model = ConstrainedKMeans(
-            problem.n_clusters,
-            method="exact",
-            metric=problem.metric,
-            gap_tolerance=TOLERANCE,
-            solver=backend.name,
-            solver_options=backend.options,
-            time_limit=time_limit,
-            random_state=random_state,
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # of empty clusters
-            model.fit(
-                problem.X, constraints=problem.constraints, sample_weight=problem.sample_weight
-            )
-        return model.result_
-    # The triangle LP finds no clusterings. The other two must find the optimum by themselves.
-    if route == "triangle":
-        start = tuy(problem, monitor, rng, backend=backend)
+    options: dict[str, Any] = {"time_limit": time_limit, "random_state": random_state}
+    if route == "scip":
+        options |= {"solver": "scip"}
     else:
-        labels = first_clustering(problem, "k-means++", rng, monitor, backend)
-        start = monitor.result("start", problem, problem.closures.expand(labels), "converged")
-    prover = Backend("scip") if route == "scip" else backend
-    return _PROVERS[route](problem, monitor, start, backend=prover, gap_tolerance=TOLERANCE)
+        options |= {"solver": backend.name, "solver_options": backend.options}
+    if route == "tuy":
+        options |= {"max_cuts": None, "max_stalled_cuts": None}
+    else:
+        options |= {"gap_tolerance": TOLERANCE}
+    return solve(problem, _METHOD_OF[route], **options)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.tuy.cutting_loop import tuy
+from linkmeans.algorithms.runtime.parameters import check_number
+from linkmeans.algorithms.solve import solve
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.limits import check_size
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
-from linkmeans.estimators.base import check_number, make_rng
 from linkmeans.models.components import assignment_size
 from linkmeans.models.cut_model import add_cut, full_cut_lp, set_objective
 from linkmeans.models.solver import Backend, installed_solvers
@@ -56,7 +56,11 @@ def compare_solvers(
     solvers = [solvers] if isinstance(solvers, str) else solvers
     backends = [Backend(name) for name in solvers or installed_solvers()]
     versions = [backend.version for backend in backends]  # which refuses a missing one at once
-    rule = {"max_cuts": max_cuts, "max_stalled_cuts": max_stalled_cuts}
+    rule: dict[str, Any] = {
+        "max_cuts": max_cuts,
+        "max_stalled_cuts": max_stalled_cuts,
+        "time_limit": time_limit,
+    }
 
     lines = []
     for seed in seeds:
@@ -65,11 +69,9 @@ def compare_solvers(
             for backend, version in zip(backends, versions, strict=True):
                 if on_run is not None:
                     on_run(f"{backend.name}, seed {seed}")
-                run = tuy(problem, Monitor(time_limit), make_rng(seed), backend=backend, **rule)
-                if run.stop_reason == "interrupted":
-                    raise KeyboardInterrupt
+                run = solve(problem, "tuy", solver=backend.name, random_state=seed, **rule)
                 first = first or run
-                replayed = _replay(problem, first, backend, Monitor(time_limit))
+                replayed = _replay(problem, first, backend, Deadline(time_limit))
                 difference = _largest_difference(replayed, _lp_values(first))
                 lines.append(
                     {
@@ -102,7 +104,7 @@ def _lp_size(problem: Problem) -> int:
     return assignment_size(len(closures), len(closures.cannot_link), problem.n_clusters)
 
 
-def _replay(problem: Problem, run: Result, backend: Backend, monitor: Monitor) -> list[float]:
+def _replay(problem: Problem, run: Result, backend: Backend, deadline: Deadline) -> list[float]:
     """The optima of the first LPs of ``run``, with all variables and rows, while time lasts."""
     count = max(_REPLAYED_SIZE // _lp_size(problem), 2)  # The second is the first to hold a cut.
     model = full_cut_lp(problem, binary=False, symmetry=False)
@@ -110,7 +112,7 @@ def _replay(problem: Problem, run: Result, backend: Backend, monitor: Monitor) -
     for labels, gamma in run.cuts[:count]:
         cut = Vertex(problem.closures, labels).cut(gamma)
         set_objective(model, cut)
-        solution = session.solve(monitor.remaining)
+        solution = session.solve(deadline.remaining)
         if solution.status == "time_limit":
             break
         values.append(-np.inf if solution.value is None else solution.value)

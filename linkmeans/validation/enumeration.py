@@ -12,7 +12,6 @@ import numpy as np
 from linkmeans.algorithms.runtime.compiled import kernel
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 
@@ -38,7 +37,7 @@ def enumerate_optimum(problem: Problem) -> Result:
     else:
         labels = None if len(links.cannot_link) else np.zeros(problem.n_rows, np.int64)
     if labels is None:
-        raise InfeasibleConstraintsError(
+        raise links.clash(
             f"no partition into {problem.n_clusters} cluster(s) keeps these links",
             *links.witness(links.closure_links.tolist()),
         )

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linkmeans.algorithms.solve import solve
 from linkmeans.data.arrays import Ints
 from linkmeans.data.problem import Problem
 from linkmeans.data.ranges import is_representable
 from linkmeans.data.result import BOUND_ROUNDING, Result, relative_gap
-from linkmeans.estimators.kmeans import ConstrainedKMeans
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,15 @@ class Grade:
 def grade_labels(problem: Problem, labels: Any, **options: Any) -> Grade:
     """Rate ``labels``, one a row and from any tool, against a proved bound.
 
-    ``options`` go to ``ConstrainedKMeans(method="exact")``: ``time_limit``, ``random_state``, ...
+    ``options`` go to ``solve(problem, "exact")``: ``time_limit``, ``random_state``, ...
     """
     codes = _cluster_numbers(problem, labels)
-    model = ConstrainedKMeans(problem.n_clusters, method="exact", metric=problem.metric, **options)
-    model.fit(problem.X, constraints=problem.constraints, sample_weight=problem.sample_weight)
+    best = solve(problem, "exact", **options)
     sse = problem.sse(codes)
     broken = problem.constraints.broken(codes)
     objective = sse + problem.penalty(codes)
     representable = is_representable(problem, codes, objective)
-    return Grade(sse, objective, *broken, model.result_, representable)
+    return Grade(sse, objective, *broken, best, representable)
 
 
 def _cluster_numbers(problem: Problem, labels: Any) -> Ints:

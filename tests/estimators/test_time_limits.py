@@ -29,6 +29,7 @@ from linkmeans.algorithms.mixtures.gaussians import Gaussians
 from linkmeans.algorithms.mixtures.inference.field import Field
 from linkmeans.algorithms.runtime import pieces
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
 from linkmeans.validation import sample_pairs
 
@@ -64,7 +65,7 @@ def clock(monkeypatch):
         clock.now += TICK
         return clock.now
 
-    monkeypatch.setattr(Monitor, "_now", read)
+    monkeypatch.setattr(Deadline, "_now", read)
     return clock
 
 

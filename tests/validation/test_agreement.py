@@ -22,7 +22,7 @@ def test_all_four_routes_prove_the_same_optimum():
 def test_routes_that_do_not_apply_say_why():
     outcome = cross_check(Problem(X, 2, soft_must_link=[(0, 1, 2.0)]))
     assert outcome.proved_by == ["enumeration", "milp"]
-    assert outcome.routes["tuy"].note == "takes no soft links"
+    assert outcome.routes["tuy"].note == "cannot take soft links"
 
 
 def test_routes_agree_on_impossible_links():

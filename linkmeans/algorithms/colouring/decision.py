@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import networkx as nx
 import numpy as np
 
-from linkmeans.algorithms.colouring import heuristics as recolouring
+from linkmeans.algorithms.colouring import heuristics
 from linkmeans.algorithms.colouring.heuristics import COLOURED, UNCOLOURABLE
-from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Ints
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
 from linkmeans.data.graphs import Adjacency, adjacency
 
@@ -40,11 +40,11 @@ def colour(
     constraints: Constraints,
     k: int,
     rng: np.random.Generator,
-    monitor: Monitor,
+    deadline: Deadline,
     backend: "Backend | None" = None,
 ) -> Ints:
     """Labels of the closures that keep every cannot-link, found without looking at the data."""
-    clock = Monitor(monitor.remaining_or(TIME_CAP))
+    clock = Deadline(deadline.remaining_or(TIME_CAP))
     graph = nx.Graph(constraints.closure_links.tolist())
     colours: Colours = {}
     try:
@@ -52,12 +52,12 @@ def colour(
         for nodes in sorted(nx.connected_components(core), key=len):
             colours |= _colour_component(core.subgraph(nodes).copy(), k, rng, clock, backend)
     except _Uncolourable as proof:
-        raise _explain(constraints, graph, proof.part, k, rng, monitor) from None
+        raise _explain(constraints, graph, proof.part, k, rng, deadline) from None
     except TimeoutError:
         raise NoClusteringFoundError(
-            f"No clustering that keeps every cannot-link was found in {monitor.seconds:.1f} s, nor "
-            "a proof that there is none. Raise the time limit or the number of clusters, or make "
-            "the doubtful links soft by giving them a weight."
+            f"No clustering that keeps every cannot-link was found in {deadline.seconds:.1f} s, "
+            "nor a proof that there is none. Raise the time limit or the number of clusters, or "
+            "make the doubtful links soft by giving them a weight."
         ) from None
     labels = np.zeros(constraints.n_closures, np.int64)
     for node, value in _extend(graph, colours, k).items():
@@ -81,7 +81,7 @@ def _extend(graph: nx.Graph, colours: Colours, k: int) -> Colours:
 
 
 def _colour_component(
-    graph: nx.Graph, k: int, rng: np.random.Generator, clock: Monitor, backend: "Backend | None"
+    graph: nx.Graph, k: int, rng: np.random.Generator, clock: Deadline, backend: "Backend | None"
 ) -> Colours:
     """Heuristics first and the colouring model last, on a connected part of the k-core."""
     if k == 1:
@@ -97,7 +97,7 @@ def _colour_component(
     while True:
         steps = min(50 * effort * len(nodes), _STEPS_PER_CALL)
         for noise in np.geomspace(*_NOISE, 12 * 50 * effort * len(nodes) // steps):
-            if recolouring.walk(*links[:2], colours, trouble, k, noise, steps, rng):
+            if heuristics.walk(*links[:2], colours, trouble, k, noise, steps, rng):
                 return dict(zip(nodes.tolist(), colours.tolist(), strict=True))
             if clock.expired:
                 raise TimeoutError
@@ -113,9 +113,11 @@ def _colour_component(
         effort *= 3
 
 
-def _suspects(graph: nx.Graph, by_trouble: list[int], k: int, clock: Monitor) -> Iterator[nx.Graph]:
+def _suspects(
+    graph: nx.Graph, by_trouble: list[int], k: int, clock: Deadline
+) -> Iterator[nx.Graph]:
     """Growing parts that may be uncolourable: a clique, the troubled nodes, the whole if small."""
-    budget = Monitor(min(0.5, clock.remaining))
+    budget = Deadline(min(0.5, clock.remaining))
     for node in by_trouble[: 2 * k]:
         for clique in nx.find_cliques(graph, [node]):
             if len(clique) > k:
@@ -132,7 +134,7 @@ def _decide(graph: nx.Graph, k: int, work: int) -> Colours | None:
     """A colouring by backtracking, or None if undecided. Raises if there is none."""
     nodes, links = _numbered(graph)
     colours = np.empty(len(nodes), np.int64)
-    outcome = recolouring.backtrack(*links[:2], colours, k, work)
+    outcome = heuristics.backtrack(*links[:2], colours, k, work)
     if outcome == UNCOLOURABLE:
         raise _Uncolourable(graph)
     return dict(zip(nodes.tolist(), colours.tolist(), strict=True)) if outcome == COLOURED else None
@@ -177,7 +179,7 @@ def _odd_cycle(graph: nx.Graph) -> nx.Graph:
     return nx.cycle_graph(cycle)
 
 
-def _shrink(part: nx.Graph, k: int, clock: Monitor) -> nx.Graph:
+def _shrink(part: nx.Graph, k: int, clock: Deadline) -> nx.Graph:
     """Drop nodes and then links for as long as the rest is proved uncolourable."""
     part = nx.k_core(part, k)
     if len(part) == k + 1 or k == 2:
@@ -198,7 +200,7 @@ def _shrink(part: nx.Graph, k: int, clock: Monitor) -> nx.Graph:
     return part
 
 
-def _enough_colours(graph: nx.Graph, k: int, rng: np.random.Generator, clock: Monitor) -> int:
+def _enough_colours(graph: nx.Graph, k: int, rng: np.random.Generator, clock: Deadline) -> int:
     """A number of colours above k that does: a greedy count, lowered while the walk succeeds."""
     greedy = nx.greedy_color(graph)
     nodes, links = _numbered(graph)
@@ -207,7 +209,7 @@ def _enough_colours(graph: nx.Graph, k: int, rng: np.random.Generator, clock: Mo
     while enough > k + 1 and not clock.expired:
         colours %= enough - 1
         trouble = np.zeros_like(colours)
-        if not recolouring.walk(
+        if not heuristics.walk(
             *links[:2], colours, trouble, enough - 1, 0.03, _STEPS_PER_CALL, rng
         ):
             break
@@ -221,9 +223,9 @@ def _explain(
     part: nx.Graph,
     k: int,
     rng: np.random.Generator,
-    monitor: Monitor,
+    deadline: Deadline,
 ) -> InfeasibleConstraintsError:
-    clock = Monitor(min(_TIDYING_SECONDS, monitor.remaining))
+    clock = Deadline(min(_TIDYING_SECONDS, deadline.remaining))
     enough = _enough_colours(graph, k, rng, clock)
     part = _shrink(part, k, clock)
     must_link, cannot_link = constraints.witness(part.edges)
@@ -235,4 +237,4 @@ def _explain(
         reason = f"{members} form an odd cycle of cannot-links, which {clusters} cannot keep"
     else:
         reason = f"the cannot-links among {members} need more than {clusters}"
-    return InfeasibleConstraintsError(reason, must_link, cannot_link, enough)
+    return constraints.clash(reason, must_link, cannot_link, enough)

@@ -13,8 +13,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 from scipy.spatial.distance import cdist
 
-from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.solve import solve
 from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs, squared_norms
+from linkmeans.data.constraints import Constraints
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
@@ -180,22 +181,13 @@ def _search_again(
     problem: Problem, labels: Ints, links: Ints, together: Bools, suspects: Ints, savings: Floats
 ) -> None:
     """Raise the ``savings`` of the ``suspects`` to what a search without each of them finds."""
-    from linkmeans.algorithms.search.driver import search
 
     def best_without(link: int) -> Result:
         rest = np.arange(len(links)) != link
-        relaxed = Problem(
-            problem.X,
-            problem.n_clusters,
-            must_link=links[rest & together],
-            cannot_link=links[rest & ~together],
-            sample_weight=problem.sample_weight,
-            metric=problem.metric,
-        )
-        found = search(relaxed, Monitor(), np.random.default_rng(0), init=labels, effort=_EFFORT)
-        if found.stop_reason == "interrupted":
-            raise KeyboardInterrupt
-        return found
+        must, cannot = links[rest & together], links[rest & ~together]
+        others = Constraints(problem.n_rows, must_link=must, cannot_link=cannot)
+        relaxed = problem.replace(constraints=others)
+        return solve(relaxed, init=labels, effort=_EFFORT, random_state=0)
 
     # What a search gains with every link in place is no link's cost.
     baseline = best_without(-1).sse

@@ -1,5 +1,1 @@
-"""The exact method: a semidefinite bound with star cuts, branching, and bounds from parts."""
-
-from linkmeans.algorithms.exact.proof import prove
-
-__all__ = ["prove"]
+"""Lower bounds: the semidefinite one with its certificate, and those on a solver's word."""

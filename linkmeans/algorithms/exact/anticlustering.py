@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.exact.kernels import bundle_links, deal_bundles
 from linkmeans.algorithms.exact.subproblems import residuals
-from linkmeans.algorithms.local.descent import Clock
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.closures import Closures
+from linkmeans.data.deadline import Deadline
 
 SLACK = 1.3  # how much larger than asked a part may become
 _NUMBERS_PER_STEP = 2_000_000  # after which the clock is read
@@ -21,7 +21,7 @@ _MASS, _SHAPE = 0.6, 0.5  # how much these count in the balance, beside the resi
 
 
 def deal(
-    closures: Closures, labels: Ints, size: int, rng: np.random.Generator, clock: Clock
+    closures: Closures, labels: Ints, size: int, rng: np.random.Generator, clock: Deadline
 ) -> list[tuple[Ints, Floats]]:
     """Parts of about ``size`` closures: the sorted members of each, and their shares of weight.
 
@@ -63,7 +63,7 @@ def deal(
 
 
 def _describe(
-    closures: Closures, labels: Ints, rng: np.random.Generator, clock: Clock
+    closures: Closures, labels: Ints, rng: np.random.Generator, clock: Deadline
 ) -> tuple[Floats, Floats]:
     """For each closure: what should add up alike in every part, and how many copies it deserves.
 
@@ -91,7 +91,7 @@ def _describe(
     return vectors, _COPIES * (spent / typical + weights / masses * m / k) / 2
 
 
-def _tight_links(closures: Closures, labels: Ints, clock: Clock) -> Ints:
+def _tight_links(closures: Closures, labels: Ints, clock: Deadline) -> Ints:
     """The cannot-links that bind or nearly do, the dearest first."""
     links = closures.cannot_link
     points, weights = closures.means[0], closures.weights
@@ -121,7 +121,7 @@ def _bundle(m: int, links: Ints, everywhere: Ints, largest: int) -> tuple[Ints, 
     return order, np.flatnonzero(np.diff(leader[order], prepend=-1))
 
 
-def _in_steps(count: int, numbers_each: int, clock: Clock) -> Iterator[slice]:
+def _in_steps(count: int, numbers_each: int, clock: Deadline) -> Iterator[slice]:
     step = _NUMBERS_PER_STEP // numbers_each + 1
     for first in range(0, count, step):
         if clock.expired:

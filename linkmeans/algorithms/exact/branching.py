@@ -12,10 +12,10 @@ import numpy as np
 from linkmeans.algorithms.exact.relaxation import Iterate, Proof, Relaxation, Scale
 from linkmeans.algorithms.exact.rounding import apart_matrix, doubts, round_to_labels
 from linkmeans.algorithms.exact.subproblems import decide, sse, take
-from linkmeans.algorithms.local.descent import Clock
 from linkmeans.data.arrays import Ints
 from linkmeans.data.certificate import MAX_LEAF_CELLS, MAX_LEAVES, Leaf
 from linkmeans.data.closures import Closures
+from linkmeans.data.deadline import Deadline
 
 _PATIENCE, _PACE = 3, 0.15  # branch once so many rounds gain less than this share of the gap
 _ROUNDS_PER_CHECK = 8  # between two exact bounds, and two attempts at rounding
@@ -72,7 +72,7 @@ class Tree:
         self._closed_bound = math.inf
         self._bytes = 0
 
-    def grow(self, clock: Clock) -> None:
+    def grow(self, clock: Deadline) -> None:
         """Branch until the target is reached, time or room is used up, or no branch can help."""
         most_nodes = min(
             MAX_LEAVES, MAX_LEAF_CELLS // (len(self.root) ** 2 + len(self.root.cannot_link))
@@ -105,7 +105,7 @@ class Tree:
                 leaves.append(replace(node.proof.leaf, decisions=decisions))
         return max(below[self.nodes[0]], self.nodes[0].proof.bound), leaves
 
-    def _solve(self, node: _Node, clock: Clock) -> None:
+    def _solve(self, node: _Node, clock: Deadline) -> None:
         closures, start = self._enter(node)
         self._improve(node, Proof(float(closures.scatter.sum()), Leaf()))
         weighed = take(closures, np.flatnonzero(closures.weights))
@@ -135,7 +135,12 @@ class Tree:
         return closures, paused.merged(into, before.weights[weighed])
 
     def _tighten(
-        self, node: _Node, closures: Closures, relaxation: Relaxation, clock: Clock, patience: int
+        self,
+        node: _Node,
+        closures: Closures,
+        relaxation: Relaxation,
+        clock: Deadline,
+        patience: int,
     ) -> None:
         checked = relaxation.rounds
         for estimate in relaxation.climb(clock, lambda: self.goal.target, patience, _PACE):

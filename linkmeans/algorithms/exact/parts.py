@@ -13,10 +13,10 @@ from linkmeans.algorithms.exact.relaxation import Iterate, Relaxation, Scale, se
 from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import sse, take
 from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.runtime.workers import Deadline
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.certificate import MAX_BYTES, MAX_LEAVES, MAX_PART_SIZE, Part
 from linkmeans.data.closures import Closures
+from linkmeans.data.deadline import Deadline
 
 LARGEST = int(MAX_PART_SIZE / SLACK)
 _FIRST_SIZE = 100

@@ -14,6 +14,7 @@ from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Ints
 from linkmeans.data.certificate import MAX_PART_SIZE, Certificate, Part
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason, relative_gap
 
@@ -37,8 +38,6 @@ def prove(
     However it ends, the result has valid labels and, unless their SSE underflows, a valid bound
     and a certificate of both.
     """
-    if not problem.shared_metric or problem.has_soft_links:
-        raise ValueError("The semidefinite bound needs one shared metric and no soft links.")
     run, interrupted = None, start.stop_reason == "interrupted"
     try:
         run = _Run(problem, monitor, rng, start, gap_tolerance)
@@ -52,7 +51,9 @@ def prove(
     run = run or _Run(problem, monitor, rng, start, gap_tolerance)
     certificate = run.certificate()
     proved = relative_gap(certificate.sse, certificate.lower_bound) <= gap_tolerance
-    reason: StopReason = "proved" if proved else "time_limit" if run.expired else "bound_stalled"
+    reason: StopReason = (
+        "proved" if proved else "time_limit" if run.deadline.expired else "bound_stalled"
+    )
     return monitor.result(
         "exact",
         problem,
@@ -112,15 +113,16 @@ class _Run:
         return min(needed, sse * (1 - tolerance / 2))
 
     @property
-    def expired(self) -> bool:
-        return self.monitor.remaining <= max(self._reserve, self.split.reserve)
+    def deadline(self) -> Deadline:
+        """The fit's, less the time that the last bound needs."""
+        return self.monitor.less(max(self._reserve, self.split.reserve))
 
     def close_gap(self, n_jobs: int | None) -> None:
         m = len(self.members)
         self.report(self.split.bound)
         if self.split.bound >= self.target or self.drift**2 >= self.incumbent[0]:
             return
-        if m > _SMALL and not self.expired:
+        if m > _SMALL and not self.deadline.expired:
             largest = m // 5 if m <= MAX_PART_SIZE else LARGEST
             if self.monitor.time_limit == math.inf:
                 largest = min(largest, _UNTIMED_SIZE, _UNTIMED_WORK // m)
@@ -132,7 +134,7 @@ class _Run:
             fine = self.tolerance < _SINGLE_PRECISION_GAP
             scale = replace(self.scale, dtype=np.float64) if fine else self.scale
             self.tree = Tree(root, labels, self, self._offer, scale, self.rng)
-            self.tree.grow(self)
+            self.tree.grow(self.deadline)
 
     def report(self, bound: float) -> None:
         if (bound := self._safe(bound)) > self._reported:
@@ -170,7 +172,9 @@ class _Run:
         labels = self.groups.contract(self.incumbent[1])
         labels[self.members] = member_labels
         self._descent = self._descent or Descent(closures)
-        found, objective = self._descent.run(closures.contract(self.groups.expand(labels)), self)
+        found, objective = self._descent.run(
+            closures.contract(self.groups.expand(labels)), self.deadline
+        )
         if objective < self.incumbent[0] * (1 - 1e-12):
             rows = closures.expand(found)
             if (sse := self.problem.sse(rows)) < self.incumbent[0]:

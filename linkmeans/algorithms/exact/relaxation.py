@@ -16,10 +16,10 @@ from scipy.spatial.distance import pdist, squareform
 from linkmeans.algorithms.exact import kernels
 from linkmeans.algorithms.exact.spectral import Spectrum, deflate
 from linkmeans.algorithms.exact.subproblems import residuals
-from linkmeans.algorithms.local.descent import Clock
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.certificate import Leaf
 from linkmeans.data.closures import Closures
+from linkmeans.data.deadline import Deadline
 
 _STEPS = 20  # of ADMM in a round, after which the stars are renewed
 # ρ, in units of the clusters' largest spread
@@ -105,7 +105,7 @@ class Relaxation:
         self.multipliers = self._scaled(start.multipliers * self.norms)
 
     def climb(
-        self, clock: Clock, target: Callable[[], float], patience: int, pace: float
+        self, clock: Deadline, target: Callable[[], float], patience: int, pace: float
     ) -> Iterator[float]:
         """Run rounds, and yield after each an estimate of the bound that errs upwards.
 
@@ -143,7 +143,7 @@ class Relaxation:
         prices = (np.tril(self.prices) + np.tril(self.prices, -1).T) * self.rho
         return Iterate(self.spectrum.factor, prices, *self._active_stars(), self.spread)
 
-    def _run_round(self, clock: Clock) -> None:
+    def _run_round(self, clock: Deadline) -> None:
         if self.rounds:
             self._renew_stars()
         self.rounds += 1

@@ -216,7 +216,7 @@ class _Proof:
             job = partial(_branch, build, self.labels, self.backend, self.tolerance / 2)
             solution, labels = self.backend.run(job, size, clock.remaining)
             objective = problem.sse(labels) + problem.penalty(labels)
-            valid = not any(map(len, problem.constraints.broken(labels)))
+            valid = not any(constraint.hard for constraint in problem.broken(labels))
             if valid and objective < self.objective:
                 self.labels, self.objective = labels, objective
             self.accept(solution, unit)

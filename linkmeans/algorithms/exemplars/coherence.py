@@ -134,8 +134,6 @@ def _conflicts(
         soft_cannot_link=soft[~hard & ~together],
     )
     found = search(problem, monitor, rng, share=0.5)
-    if found.stop_reason == "interrupted":
-        raise KeyboardInterrupt
     kept = (found.labels[ends[:, 0]] == found.labels[ends[:, 1]]) == together
 
     batches = [np.flatnonzero(~kept)[np.argsort(-weights[~kept], kind="stable")]]

@@ -10,9 +10,17 @@ from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.deadline import Deadline
 
 if TYPE_CHECKING:
     from linkmeans.models.solver import Backend
+
+_GRACE_SECONDS = 0.3  # past a deadline, as there is no answer without a first valid clustering
+
+
+def with_grace(deadline: Deadline, reserve: float = 0.0) -> Deadline:
+    """A deadline for reaching a first valid clustering: it always has a moment left."""
+    return Deadline(max(deadline.remaining - reserve, 0.0) + _GRACE_SECONDS)
 
 
 class Assigner:
@@ -55,7 +63,7 @@ class Assigner:
         checkpoint()
         # Out of time, one greedy pass is enough if it happens to keep every link.
         hurried = self.monitor.expired and descent.load(-1, avoid=True) < np.inf
-        if not hurried and not descent.place(self.monitor.with_grace()):
+        if not hurried and not descent.place(with_grace(self.monitor)):
             descent.load(self._any_valid() if start is None else start)
         objective = descent.descend(self.monitor)
         self._last = descent.state.labels.copy()

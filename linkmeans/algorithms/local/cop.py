@@ -17,7 +17,6 @@ from linkmeans.data.graphs import adjacency
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
-from linkmeans.models.coefficients import refuse_soft_links
 from linkmeans.models.step_lengths import centroids
 
 if TYPE_CHECKING:
@@ -40,7 +39,6 @@ def cop_kmeans(
     left, the pass is made by ``Assigner`` instead. A pass can raise the SSE, so the run ends when
     a clustering recurs, and returns the best one that it met.
     """
-    refuse_soft_links(problem, "COP-kmeans")
     closures, k = problem.closures, problem.n_clusters
     leaders = _first_rows(problem)
     links = adjacency(closures.cannot_link, len(closures))

@@ -10,9 +10,9 @@ import numpy as np
 from linkmeans.algorithms.local import moves
 from linkmeans.algorithms.local.moves import MOVES_LEFT
 from linkmeans.algorithms.local.state import Space, State
-from linkmeans.algorithms.runtime.pieces import Clock
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.graphs import adjacency, two_sides
 
 _WORK_PER_CALL = 4e8  # about 0.1 s, after which Python gets to see Ctrl-C and the clock
@@ -91,7 +91,11 @@ class Descent:
         self._passes_per_call = int(_WORK_PER_CALL / self.terrain.sweep_work) + 1
 
     def run(
-        self, labels: Ints, clock: Clock, cuts: Floats | None = None, max_moves: int | None = None
+        self,
+        labels: Ints,
+        clock: Deadline,
+        cuts: Floats | None = None,
+        max_moves: int | None = None,
     ) -> tuple[Ints, float]:
         """Xia's routine of section 4.2.1: pivot and swap from valid ``labels`` to a local minimum.
 
@@ -116,7 +120,7 @@ class Descent:
         self._set_penalties(self.terrain.ceiling if avoid else 0.0)
         return self._evaluate()
 
-    def descend(self, clock: Clock, thorough: bool = False, cuts: Floats | None = None) -> float:
+    def descend(self, clock: Deadline, thorough: bool = False, cuts: Floats | None = None) -> float:
         """Pivot and swap the present valid clustering until no move pays."""
         space, state, counters = self.space, self.state, self.state.counters
         limits = _NO_CUTS
@@ -151,7 +155,7 @@ class Descent:
                 woken = self._wake()
         return self._evaluate()
 
-    def place(self, clock: Clock, centres: Floats | None = None) -> bool:
+    def place(self, clock: Deadline, centres: Floats | None = None) -> bool:
         """Assign every closure to ``centres``, keeping the hard links. Returns if that worked."""
         if not clock.expired:
             if self.load(-1, centres) < math.inf:
@@ -162,7 +166,7 @@ class Descent:
         greedy = self.load(-1, centres, avoid=True)
         return greedy < math.inf or self.repair(clock, self.terrain.ceiling)
 
-    def negotiate(self, clock: Clock) -> None:
+    def negotiate(self, clock: Deadline) -> None:
         """Let linked closures agree on clusters by messages. Hard links may stay broken."""
         if not len(self.space.partner):
             return
@@ -173,7 +177,7 @@ class Descent:
             if not moves.negotiate(self.space, self.state, part, self.terrain.ceiling):
                 break
 
-    def repair(self, clock: Clock, penalty: float, temperatures: Floats = _COLD[:0]) -> bool:
+    def repair(self, clock: Deadline, penalty: float, temperatures: Floats = _COLD[:0]) -> bool:
         """Sweep at any ``temperatures``, then cold until no hard link is broken, or give up.
 
         Breaking a link costs ``penalty`` at first, and more while it stays broken.
@@ -211,7 +215,7 @@ class Descent:
         self.state.penalty[:] = self.space.price
         np.multiply(self.space.strength, penalty, out=self.state.penalty, where=self.terrain.hard)
 
-    def _in_calls(self, schedule: Floats, clock: Clock) -> Iterator[Floats]:
+    def _in_calls(self, schedule: Floats, clock: Deadline) -> Iterator[Floats]:
         for start in range(0, len(schedule), self._passes_per_call):
             if clock.expired:
                 return

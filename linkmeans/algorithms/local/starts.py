@@ -9,10 +9,11 @@ from linkmeans.algorithms.local.assignment import Assigner
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.seeding import spread_seeds
 from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.runtime.pieces import Clock, checkpoint, pieces, until
+from linkmeans.algorithms.runtime.pieces import checkpoint, pieces, until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 
@@ -72,7 +73,9 @@ def plainly_possible(constraints: Constraints, k: int) -> bool:
     return Descent(closures).load(-1, avoid=True) < np.inf
 
 
-def starting_centres(problem: Problem, init: Any, rng: np.random.Generator, clock: Clock) -> Floats:
+def starting_centres(
+    problem: Problem, init: Any, rng: np.random.Generator, clock: Deadline
+) -> Floats:
     """Centres for "k-means++" or the user's own, in the coordinates of ``Closures.means``."""
     closures = problem.closures
     if isinstance(init, str):
@@ -89,7 +92,7 @@ def starting_centres(problem: Problem, init: Any, rng: np.random.Generator, cloc
     return _own_metric(centres, np.arange(problem.n_clusters))
 
 
-def kmeans_plus_plus(closures: Closures, rng: np.random.Generator, clock: Clock) -> Floats:
+def kmeans_plus_plus(closures: Closures, rng: np.random.Generator, clock: Deadline) -> Floats:
     """Centres at well-spread closures."""
 
     def distances(cluster: int, candidates: Ints) -> Floats:

@@ -8,9 +8,10 @@ A learner that is out of time before it has whitened the data only standardises 
 import numpy as np
 
 from linkmeans.algorithms.mixtures.gaussians import check_matrices
-from linkmeans.algorithms.runtime.pieces import Clock, checkpoint, pieces, until
+from linkmeans.algorithms.runtime.pieces import checkpoint, pieces, until
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.spread import standardiser
 
 _SINGULAR = 1e-10  # an eigenvalue below this share of the mean one is rounding
@@ -18,7 +19,7 @@ _MOST_IMPLIED_PAIRS = 20_000
 
 
 def rca(
-    X: Floats, constraints: Constraints, shrinkage: float | None, clock: Clock
+    X: Floats, constraints: Constraints, shrinkage: float | None, clock: Deadline
 ) -> tuple[Floats, float, bool]:
     """Whiten by the covariance inside the must-link closures.
 
@@ -40,7 +41,7 @@ def mmc(
     shrinkage: float | None,
     max_iter: int,
     tol: float,
-    clock: Clock,
+    clock: Deadline,
 ) -> tuple[Floats, int, float]:
     """Maximise Σ_cannot ‖Δ‖_M subject to Σ_must ‖Δ‖²_M ≤ 1, over all links that are implied.
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numba
 from numba.core import event
 
-from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.data.deadline import Deadline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,7 +67,7 @@ class _Announcer(event.Listener):
         if _is_ours(compilation):
             start = self.starts.pop()
             if not self.starts:
-                Monitor.compile_seconds += time.perf_counter() - start
+                Deadline.compile_seconds += time.perf_counter() - start
 
 
 def _is_ours(compilation: event.Event) -> bool:

@@ -8,25 +8,21 @@ A driver that has something to fall back on opens ``until(clock)``. The arithmet
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Protocol
+
+from linkmeans.data.deadline import Deadline
 
 _CELLS_PER_PIECE = 2**20  # some milliseconds of array arithmetic, or 50 of a wide matrix product
-
-
-class Clock(Protocol):
-    @property
-    def expired(self) -> bool: ...
 
 
 class _OutOfTime(Exception):
     """Unwinds from a checkpoint to the nearest ``until``."""
 
 
-_clock: ContextVar[Clock | None] = ContextVar("clock", default=None)
+_clock: ContextVar[Deadline | None] = ContextVar("clock", default=None)
 
 
 @contextmanager
-def until(clock: Clock) -> Iterator[None]:
+def until(clock: Deadline) -> Iterator[None]:
     """Abandon the block at the first checkpoint after ``clock`` expires, and go on below it."""
     token = _clock.set(clock)
     try:

@@ -1,24 +1,9 @@
-"""What parallel work needs beside joblib: how many workers to use, and when they must stop."""
+"""What parallel work needs beside joblib: how many workers to use."""
 
-import time
 from functools import cache
 
 import joblib
 from threadpoolctl import ThreadpoolController
-
-
-class Deadline:
-    """A time limit that can be sent to another process. Threads also see ``cancel``."""
-
-    def __init__(self, seconds: float) -> None:
-        self._end = time.time() + seconds
-
-    def cancel(self) -> None:
-        self._end = 0.0
-
-    @property
-    def expired(self) -> bool:
-        return time.time() >= self._end
 
 
 def count_workers(n_jobs: int | None, threads_pay: bool = True) -> int:

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from linkmeans.algorithms.local.assignment import with_grace
 from linkmeans.algorithms.local.descent import Descent, Terrain
 from linkmeans.algorithms.local.starts import first_clustering
 from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.runtime.workers import Deadline
 from linkmeans.algorithms.search.islands import Islands
 from linkmeans.algorithms.search.memetic import Breeder, Member
 from linkmeans.data.arrays import Ints, in_order_of_appearance
 from linkmeans.data.closures import Closures
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
 
@@ -49,7 +50,7 @@ def search(
     except KeyboardInterrupt:
         reason = "interrupted"
     finally:
-        deadline.cancel()
+        deadline.stop()
     labels = _tidy(terrain, best)
     if problem.shared_metric:
         k = problem.n_clusters
@@ -71,7 +72,7 @@ def _first_member(
     backend: "Backend | None",
 ) -> Member:
     """One valid clustering, or the proof that there is none."""
-    breeder = Breeder(terrain, rng, monitor.with_grace(_winding_down(terrain)))
+    breeder = Breeder(terrain, rng, with_grace(monitor, _winding_down(terrain)))
     if not (isinstance(init, str) and init == "k-means++"):
         return breeder.adopt(first_clustering(problem, init, rng, monitor, backend))
     if (member := breeder.found() or breeder.found()) is not None:

@@ -7,8 +7,9 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from linkmeans.algorithms.local.descent import Terrain
-from linkmeans.algorithms.runtime.workers import Deadline, count_workers
+from linkmeans.algorithms.runtime.workers import count_workers
 from linkmeans.algorithms.search.memetic import Member, admit, evolve
+from linkmeans.data.deadline import Deadline
 
 ISLANDS = 4  # fixed, so that the result does not depend on the number of workers
 _AGREEMENT = 1e-6  # searches that end this close have found the same answer

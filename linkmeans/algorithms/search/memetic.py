@@ -10,9 +10,9 @@ from scipy.spatial.distance import cdist
 from linkmeans.algorithms.local.descent import Descent, Terrain
 from linkmeans.algorithms.local.seeding import draw
 from linkmeans.algorithms.local.starts import kmeans_plus_plus
-from linkmeans.algorithms.runtime.pieces import Clock
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.closures import Closures
+from linkmeans.data.deadline import Deadline
 
 POPULATION = 8
 SAME = 1e-10  # objectives this close, relatively, are taken for one clustering
@@ -60,7 +60,7 @@ def evolve(
     founders: int,
     children: int,
     rng: np.random.Generator,
-    clock: Clock,
+    clock: Deadline,
 ) -> list[Member]:
     """Add ``founders`` from fresh starts to ``members``, then breed ``children`` from them all."""
     breeder = Breeder(terrain, rng, clock)
@@ -76,7 +76,7 @@ def evolve(
 class Breeder:
     """Makes new members. Each step is chosen by lot, as no one recipe suits all constraints."""
 
-    def __init__(self, terrain: Terrain, rng: np.random.Generator, clock: Clock) -> None:
+    def __init__(self, terrain: Terrain, rng: np.random.Generator, clock: Deadline) -> None:
         self.descent, self.closures = Descent(terrain), terrain.closures
         self.rng, self.clock = rng, clock
         self.descent.state.random[:] = rng.integers(2**63)

@@ -16,7 +16,6 @@ from linkmeans.algorithms.tuy.uncut_point import round_uncut
 from linkmeans.data.arrays import Floats, Ints, in_order_of_appearance
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason, relative_gap
-from linkmeans.models.coefficients import refuse_soft_links
 from linkmeans.models.cut_model import proves_in_binaries
 from linkmeans.models.reliability import MAX_WEIGHT_RATIO, less_rounding, weight_ratio
 from linkmeans.models.solver import Backend
@@ -42,7 +41,6 @@ def tuy(
 
     The default limits are the paper's. With both None, the run goes on to a proof.
     """
-    refuse_soft_links(problem, "Tuy's method")
     proof = max_cuts is None and max_stalled_cuts is None
     backend = backend or Backend()
     backend.require(integer=proof)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.data.datasets import Dataset
-from linkmeans.estimators.base import check_number
 from linkmeans.validation.indices import friedman_aligned_ranks
 from linkmeans.validation.published import published_table
 from linkmeans.validation.reproduction import wang_figures as figures

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.data.datasets import Dataset
-from linkmeans.estimators.base import check_number
 from linkmeans.models.solver import Backend
 from linkmeans.validation.published import UNREADABLE_COUNTS, published_table
 from linkmeans.validation.reproduction.outcome import (

@@ -67,7 +67,7 @@ def measure_draw(
     rows = []
     for name, metric in metrics.items():
         cop, cut, search, exact = METHODS[name]
-        problem = Problem(X, k, metric=metric, **links)
+        problem = plain.replace(metric=metric)
         shared: Row = {"n_clusters": k, "metric": metric, "random_state": seed}
         for start, partition in partitions.items():
             origin: Row = {"metric": name, "start": start, "initial_sse": problem.sse(partition)}

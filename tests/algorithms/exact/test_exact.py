@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris, make_blobs
 
-from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Problem
-from linkmeans.algorithms.exact import branching, parts, proof, prove, relaxation
+from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Interrupted, Problem
+from linkmeans.algorithms.exact import branching, parts, proof, relaxation
 from linkmeans.algorithms.exact.anticlustering import SLACK, deal
+from linkmeans.algorithms.exact.proof import prove
 from linkmeans.algorithms.exact.subproblems import sse, take
 from linkmeans.algorithms.local.starts import first_clustering
 from linkmeans.algorithms.runtime.monitor import Monitor
@@ -198,7 +199,12 @@ def test_every_stop_leaves_a_valid_bound(weak_bound, reason, after):
             monitor.time_limit = 0
 
     monitor = Monitor(on_step=stop)
-    result = proved(problem, monitor)
+    if reason == "interrupted":
+        with pytest.raises(Interrupted) as caught:
+            proved(problem, monitor)
+        result = caught.value.result
+    else:
+        result = proved(problem, monitor)
     assert (result.stop_reason, result.status) == (reason, "feasible")
     assert result.history[-1].lower_bound <= result.lower_bound <= enumerate_optimum(problem).sse
 

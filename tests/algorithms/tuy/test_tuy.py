@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Problem, models
+from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Interrupted, Problem, models
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.tuy import remaining_region as cut_region
 from linkmeans.algorithms.tuy.cutting_loop import tuy
@@ -161,7 +161,9 @@ def test_a_stopped_run_keeps_its_best_clustering():
             raise KeyboardInterrupt
 
     problem = blobs(60, 3, n_links=20)
-    result = run(problem, monitor=Monitor(on_step=interrupt))
+    with pytest.raises(Interrupted) as caught:
+        run(problem, monitor=Monitor(on_step=interrupt))
+    result = caught.value.result
     assert (result.stop_reason, len(result.cuts)) == ("interrupted", 1)
     assert result.sse == pytest.approx(result.history[-1].incumbent)
     result = run(problem, monitor=Monitor(0.2), **PROOF)
