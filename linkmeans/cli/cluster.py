@@ -22,13 +22,12 @@ from linkmeans.cli.options import (
     solver_option,
     time_limit_option,
 )
+from linkmeans.cli.report import write_page
 from linkmeans.data.files import check_outputs, require_extra
 from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
-    from linkmeans.algorithms.diagnostics.link_costs import LinkCost
     from linkmeans.data.io.inputs import Inputs
-    from linkmeans.data.problem import Problem
     from linkmeans.data.result import Result
 
 
@@ -134,7 +133,7 @@ def cluster(
         remarks = _save(inputs, result, out, certificate, tuning["metric"])
         costs = None
         if report:
-            costs = _write_report(report, inputs, problem, result)
+            costs = write_page(report, inputs, problem, result)
             remarks.append(f"Wrote {report}.")
         if as_json:
             print_json(answer.as_fields(inputs, result, costs) | methods.extras(estimator))
@@ -205,31 +204,3 @@ def _require_certifiable(inputs: "Inputs", k: int, metric: Any) -> None:
             "With soft links or a metric for each cluster, the bound rests on the solver's word "
             "and has no certificate. Leave out --certificate."
         )
-
-
-def _write_report(
-    path: Path, inputs: "Inputs", problem: "Problem", result: "Result"
-) -> list["LinkCost"]:
-    from linkmeans.algorithms.diagnostics.link_costs import link_costs
-    from linkmeans.algorithms.runtime.progress import progress
-    from linkmeans.reporting.report import write_report
-
-    with progress("report"):
-        costs = link_costs(problem, result, quick=result.stop_reason == "interrupted")
-        # A column ties each row to the first of its label or group. The later row is the suspect.
-        for at, cost in enumerate(costs):
-            if cost.kind == "must" and not (inputs.links and inputs.links.rows_of(cost.rows, True)):
-                costs[at] = replace(cost, kind="row", rows=cost.rows[1:])
-        write_report(
-            path,
-            problem,
-            result,
-            title=f"{inputs.source.data.name} in {problem.n_clusters} clusters",
-            columns=inputs.feature_names,
-            name=inputs.name,
-            origin=inputs.origin,
-            costs=costs,
-            unscaled=inputs.raw,
-            notes=inputs.account(),
-        )
-    return costs
