@@ -124,10 +124,13 @@ def fit_encoding(
     """The encoding of the ``features``, given by their columns, and their (n, d) unscaled rows."""
     kinds = tuple(features.values())
     raw = _read(sheet, list(features), kinds)
+    means = raw.mean(axis=0)
     for column, block in zip(features, _blocks(kinds), strict=True):
-        if np.isnan(raw[:, block.start]).all():
-            raise sheet.fault(0, column, "the whole column is empty.")
-    means = np.array([values[~np.isnan(values)].mean() for values in raw.T])
+        if np.isnan(means[block.start]):
+            given = raw[~np.isnan(raw[:, block.start]), block]
+            if not len(given):
+                raise sheet.fault(0, column, "the whole column is empty.")
+            means[block] = given.mean(axis=0)
     _fill(sheet, list(features), kinds, raw, means, fill_missing)
     return Encoding(kinds, means, fill_missing, _scaling(raw, kinds, weights, standardize)), raw
 

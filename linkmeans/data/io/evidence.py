@@ -52,13 +52,14 @@ _MEASURE = re.compile(
     r"|income|salary|revenue|amount|value|population|area|volume|size|length|depth|height)( .*)?"
 )
 _NUMBER_WITH_UNIT = re.compile(r"[(<>~ ]*(.*?\d)\D*")
+_LEADING_ZERO = re.compile(r"^0\d\d+$", re.MULTILINE)  # not 01 or 09, as in months and hours
 _ORDINAL = re.compile(r"\d+(st|nd|rd|th)\b.*")
 
 _FEWEST_TO_JUDGE = 8  # in fewer rows, measurements count up or repeat by chance
 _MOST_CLASSES = 30  # where only the values speak for classes
 _MOST_NAMED_CLASSES = 1000
 _SURPRISING_TIES = 7  # if chance would give so many ties, it gives none once in a thousand times
-_FIRST_ROWS = 100  # most columns show on these that they are neither whole nor distinct
+_FIRST_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -86,27 +87,48 @@ class Column:
     def values(self) -> Floats:
         """Its numbers, without the gaps. They are not kept, as they would double the memory."""
         values = self.sheet.numbers(self.place)
-        return values[~np.isnan(values)]
+        gaps = np.isnan(values)
+        return values[~gaps] if gaps.any() else values
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no number."""
+        return len(self._head) == 0
 
     @cached_property
     def is_whole(self) -> bool:
-        values = self.sheet.numbers(self.place)
-        if (values[:_FIRST_ROWS] % 1 > 0).any():
-            return False
-        return not (values % 1 > 0).any() and not np.isnan(values).all()
+        return not self.is_empty and _are_whole(self._head) and _are_whole(self.values)
 
     @cached_property
     def levels(self) -> Floats:
         """Its different values, in order of appearance."""
         return pd.unique(self.values)
 
-    @cached_property
+    @property
     def share_distinct(self) -> float:
         return len(self.levels) / len(self.sheet)
 
     @property
     def is_distinct(self) -> bool:
-        return self.share_distinct == 1
+        return self._head_levels == len(self._head) and self.share_distinct == 1
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether it holds whole numbers, most of them different."""
+        return (
+            self.is_whole
+            and 2 * self._head_levels > len(self._head)
+            and self.share_distinct > 1 / 2
+        )
+
+    @cached_property
+    def _head(self) -> Floats:
+        """The first values, which spare most columns a look at all the others."""
+        return self.values[:_FIRST_ROWS].copy()
+
+    @cached_property
+    def _head_levels(self) -> int:
+        return len(np.unique(self._head))
 
     @property
     def rises(self) -> bool:
@@ -115,7 +137,7 @@ class Column:
     @property
     def counts(self) -> bool:
         """Whether it rises in even steps."""
-        return len(self.levels) > 2 and self.rises and np.ptp(np.diff(self.levels)) == 0
+        return self.rises and len(self.levels) > 2 and np.ptp(np.diff(self.levels)) == 0
 
     @property
     def has_no_gap(self) -> bool:
@@ -124,6 +146,8 @@ class Column:
     @cached_property
     def holds_codes(self) -> bool:
         """Whether a few whole numbers each come several times."""
+        if self._head_levels > _MOST_CLASSES:
+            return False
         return (
             self.is_whole and 1 < len(self.levels) <= _MOST_CLASSES and self.share_distinct <= 1 / 3
         )
@@ -165,9 +189,9 @@ def _examine(column: Column, table: list[Column]) -> Finding | None:
     if not sheet.is_plain(column.place) and (finding := _signs_of_text(column)):
         return finding
     if not column.is_whole:
-        if sheet.is_plain(column.place) and np.isnan(sheet.numbers(column.place)).all():
+        if sheet.is_plain(column.place) and column.is_empty:
             return Finding("empty", conclusive=True)
-        if _ID.fullmatch(column.name) and len(column.levels):
+        if _ID.fullmatch(column.name) and not column.is_empty:
             return Finding(f"may be an id, by its name; it holds {column.examples()}")
         return None
     if reason := _conclusive_role(column):
@@ -203,7 +227,7 @@ def _signs_of_text(column: Column) -> Finding | None:
     cells = [cell for cell in filled_sample(sheet, column.place) if not is_missing(cell)]
     if not cells:
         # Formulas that gave no value do not make a column empty.
-        is_empty = not len(column.values) and not sheet.has_errors(column.place)
+        is_empty = column.is_empty and not sheet.has_errors(column.place)
         return Finding("empty", conclusive=True) if is_empty else None
     if not meant_as_numbers(cells) or not any(map(_holds_a_number, cells)):
         return Finding(TEXT, conclusive=True)
@@ -277,7 +301,7 @@ def _role_by_name(column: Column, table: list[Column]) -> str | None:
 
 
 def _role_by_values(column: Column, table: list[Column]) -> str | None:
-    if any(re.fullmatch(r"0\d\d+", cell) for cell in column.sheet.sample(column.place)):
+    if _LEADING_ZERO.search("\n".join(column.sheet.sample(column.place))):
         return "an id or a code, by its leading zeros"
     n_rows = len(column.sheet)
     if len(table) < 2 or n_rows < _FEWEST_TO_JUDGE or _COORDINATE.fullmatch(column.name):
@@ -289,18 +313,18 @@ def _role_by_values(column: Column, table: list[Column]) -> str | None:
         if ties_by_chance > _SURPRISING_TIES or (column.is_first and column.rises):
             return "an id, as no value repeats"
     # Where all columns are such numbers, they are the coordinates of points.
-    if _is_long_and_varied(column) and not all(map(_is_varied, table)):
+    if _is_long_and_varied(column) and not all(other.is_varied for other in table):
         return "an id, by its long numbers"
     return None
 
 
-def _is_varied(column: Column) -> bool:
-    return column.is_whole and column.share_distinct > 1 / 2
+def _are_whole(values: Floats) -> bool:
+    return np.array_equal(values, np.rint(values))
 
 
 def _is_long_and_varied(column: Column) -> bool:
     """Serial numbers come first or have one width. A name makes a measurement more likely."""
-    if not _is_varied(column) or _MEASURE.fullmatch(column.name):
+    if not column.is_varied or _MEASURE.fullmatch(column.name):
         return False
     shortest, longest = column.digits
     if column.is_first and column.is_unnamed:

@@ -4,7 +4,7 @@ A row is left out if it is labelled as a summary and also adds up. One sign alon
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import IntEnum, auto
 from typing import Any
 
@@ -192,22 +192,18 @@ class _Table:
 
     def _judge(self, row: int, block: np.ndarray) -> _Verdict:
         """Whether ``row`` sums up the rows of ``block``."""
-        # Each of the row's numbers, with those that it may sum up. A zero proves nothing.
-        cells = [
-            (column[row], column[block][~np.isnan(column[block])])
-            for column in self.numbers
-            if abs(column[row]) > 0
-        ]
+        columns = [column for column in self.numbers if abs(column[row]) > 0]  # 0 proves nothing
 
-        def count(statistics: list[Statistic], tolerance: float) -> int:
-            return sum(_matches(value, terms, statistics, tolerance) for value, terms in cells)
+        def matches(statistics: list[Statistic], tolerance: float) -> Iterator[bool]:
+            for column in columns:
+                yield _matches(column[row], column[block], statistics, tolerance)
 
         def most(statistics: list[Statistic]) -> bool:
-            return bool(cells) and 2 * count(statistics, _ROUNDING) >= len(cells)
+            return bool(columns) and 2 * sum(matches(statistics, _ROUNDING)) >= len(columns)
 
         if self._is_called(row, _TOTAL):
             # Under "Total", a column of prices or rates holds their mean.
-            adds_up = count([np.sum], _ROUNDING) > 0 and most([np.sum, *_AVERAGES])
+            adds_up = any(matches([np.sum], _ROUNDING)) and most([np.sum, *_AVERAGES])
             if adds_up:
                 return _Verdict.SUMMARY
             return _Verdict.DATA if self._label_recurs(row, block) else _Verdict.ONLY_LABELLED
@@ -215,13 +211,13 @@ class _Table:
             return _Verdict.SUMMARY if most(_AVERAGES) else _Verdict.ONLY_LABELLED
         if self._is_called(row, _OTHER_STATISTIC) and most(_OTHERS):
             return _Verdict.ONLY_ADDS_UP  # Max may be a person, and the tallest.
-        all_sums = bool(cells) and count([np.sum], _EXACT) == len(cells)
+        all_sums = bool(columns) and all(matches([np.sum], _EXACT))
         if self._is_called(row, _WITH_TOTAL):
-            if all_sums and len(cells) > 1:
+            if all_sums and len(columns) > 1:
                 return _Verdict.SUMMARY
             return _Verdict.ONLY_ADDS_UP if most([np.sum]) else _Verdict.DATA
-        fewest = _FEWEST_TERMS if len(cells) > 1 else _FEWEST_TERMS_ALONE
-        if all_sums and all(np.count_nonzero(terms) >= fewest for _, terms in cells):
+        fewest = _FEWEST_TERMS if len(columns) > 1 else _FEWEST_TERMS_ALONE
+        if all_sums and all((np.abs(column[block]) > 0).sum() >= fewest for column in columns):
             return _Verdict.ONLY_ADDS_UP
         return _Verdict.DATA
 
@@ -236,6 +232,7 @@ class _Table:
 
 def _matches(value: float, terms: Floats, statistics: list[Statistic], tolerance: float) -> bool:
     """Whether the value is one of the ``statistics`` of the terms, as a sheet would show it."""
+    terms = terms[~np.isnan(terms)]
     if len(terms) < 2:
         return False
     with np.errstate(over="ignore", invalid="ignore"):

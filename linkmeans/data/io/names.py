@@ -1,7 +1,6 @@
 """How rows are named: by the ids in a column, or by their positions."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +11,15 @@ from linkmeans.data.io.cells import tidy
 from linkmeans.data.io.formulas import unguard
 from linkmeans.data.io.sheet import Sheet, suggestion
 
+Cells = list[str] | np.ndarray
+
 _POSITION = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")  # numpy saves 3 as 3.0e+00
 _LARGEST_POSITION = 2**53  # floats skip whole numbers beyond it
 
 
 def read_ids(sheet: Sheet, column: int) -> pd.Index:
     """Each row's id, which must be there and be its own."""
-    ids = pd.Index([_as_id(cell) for cell in sheet.text(column)], dtype=object)
+    ids = _as_ids(sheet.text(column))
     empty = ids == ""
     if empty.any():
         raise sheet.fault(int(empty.argmax()), column, "the id is empty.")
@@ -44,11 +45,10 @@ class RowFinder:
             return _POSITION.fullmatch(cell) is not None
         return _as_id(cell) in self.ids
 
-    def rows_of_ids(self, cells: Iterable[str]) -> Ints:
+    def rows_of_ids(self, cells: Cells) -> Ints:
         """-1 for a cell that is no id."""
         assert self.ids is not None
-        wanted = pd.Index([_as_id(cell) for cell in cells], dtype=object)
-        return self.ids.get_indexer(wanted).astype(np.int64)
+        return self.ids.get_indexer(_as_ids(cells)).astype(np.int64)
 
     def find(self, sheet: Sheet, column: int) -> Ints:
         """The position from 0 of the row that each cell names."""
@@ -86,6 +86,13 @@ class RowFinder:
             what += "To refer to rows by an id column, name it with --id."
             raise sheet.fault(row, column, what)
         return positions.astype(np.int64) - first
+
+
+def _as_ids(cells: Cells) -> pd.Index:
+    joined = "|" + "|".join(cells)
+    if "|'" not in joined and tidy(joined) == joined:  # One look clears a million clean ids.
+        return pd.Index(cells, dtype=object)
+    return pd.Index([_as_id(cell) for cell in cells], dtype=object)
 
 
 def _as_id(cell: str) -> str:

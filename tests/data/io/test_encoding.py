@@ -152,7 +152,7 @@ def test_new_rows_are_explained(read, sheet_of):
         with pytest.raises(ValueError, match=message):
             inputs.encoding.apply(sheet_of(text))
     filled = inputs.encoding.apply(sheet_of("size,colour\n9.5,red\n,red\n"), fill_missing=True)
-    assert filled[1, 0] == inputs.X[:, 0].mean()
+    assert filled[1, 0] == pytest.approx(13.5 / 6)
 
 
 @pytest.mark.parametrize(
