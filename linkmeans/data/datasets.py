@@ -15,8 +15,8 @@ import pandas as pd
 from sklearn import datasets
 
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.io.inputs import read_sheet
 from linkmeans.data.io.source import Source
+from linkmeans.data.io.table import read_sheet
 
 _SILENCE_SECONDS = 10.0
 

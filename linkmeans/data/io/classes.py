@@ -5,6 +5,7 @@ import pandas as pd
 
 from linkmeans.data.arrays import Ints
 from linkmeans.data.io.cells import is_missing, key, tidy, to_number
+from linkmeans.data.io.formulas import unguard
 from linkmeans.data.io.questions import option
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
@@ -69,7 +70,7 @@ def label_question(sheet: Sheet, columns: list[int], source: Source) -> str | No
 def factorize(sheet: Sheet, column: int) -> tuple[Ints, list[str]]:
     """Each row's place among the column's different cells, and those in order of appearance."""
     codes, typed = pd.factorize(sheet.text(column))
-    merged, cells = pd.factorize(np.array([tidy(cell) for cell in typed], dtype=object))
+    merged, cells = pd.factorize(np.array([tidy(unguard(cell)) for cell in typed], dtype=object))
     return merged[codes].astype(np.int64), list(cells)
 
 

@@ -232,8 +232,8 @@ def _scaling(
 
 def _feature_from_json(entry: Any) -> Feature:
     match entry:
-        case {"kind": Numbers.kind, "name": str(name)}:
-            return Numbers(name)
+        case {"kind": Numbers.kind, "name": str(name), "sign": str(sign)}:
+            return Numbers(name, sign)
         case {"kind": Dates.kind, "name": str(name), "format": str(date_format)}:
             return Dates(name, date_format)
         case {"kind": Vectors.kind, "name": str(name), "width": int(width)} if width > 0:

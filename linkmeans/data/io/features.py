@@ -13,7 +13,7 @@ import pandas as pd
 
 from linkmeans.data.arrays import Floats
 from linkmeans.data.errors import listing
-from linkmeans.data.io.cells import is_missing, meant_as_numbers, tidy, to_number
+from linkmeans.data.io.cells import is_missing, meant_as_numbers, sign_of, tidy, to_number
 from linkmeans.data.io.classes import factorize, refuse_near_twins, spelling
 from linkmeans.data.io.dates import ISO, best_formats, from_days, possible_formats, to_days
 from linkmeans.data.io.questions import option
@@ -25,7 +25,8 @@ MAX_CATEGORIES = 300  # each takes a column of X; the world's countries fit
 _FEW_CATEGORIES = 10  # so many may well be categories, even in a short table
 _CELLS_JUDGED = 1000
 _SET_ASIDE = "Correct it, or set the column aside with --ignore, --id, --labels or --groups."
-_VECTOR = re.compile(r"[\[({]\s*[-+.\d][-+.\deE]*([,;\s]+[-+.\d][-+.\deE]*)+[,\s]*[\])}]")
+_ENTRY = r"([-+.\d][-+.\deE]*|nan)"
+_VECTOR = re.compile(rf"[\[({{]\s*{_ENTRY}([,;\s]+{_ENTRY})+[,\s]*[\])}}]")
 _NOTATION_IN_DOUBT = re.compile(r"%|\d[.,]\d{3}$")  # a per cent, or a mark that could be either
 
 
@@ -34,6 +35,7 @@ class Numbers:
     """Measurements, as they are."""
 
     name: str
+    sign: str = ""  # of its currency, or per cent
 
     kind: ClassVar[str] = "numbers"
     has_unit: ClassVar[bool] = True
@@ -46,6 +48,8 @@ class Numbers:
     def read(self, sheet: Sheet, column: int) -> Floats:
         remedy = f"{_SET_ASIDE} --categorical reads a column as categories."
         values = read_numbers(sheet, column, remedy, blanks=True)
+        if self.sign:
+            self._check_sign(sheet, column, values)
         if not sheet.is_plain(column):
             for cell, value in zip(sheet.text(column), values, strict=True):
                 if _NOTATION_IN_DOUBT.search(cell):
@@ -55,6 +59,15 @@ class Numbers:
 
     def show(self, block: Floats) -> Floats:
         return block[:, 0]
+
+    def _check_sign(self, sheet: Sheet, column: int, values: Floats) -> None:
+        """Bare numbers pass, except that 45 where 45% was fitted would be a hundredfold."""
+        sign = _sign(sheet, column)
+        bare_per_cent = self.sign == "%" and not sign and not sheet.grid.has_types
+        if sign not in ("", self.sign) or (bare_per_cent and (np.abs(values) > 1).any()):
+            row = int(np.nanargmax(np.abs(values)))
+            what = f"the column was clustered in {self.sign}, but has {sheet.text(column)[row]!r}."
+            raise sheet.fault(row, column, what)
 
 
 @dataclass(frozen=True)
@@ -189,7 +202,7 @@ def fit_feature(sheet: Sheet, column: int, source: Source, categorical: bool = F
         return Dates(name, date_format)
     cells = filled_sample(sheet, column)
     if sheet.is_plain(column) or meant_as_numbers(cells) or all(map(is_missing, cells)):
-        return Numbers(name)
+        return Numbers(name, _sign(sheet, column))
     return Categories(name, _categories(sheet, column, source))
 
 
@@ -228,6 +241,13 @@ def vector_width(sheet: Sheet, column: int) -> int | None:
         if isinstance(cell, np.ndarray | list):
             return len(cell) if _to_vector(cell) is not None else None
     return None
+
+
+def _sign(sheet: Sheet, column: int) -> str:
+    """The column's currency or per cent sign, if it has one."""
+    if sheet.is_plain(column):
+        return ""
+    return next(filter(None, map(sign_of, filled_sample(sheet, column))), "")
 
 
 def _why_no_number(cell: str, decimal: str) -> str:

@@ -13,17 +13,14 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError, listing
 from linkmeans.data.io.classes import label_question, read_classes
 from linkmeans.data.io.encoding import Encoding, dominant_column, fit_encoding
-from linkmeans.data.io.evidence import A_COUNTER, AN_ID
 from linkmeans.data.io.features import fit_feature, read_numbers
-from linkmeans.data.io.footer import drop_summaries
-from linkmeans.data.io.grid import Grid, TypedGrid, read_grid
-from linkmeans.data.io.layout import Layout, check_not_one_column, find_layout
-from linkmeans.data.io.link_file import Links, read_link_file
-from linkmeans.data.io.names import RowFinder, read_ids
-from linkmeans.data.io.questions import option
+from linkmeans.data.io.given_links import read_given_links
+from linkmeans.data.io.link_file import Links
+from linkmeans.data.io.names import read_ids
 from linkmeans.data.io.roles import Roles, assign_roles, column_question, find_all, reference
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import COLUMN_LISTS, LINK_FILES, Source
+from linkmeans.data.io.table import read_sheet
 from linkmeans.data.links import label_links
 from linkmeans.data.problem import Problem
 
@@ -178,12 +175,7 @@ class Inputs:
 
         def moved(given: tuple[str, ...]) -> tuple[str, ...]:
             columns = find_all(sheet, given, "the options")
-            return tuple(
-                sheet.names[at]
-                if sheet.header[at] and reference(sheet, at) == sheet.names[at]
-                else str(sheet.columns.index(at) + 1)
-                for at in columns
-            )
+            return tuple(_written_reference(sheet, column) for column in columns)
 
         roles = {flag.lstrip("-"): moved((name,))[0] for flag, name in source.roles.items()}
         lists = {name: moved(getattr(source, name)) for name in COLUMN_LISTS}
@@ -295,9 +287,7 @@ def read_inputs(source: Source) -> Inputs:
             sheet, named["--labels"], source.unknown
         )
     if source.link_files:
-        inputs.links = _read_links(source, RowFinder(len(sheet), inputs.ids, source.count_from))
-        if inputs.ids is None:
-            _check_positions(sheet, roles, inputs.links, source.count_from)
+        inputs.links = read_given_links(source, sheet, roles, inputs.ids)
 
     if not source.standardize and (dominant := dominant_column(encoding, X, weights)):
         name, share = dominant
@@ -306,47 +296,6 @@ def read_inputs(source: Source) -> Inputs:
             "--standardize gives every column the same say."
         )
     return inputs
-
-
-def read_sheet(source: Source) -> Sheet:
-    """The table of the data file, without whatever stands above and below it."""
-    grid = read_grid(
-        source.data,
-        source.delimiter,
-        source.sheet,
-        source.encoding,
-        decimal=source.decimal,
-        hidden=source.hidden,
-    )
-    sheet = Sheet(source.data, grid, _layout(grid, source), source.decimal)
-    if declared := sheet.layout.declared:
-        if declared[0] != len(sheet):
-            raise ValueError(
-                f"{source.data} announces {declared[0]:,} rows in its first line, but has "
-                f"{len(sheet):,}. If that line is data, pass --header-row 0."
-            )
-        if source.ignore_row:
-            raise ValueError(f"{source.data} announces its rows, so --ignore-row cannot drop any.")
-        return sheet
-    if not sheet.has_header and source.header_row is None and not isinstance(grid, TypedGrid):
-        sheet.notes.append(
-            f"No header was found: row {sheet.file_rows[0]} is read as data, and the columns are "
-            "numbered from 1. --header-row overrides this."
-        )
-    if source.header_row is None and any(map(str.isdecimal, sheet.header)):
-        sheet.notes.append("The header holds numbers. If it is data, pass --header-row 0.")
-    drop_summaries(sheet, source)
-    return sheet
-
-
-def _layout(grid: Grid, source: Source) -> Layout:
-    try:
-        layout = find_layout(grid, list(source.roles.values()), source.header_row, source.first_row)
-        if source.delimiter is None and source.decimal is None:
-            check_not_one_column(grid, layout)
-    except ValueError as error:
-        raise ValueError(f"{source.data}: {error}.") from None
-    return layout
 
 
 def _ask_what_is_in_doubt(sheet: Sheet, roles: Roles, source: Source) -> None:
@@ -359,49 +308,11 @@ def _ask_what_is_in_doubt(sheet: Sheet, roles: Roles, source: Source) -> None:
         raise ValueError("\n\n".join(questions))
 
 
-def _read_links(source: Source, finder: RowFinder) -> Links:
-    kinds = {"constraints": None, "must_link": True, "cannot_link": False}
-    parts = [
-        read_link_file(
-            path,
-            finder,
-            kinds[name],
-            sheet_name=source.constraints_sheet if name == "constraints" else None,
-            decimal=source.decimal,
-            encoding=source.encoding,
-            hidden=source.hidden,
-        )
-        for name, path in source.link_files.items()
-    ]
-    return Links.join(parts)
-
-
-def _check_positions(sheet: Sheet, roles: Roles, links: Links, count_from: int | None) -> None:
-    """Ask if the numbers in the links could as well be ids, and note what may shift them."""
-    listed = np.unique(links.pairs[links.is_listed])
-    if not len(listed):
-        return
-    if count_from is None:
-        for column, reason in roles.left_out.items():
-            if reason in (AN_ID, A_COUNTER) and _could_be_meant(sheet.numbers(column), listed):
-                name = reference(sheet, column)
-                raise ValueError(
-                    f"The numbers in the links could be positions of rows, or values of column "
-                    f"{name} of {sheet.path}. Add {option('--id', name)} for its values, or "
-                    "--count-from 0 or --count-from 1 for positions."
-                )
-        if listed[0] > 0:
-            sheet.notes.append(
-                "No link names position 0. If the links count from 1, add --count-from 1."
-            )
-    gaps = sheet.file_rows[:-1][np.diff(sheet.file_rows) > 1]
-    if len(gaps):
-        sheet.notes.append(f"Row {gaps[0] + 1} is empty or left out, and so takes no position.")
-
-
-def _could_be_meant(ids: Floats, listed: Ints) -> bool:
-    """Whether all ``listed`` positions are also ids, and of other rows."""
-    return bool(np.isin(listed, ids).all() and (ids[listed] != listed).any())
+def _written_reference(sheet: Sheet, column: int) -> str:
+    """How an option names the column in a file that ``write_rows`` made of the sheet."""
+    if sheet.header[column] and sheet.names.count(sheet.names[column]) == 1:
+        return sheet.names[column]
+    return str(sheet.columns.index(column) + 1)
 
 
 def _row_weights(sheet: Sheet, column: int) -> Floats:

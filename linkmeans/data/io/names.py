@@ -89,8 +89,8 @@ class RowFinder:
 
 
 def _as_ids(cells: Cells) -> pd.Index:
-    joined = "|" + "|".join(cells)
-    if "|'" not in joined and tidy(joined) == joined:  # One look clears a million clean ids.
+    joined = "|".join(cells)
+    if "'" not in joined and tidy(joined) == joined:  # One look clears a million clean ids.
         return pd.Index(cells, dtype=object)
     return pd.Index([_as_id(cell) for cell in cells], dtype=object)
 

@@ -8,8 +8,10 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from linkmeans.data.io.encoding import Encoding
-from linkmeans.data.io.inputs import read_files, read_sheet
+from linkmeans.data.io.inputs import read_files
 from linkmeans.data.io.source import Source
+from linkmeans.data.io.table import read_sheet
+from linkmeans.data.io.writing import write_rows
 
 MIXED = """size,mass,colour,sold,shape
 1.5,20.5,red,13/01/2024,"[1, 2.5]"
@@ -36,7 +38,7 @@ def column(cells):
 @pytest.fixture
 def sheet_of(tmp_path):
     def sheet_of(text):
-        (tmp_path / "new.csv").write_text(text)
+        (tmp_path / "new.csv").write_text(text, encoding="utf-8")
         return read_sheet(Source(tmp_path / "new.csv"))
 
     return sheet_of
@@ -153,6 +155,22 @@ def test_new_rows_are_explained(read, sheet_of):
             inputs.encoding.apply(sheet_of(text))
     filled = inputs.encoding.apply(sheet_of("size,colour\n9.5,red\n,red\n"), fill_missing=True)
     assert filled[1, 0] == pytest.approx(13.5 / 6)
+
+
+def test_new_rows_must_be_in_the_same_unit(read, sheet_of):
+    inputs = read("price,share\n$5,45%\n$7,50%\n")
+    encoding = Encoding.from_json(inputs.encoding.to_json())
+    assert encoding.apply(sheet_of("price,share\n5,0.45\n")).tolist() == [[5, 0.45]]
+    for row, column in (("5,45", "share"), ("£5,45%", "price")):
+        with pytest.raises(ValueError, match=f"row 2, column '{column}'.*was clustered in"):
+            encoding.apply(sheet_of(f"price,share\n{row}\n"))
+
+
+def test_categories_are_the_same_in_our_own_output(read, sheet_of, tmp_path):
+    inputs = read(column(["+ve", "-ve", "+ve"]), use="c")
+    write_rows(tmp_path / "out.csv", inputs.sheet, {"cluster": [0, 1, 0]})
+    again = inputs.encoding.apply(sheet_of((tmp_path / "out.csv").read_text()))
+    np.testing.assert_array_equal(again, inputs.X)
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,8 @@ def test_numbers_that_could_be_ids_or_positions_are_a_question(read):
     data = "id,x\n1,1.5\n2,2.5\n3,4\n"
     with pytest.raises(ValueError, match=r"--id id .*--count-from 0"):
         read(data, "ML 1 2\n")
+    with pytest.raises(ValueError, match="--id id"):
+        read(data, "ML 1 2\n", columns="x")
     assert found(read(data, "ML 1 2\n", id="id"))[0] == [[0, 1]]
     assert found(read(data, "ML 1 2\n", count_from=0))[0] == [[1, 2]]
     assert found(read(data, "ML 0 2\n"))[0] == [[0, 2]]
