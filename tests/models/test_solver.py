@@ -17,6 +17,8 @@ from linkmeans import ConstrainedKMeans, Problem, models
 from linkmeans.models.cut_model import add_cut
 from linkmeans.models.graph_colouring import colour_exactly
 from linkmeans.models.solver import Backend, SolverError
+from linkmeans.models.solver.classic import ClassicSession
+from linkmeans.models.solver.direct import DirectSession
 from linkmeans.models.solver.guards import taking_turn
 from linkmeans.models.solver.stopping import call_in_child
 from tests.backends import blobs, each_solver, need, oversleep
@@ -79,19 +81,38 @@ def test_the_shorter_of_two_time_limits_holds(solver):
         assert session.solve(limit).status == "time_limit"
 
 
-@each_solver
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_reaches_a_running_solver(solver):
-    backend = need(solver)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    sender = subprocess.Popen(["sh", "-c", f"sleep 0.6; kill -INT {os.getpid()}"])
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            colour_exactly(HARD_GRAPH, 6, backend, 60)
-    finally:
+@pytest.fixture
+def ctrl_c_in_the_first_solve(monkeypatch):
+    """Have another process send SIGINT, soon after a session first calls its solver."""
+    senders = []
+
+    def with_ctrl_c(run):
+        def run_and_send(*arguments):
+            if not senders:
+                command = f"sleep 0.6; kill -INT {os.getpid()}"
+                senders.append(subprocess.Popen(["sh", "-c", command]))
+            return run(*arguments)
+
+        return run_and_send
+
+    for kind in (ClassicSession, DirectSession):
+        monkeypatch.setattr(kind, "_run", with_ctrl_c(kind._run))
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.disable()  # Python swallows an exception that lands in a callback of the collector.
+    yield
+    gc.enable()
+    for sender in senders:
         sender.kill()
         sender.wait()
-        signal.signal(signal.SIGINT, before)
+    signal.signal(signal.SIGINT, handler)
+
+
+@each_solver
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_reaches_a_running_solver(solver, ctrl_c_in_the_first_solve):
+    backend = need(solver)
+    with pytest.raises(KeyboardInterrupt):
+        colour_exactly(HARD_GRAPH, 6, backend, 60)
     assert backend.open(cut_lp()).solve().status == "optimal"
 
 

@@ -71,11 +71,12 @@ def test_equals_a_brute_force_in_fractions_over_the_whole_range():
 @pytest.mark.parametrize(
     ("X", "weights"),
     [
-        ([0, 1e-70, 1.1e-69, 1e-69, 2e-70], [1e-95] * 5),
-        ([0, 1e70, 1.1e71, 1e71, 2e70], [1e95] * 5),
+        # Two weights times a squared distance come to 1.2e-250 and 9.8e249, at Problem's limits.
+        ([0, 1e-31, 1.1e-30, 1e-30, 2e-31], [1e-95] * 5),
+        ([0, 9e28, 9.9e29, 9e29, 1.8e29], [1e95] * 5),
         ([1e18, 0, 10, 1, 11], [2, 1, 1, 1, 1]),
     ],
-    ids=["products underflow", "products overflow", "the heaviest row is far away"],
+    ids=["the least products", "the largest products", "the heaviest row is far away"],
 )
 def test_extreme_magnitudes_lose_nothing(X, weights):
     assert_exact({"X": np.array(X)[:, None], "n_clusters": 3, "sample_weight": weights})
