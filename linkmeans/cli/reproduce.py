@@ -93,7 +93,7 @@ def _run(
 ) -> None:
     from linkmeans.algorithms.runtime.progress import progress
     from linkmeans.reporting.terminal import print_json, warn
-    from linkmeans.validation.reproduction.comparison_page import print_summary
+    from linkmeans.validation.reproduction.comparison_page import print_comparison
 
     names = [name for given in datasets for name in given.replace(",", " ").lower().split()]
     out = out or Path(f"reproduce-{paper}")
@@ -110,6 +110,6 @@ def _run(
         records = {name: table.to_dict("records") for name, table in shown.items()}
         print_json({"paper": paper, "passed": outcome.failures.empty, **records})
     else:
-        print_summary(outcome.tables, outcome.failures, out)
+        print_comparison(outcome.tables, outcome.failures, out)
     if len(outcome.failures):
         raise SystemExit(CHECK_FAILED)

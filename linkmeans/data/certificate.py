@@ -88,6 +88,20 @@ class Certificate:
 
     ``linkmeans.validation.verify_certificate`` rechecks it. It holds no rows of the data, but its
     prices are derived from their distances, so share it only with those who may see the data.
+
+    Attributes
+    ----------
+    n_clusters, sse, lower_bound : int, float, float
+        What it claims.
+    labels : ndarray of shape (n_rows,)
+        The clustering. The manual's page on proofs explains the other fields.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, solve
+    >>> certificate = solve(Problem([[0], [2], [10]], 2), "exact").certificate
+    >>> certificate.sse, round(certificate.lower_bound, 2)
+    (2.0, 2.0)
     """
 
     n_clusters: int
@@ -107,7 +121,13 @@ class Certificate:
         return f"<Certificate of {self.lower_bound:.8g} <= optimum <= {self.sse:.8g}>"
 
     def save(self, file: File) -> None:
-        """Write a numpy ``.npz`` archive, under exactly the name given, whole or not at all."""
+        """Write a numpy ``.npz`` archive, under exactly the name given, whole or not at all.
+
+        Parameters
+        ----------
+        file : path or binary file
+            Where to write it.
+        """
         if isinstance(file, str | os.PathLike):
             with atomic(os.fspath(file)) as scratch:
                 self._write(scratch)
@@ -135,7 +155,17 @@ class Certificate:
 
     @classmethod
     def load(cls, file: File) -> "Certificate":
-        """Read a certificate, running nothing from it. A damaged one raises ``ValueError``."""
+        """Read a certificate, running nothing from it. A damaged one raises ``ValueError``.
+
+        Parameters
+        ----------
+        file : path or binary file
+            What `save` wrote.
+
+        Returns
+        -------
+        Certificate
+        """
         try:
             with zipfile.ZipFile(file) as archive:
                 size = sum(entry.file_size for entry in archive.infolist())

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs, group_means, squared_norms
+from linkmeans.data.constraints import Constraints
 from linkmeans.data.metric import in_metric, squared_distances
-
-if TYPE_CHECKING:
-    from linkmeans.data.problem import Problem
+from linkmeans.data.points import Points
 
 
 @dataclass(frozen=True)
@@ -83,38 +81,59 @@ class Closures:
         return labels
 
 
-def reduce_to_closures(problem: "Problem") -> Closures:
+def reduce_to_closures(
+    points: Points, origin: Floats, constraints: Constraints, soft_costs: Floats, n_clusters: int
+) -> Closures:
     """Replace each must-link closure by its weight, its mean and the scatter inside it."""
-    constraints, X, row_weights = problem.constraints, problem.X, problem.sample_weight
     of_row, m = constraints.closure_of, constraints.n_closures
-    weights = np.bincount(of_row, row_weights, m).astype(np.float64)
-
-    # Rows are measured from their closure's first row, which keeps duplicates and offsets exact.
-    linked = np.flatnonzero(np.bincount(of_row)[of_row] > 1)
-    merged, slot = np.unique(of_row[linked], return_inverse=True)
-    residuals = X[linked] - X[constraints.first_rows[of_row[linked]]]
-    shifts = group_means(residuals, row_weights[linked], slot, len(merged))
-    residuals -= shifts[slot]
-    costs = squared_norms(in_metric(residuals, problem.factors)) * row_weights[linked]
-    scatter = np.array([np.bincount(of_row[linked], cost, m) for cost in costs], dtype=np.float64)
-
-    means = X[constraints.first_rows]
-    means -= problem.origin
-    means[merged] += shifts
-
-    pairs, places = distinct_pairs(of_row[constraints.soft_pairs], m)
-    signed = np.where(constraints.soft_together, -problem.soft_costs, problem.soft_costs)
-    soft_costs = np.bincount(places, signed, len(pairs)).astype(np.float64)
-    inside = pairs[:, 0] == pairs[:, 1]
-    soft_base = problem.soft_costs[constraints.soft_together].sum() + soft_costs[inside].sum()
+    means, scatter = _means_and_scatter(points, origin, constraints)
+    soft_pairs, pair_costs, soft_base = _soft_links(constraints, soft_costs)
     return Closures(
-        n_clusters=problem.n_clusters,
+        n_clusters=n_clusters,
         of_row=of_row,
-        weights=weights,
-        means=in_metric(means, problem.factors),
+        weights=np.bincount(of_row, points.weights, m).astype(np.float64),
+        means=in_metric(means, points.factors),
         scatter=scatter,
         cannot_link=constraints.closure_links,
-        soft_pairs=pairs[~inside],
-        soft_costs=soft_costs[~inside],
-        soft_base=float(soft_base),
+        soft_pairs=soft_pairs,
+        soft_costs=pair_costs,
+        soft_base=soft_base,
     )
+
+
+def _means_and_scatter(
+    points: Points, origin: Floats, constraints: Constraints
+) -> tuple[Floats, Floats]:
+    """(m, d) the closures' means seen from ``origin``, and (g, m) the SSE inside each.
+
+    Rows are measured from their closure's first row, which keeps duplicates and offsets exact.
+    """
+    X, of_row, first_rows = points.X, constraints.closure_of, constraints.first_rows
+    linked = np.flatnonzero(np.bincount(of_row)[of_row] > 1)  # the rows that are not alone
+    owners, weights = of_row[linked], points.weights[linked]
+    merged, slot = np.unique(owners, return_inverse=True)
+
+    residuals = X[linked] - X[first_rows[owners]]
+    shifts = group_means(residuals, weights, slot, len(merged))
+    residuals -= shifts[slot]
+    costs = squared_norms(in_metric(residuals, points.factors)) * weights
+    scatter = np.array([np.bincount(owners, cost, len(first_rows)) for cost in costs], np.float64)
+
+    means = X[first_rows]
+    means -= origin
+    means[merged] += shifts
+    return means, scatter
+
+
+def _soft_links(constraints: Constraints, costs: Floats) -> tuple[Ints, Floats, float]:
+    """``soft_pairs``, ``soft_costs`` and ``soft_base``, from the ``costs`` of the rows' soft links.
+
+    Every soft must-link is charged in the base, and refunded if its closures share a cluster.
+    """
+    ends = constraints.closure_of[constraints.soft_pairs]
+    pairs, places = distinct_pairs(ends, constraints.n_closures)
+    signed = np.where(constraints.soft_together, -costs, costs)
+    pair_costs = np.bincount(places, signed, len(pairs)).astype(np.float64)
+    inside = pairs[:, 0] == pairs[:, 1]  # one closure, and so always together
+    base = costs[constraints.soft_together].sum() + pair_costs[inside].sum()
+    return pairs[~inside], pair_costs[~inside], float(base)

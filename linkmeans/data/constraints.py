@@ -24,24 +24,52 @@ _PARSERS: dict[str, Callable[[Any, RowNames, str], Any]] = {
     "soft_cannot_link": parse_soft_links,
 }
 LINK_KEYWORDS = tuple(_PARSERS)
+_MERGING_PASSES = 2  # leave so few links of any usual graph that networkx is quick on them
 
 
 class Constraints:
-    """Validated links between rows.
+    """Links between rows, as one object that stays right when rows are subset or reordered.
 
-    ``Constraints(n, ...)`` names n rows by position. ``Constraints(frame.index, ...)`` names them
-    by their index labels, and then fits those rows in any order. It is indexed like the data, and
-    ``constraints[positions]`` renumbers its links, so it stays right when cross-validation subsets
-    the rows. Its attributes always hold positions.
+    It is indexed like the data: ``constraints[positions]`` renumbers its links and keeps what
+    absent rows imply, as cross-validation needs.
+
+    Parameters
+    ----------
+    rows : int or pandas.Index
+        The number of rows, to name them by position; or a data frame's index, to name them by
+        label.
+    must_link, cannot_link : list of tuples, optional
+        Rows that share a cluster, and rows of which no two do. An entry is a pair or a
+        longer group.
+    partial_labels : array-like of shape (n_rows,), optional
+        Equal labels share a cluster, and different ones do not. -1, None, NaN and "" are
+        unknown.
+    soft_must_link, soft_cannot_link : list of (row, row, weight), optional
+        Links that may be broken, at a price. A weight of 1 costs as much as an average row would
+        with no clustering at all.
 
     Attributes
     ----------
-    must_link : (a, 2) rows. A group is held as a star on its first row.
-    cannot_groups : a list of (count, size) arrays. The rows of a line are mutually cannot-linked.
-    soft_pairs : (s, 2) rows, with ``soft_weights`` (s,) and ``soft_together`` (s,), which is
-        true for a soft must-link and false for a soft cannot-link.
-    closure_of : (n_rows,) each row's must-link closure, numbered in order of appearance.
-    first_rows : (n_closures,) each closure's first row.
+    must_link : ndarray of shape (a, 2)
+        Positions, as in all attributes. A group is held as pairs with its first row.
+    cannot_groups : list of ndarray of shape (count, size)
+        The rows of a line are mutually cannot-linked.
+    soft_pairs : ndarray of shape (s, 2)
+        The soft links.
+    soft_weights, soft_together : ndarray of shape (s,)
+        Their weights, and which of them are must-links.
+    closure_of : ndarray of shape (n_rows,)
+        Each row's must-link closure, numbered in order of appearance.
+    first_rows : ndarray of shape (n_closures,)
+        Each closure's first row.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from linkmeans import Constraints
+    >>> known = Constraints(pd.Index(["ash", "elm", "oak"]), must_link=[("ash", "oak")])
+    >>> known.closure_of.tolist(), known[[2, 0]].closure_of.tolist()
+    ([0, 1, 0], [0, 0])
     """
 
     def __init__(
@@ -157,7 +185,7 @@ class Constraints:
         source = np.empty_like(links)
         source[places] = self.cannot_link
         wanted = np.sort(np.array(list(closure_links)), axis=1)
-        key = np.array([self.n_closures, 1])
+        key = np.array([self.n_closures, 1])  # turns a pair into one number, in the same order
         cannot = source[np.searchsorted(links @ key, wanted @ key)]
         return self._chains(cannot.ravel()), cannot.tolist()
 
@@ -200,14 +228,15 @@ class Constraints:
     def _refuse_contradiction(self) -> None:
         for group in self.cannot_groups:
             closures = np.sort(self.closure_of[group], axis=1)
-            for line, place in np.argwhere(closures[:, 1:] == closures[:, :-1])[:1]:
-                rows = group[line][self.closure_of[group[line]] == closures[line, place]][:2]
-                reason = (
-                    "a row is cannot-linked to itself"
-                    if rows[0] == rows[1]
-                    else "a chain of must-links joins two rows that are cannot-linked"
-                )
-                raise self.clash(reason, self._chains(rows), [rows.tolist()])
+            repeated = closures[:, 1:] == closures[:, :-1]
+            if not repeated.any():
+                continue
+            line, place = np.argwhere(repeated)[0]
+            rows = group[line][self.closure_of[group[line]] == closures[line, place]][:2]
+            reason = "a chain of must-links joins two rows that are cannot-linked"
+            if rows[0] == rows[1]:
+                reason = "a row is cannot-linked to itself"
+            raise self.clash(reason, self._chains(rows), [rows.tolist()])
 
     @property
     def shape(self) -> tuple[int]:
@@ -220,6 +249,7 @@ class Constraints:
         """The constraints on a subset of the rows, with those implied through absent rows."""
         rows = np.atleast_1d(np.arange(self.n_rows)[key])
         positions = np.arange(len(rows))
+        # An absent row hands its links on to a present row of its closure, if there is one.
         stand_in = np.full(self.n_closures, -1)
         stand_in[self.closure_of[rows]] = positions
         renumbered = stand_in[self.closure_of]
@@ -253,7 +283,7 @@ def _closures(must_link: Ints, n_rows: int) -> tuple[Ints, Ints]:
     first, links = rows.copy(), must_link
     # Merging rows into their lowest partner first keeps large groups and dense links out of the
     # graph, where each link costs microseconds.
-    for _ in range(2):
+    for _ in range(_MERGING_PASSES):
         np.minimum.at(first, np.maximum(*links.T), np.minimum(*links.T))
         while (first != first[first]).any():
             first = first[first]

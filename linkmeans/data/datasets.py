@@ -18,7 +18,8 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.io.source import Source
 from linkmeans.data.io.table import read_sheet
 
-_SILENCE_SECONDS = 10.0
+_SILENCE_SECONDS = 10.0  # after which an archive that does not answer is given up
+_LETTER_SAMPLE = 1000  # 5% of the rows, as in Xia's letter_0.05
 
 
 class DatasetUnavailableError(ValueError):
@@ -86,13 +87,30 @@ DATASET_NAMES = tuple(sorted([*_CATALOGUE, "letter_0.05", "protein"]))
 
 
 def load_dataset(name: str, data_dir: str | Path | None = None) -> Dataset:
-    """One of ``DATASET_NAMES``, checked for its shape and classes.
-
-    ``data_dir`` holds ``NAME.csv`` or ``NAME.csv.gz``: a header, the features, and the class in
-    the last column. Iris, wine, wdbc and balance are built in. The others are downloaded from
-    OpenML into scikit-learn's cache, but only when no ``data_dir`` is given.
+    """Load a labelled data set of the two papers, checked for its shape and classes.
 
     Categories are coded in alphabetical order, and a missing value becomes its column's mean.
+
+    Parameters
+    ----------
+    name : str
+        One of ``DATASET_NAMES``. "iris", "wine", "wdbc" and "balance" are built in. The others are
+        downloaded from OpenML into scikit-learn's cache, but only when no ``data_dir`` is given.
+    data_dir : path, optional
+        Holds ``NAME.csv`` or ``NAME.csv.gz``: a header, the features, and the class in the last
+        column.
+
+    Returns
+    -------
+    Dataset
+        With ``X``, ``y``, ``n_classes``, ``source`` and ``note``.
+
+    Examples
+    --------
+    >>> from linkmeans import load_dataset
+    >>> wine = load_dataset("wine")
+    >>> wine.X.shape, wine.n_classes
+    ((178, 13), 3)
     """
     with _downloading():
         return _load(name, data_dir)
@@ -121,7 +139,9 @@ def _load(name: str, data_dir: str | Path | None) -> Dataset:
         raise DatasetUnavailableError("No public copy of protein is known.")
     if name == "letter_0.05":
         letter = _load("letter", data_dir)
-        rows = np.sort(np.random.default_rng(0).choice(len(letter.y), 1000, replace=False))
+        rows = np.sort(
+            np.random.default_rng(0).choice(len(letter.y), _LETTER_SAMPLE, replace=False)
+        )
         note = "A sample of 1,000 rows of letter stands in for the paper's, which is lost."
         return Dataset(name, letter.X[rows], pd.factorize(letter.y[rows])[0], letter.source, note)
 
@@ -224,7 +244,8 @@ def _numbers(column: pd.Series, source: str) -> Floats:
     if numbers.isna().all():
         codes = pd.factorize(values, sort=True)[0]
         numbers = pd.Series(codes, dtype=np.float64).where(codes >= 0)
-    else:
-        for text in values[values.notna() & ~np.isfinite(numbers)].head(1):
-            raise ValueError(f"{source} has {text!r} among the numbers of column {column.name!r}.")
+    elif len(strays := values[values.notna() & ~np.isfinite(numbers)]):
+        raise ValueError(
+            f"{source} has {strays.iloc[0]!r} among the numbers of column {column.name!r}."
+        )
     return numbers.fillna(numbers.mean()).to_numpy()

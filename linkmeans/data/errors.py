@@ -11,10 +11,25 @@ _SHOWN = 40
 class InfeasibleConstraintsError(ValueError):
     """The hard constraints are proved impossible.
 
-    ``must_link`` and ``cannot_link`` are the witness: a small part of the user's constraints, as
-    row positions, that is impossible by itself. ``enough_clusters`` is a number of clusters with
-    which all constraints can be kept, where one was found. The message names the rows by their
-    labels in ``index``, if the constraints did.
+    Parameters
+    ----------
+    reason : str
+        Why they are.
+    must_link, cannot_link : list of tuples
+        The witness: a small part of the constraints, by row position, that is impossible by itself.
+    enough_clusters : int, optional
+        A number of clusters with which all constraints can be kept, where one was found.
+    index : pandas.Index, optional
+        The labels by which the message names rows, if the constraints did.
+
+    Examples
+    --------
+    >>> from linkmeans import Constraints, InfeasibleConstraintsError
+    >>> try:
+    ...     Constraints(9, must_link=[(0, 4), (4, 7)], cannot_link=[(0, 7)])
+    ... except InfeasibleConstraintsError as clash:
+    ...     clash.rows
+    [0, 4, 7]
     """
 
     def __init__(
@@ -58,11 +73,37 @@ class InfeasibleConstraintsError(ValueError):
 
 
 class NoClusteringFoundError(RuntimeError):
-    """Time ran out before any valid clustering was found. One may still exist."""
+    """Time ran out before any valid clustering was found. One may still exist.
+
+    Examples
+    --------
+    It is no `ValueError`, so it cannot be caught by mistake as a proof of impossibility.
+
+    >>> from linkmeans import NoClusteringFoundError
+    >>> issubclass(NoClusteringFoundError, ValueError)
+    False
+    """
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C ended a run. Its ``result`` holds the best clustering until then."""
+    """Ctrl-C ended a run that already had a valid clustering.
+
+    Parameters
+    ----------
+    result : Result
+        The best clustering until then.
+
+    Examples
+    --------
+    >>> from linkmeans import Interrupted, Problem, solve
+    >>> def press_ctrl_c(step):
+    ...     raise KeyboardInterrupt
+    >>> try:
+    ...     solve(Problem([[0], [1], [9]], 2), verbose=press_ctrl_c)
+    ... except Interrupted as stop:
+    ...     stop.result.stop_reason
+    'interrupted'
+    """
 
     def __init__(self, result: Any) -> None:
         super().__init__()

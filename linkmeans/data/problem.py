@@ -13,10 +13,12 @@ from linkmeans.data.constraints import LINK_KEYWORDS, Constraints
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.metric import check_metric, in_metric, metric_factors
-from linkmeans.data.ranges import check_ranges
+from linkmeans.data.points import Points
+from linkmeans.data.ranges import check_ranges, check_square, clusters_are_points, is_representable
 from linkmeans.data.row_names import RowNames
 
 _LARGEST_VALUE = 1e100  # squares of sums of such values still fit a float
+_ORIGIN_SAMPLE = 100  # rows; any point amid the data serves, so a small sample will do
 
 
 class BrokenConstraint(NamedTuple):
@@ -32,19 +34,55 @@ class BrokenConstraint(NamedTuple):
 
 
 class Problem:
-    """Cluster the rows of ``X`` into ``n_clusters`` at least SSE, keeping the constraints.
+    """Rows to be put into clusters at least SSE, with all that is known about them.
 
-    Links are row positions, and an entry longer than two is a group. ``metric`` is one d×d
-    matrix or one per cluster. Constraints that contradict each other outright raise
-    ``InfeasibleConstraintsError`` here; whether the cannot-links can be coloured is left to the
-    algorithms.
+    Constraints that contradict each other outright raise `InfeasibleConstraintsError` here. Whether
+    the cannot-links can be kept with so few clusters is left to the methods.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_features)
+        The data.
+    n_clusters : int
+        The number of clusters, k.
+    must_link, cannot_link : list of tuples, optional
+        Rows that share a cluster, and rows of which no two do. An entry is a pair or a
+        longer group of row positions.
+    partial_labels : array-like of shape (n_rows,), optional
+        Equal labels share a cluster, and different ones do not. -1, None, NaN and "" are
+        unknown.
+    soft_must_link, soft_cannot_link : list of (row, row, weight), optional
+        Links that may be broken, at a price. A weight of 1 costs as much as an average row
+        would with no clustering at all.
+    constraints : Constraints, optional
+        All the links in one object, in their place. Use it under cross-validation, or to name
+        rows by a data frame's index.
+    sample_weight : array-like of shape (n_rows,), optional
+        Weighs each row's squared error. Zero is allowed.
+    metric : array-like of shape (d, d) or (k, d, d), optional
+        The matrix M of the squared distance (x − y)ᵀM(x − y), or one for each cluster.
+    rows : RowNames, optional
+        The rows' index, for a caller that has already turned a data frame into the array ``X``.
 
     Attributes
     ----------
-    X : (n, d) float64.
-    sample_weight : (n,), ones by default.
-    metric : None (Euclidean), (1, d, d) if shared, or (k, d, d). ``factors`` has the same shape.
-    constraints : ``Constraints``.
+    X : ndarray of shape (n_rows, n_features)
+        The data, in double precision.
+    sample_weight : ndarray of shape (n_rows,)
+        Ones by default.
+    metric, factors : ndarray of shape (1, d, d) or (k, d, d), or None
+        The metrics, and L with M = L·Lᵀ for each. None for the Euclidean metric.
+    constraints : Constraints
+        The links, by position.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem
+    >>> problem = Problem([[0], [1], [2], [10]], 2, must_link=[(0, 1)], cannot_link=[(1, 2)])
+    >>> problem.sse([0, 0, 0, 1]), len(problem.closures)
+    (2.0, 3)
+    >>> problem.broken([0, 0, 0, 1])
+    [BrokenConstraint(kind='cannot', rows=(1, 2), weight=None)]
     """
 
     def __init__(
@@ -81,7 +119,11 @@ class Problem:
             soft_cannot_link=soft_cannot_link,
         )
         self.constraints.refuse_groups_above(self.n_clusters)
-        check_ranges(self)
+        check_ranges(self.points)
+        if self.constraints.soft_weights.any():
+            with np.errstate(over="ignore", under="ignore"):
+                highest = self.soft_costs.max()
+            check_square("The highest cost of a soft link", highest, "the soft links' weights or X")
 
     def definition(self) -> dict[str, Any]:
         """Every argument but ``X``. It holds neither rows nor their names, so a model may keep it.
@@ -127,6 +169,10 @@ class Problem:
         return Problem(**arguments)
 
     @property
+    def points(self) -> Points:
+        return Points(self.X, self.sample_weight, self.factors)
+
+    @property
     def shared_metric(self) -> bool:
         return self.metric is None or len(self.metric) == 1
 
@@ -151,12 +197,14 @@ class Problem:
     def origin(self) -> Floats:
         """A point amid the rows. Unlike the mean, one far outlier cannot drag it away."""
         rows = np.flatnonzero(self.sample_weight)
-        return np.median(self.X[rows[:: len(rows) // 100 + 1]], axis=0)
+        return np.median(self.X[rows[:: len(rows) // _ORIGIN_SAMPLE + 1]], axis=0)
 
     @cached_property
     def closures(self) -> Closures:
         """The same problem on weighted must-link closures, as in (26)."""
-        return reduce_to_closures(self)
+        return reduce_to_closures(
+            self.points, self.origin, self.constraints, self.soft_costs, self.n_clusters
+        )
 
     @cached_property
     def soft_costs(self) -> Floats:
@@ -178,7 +226,8 @@ class Problem:
         labels = np.asarray(self.rows.align(labels, "labels"))
         if labels.shape != (self.n_rows,):
             raise ValueError(f"Expected {self.n_rows} labels, one a row; got shape {labels.shape}.")
-        if labels.dtype.kind not in "iuf" or not np.isin(labels, range(self.n_clusters)).all():
+        whole = labels.dtype.kind in "iu" or (labels.dtype.kind == "f" and (labels % 1 == 0).all())
+        if not whole or labels.min() < 0 or labels.max() >= self.n_clusters:
             raise ValueError(f"Labels must be whole numbers from 0 to {self.n_clusters - 1}.")
         return labels.astype(np.int64)
 
@@ -188,8 +237,20 @@ class Problem:
         weights = np.where(weighed, self.sample_weight, 1.0)
         return group_means(self.X, weights, labels, self.n_clusters)
 
-    def sse(self, labels: Ints) -> float:
-        """The objective (1a) of any clustering, whether or not it keeps the constraints."""
+    def sse(self, labels: Any) -> float:
+        """The objective (1a) of any clustering, whether or not it keeps the constraints.
+
+        Parameters
+        ----------
+        labels : array-like of shape (n_rows,)
+            Each row's cluster, from 0.
+
+        Returns
+        -------
+        float
+            The sum of squared errors.
+        """
+        labels = self.check_labels(labels)
         total = 0.0
         by_cluster = np.argsort(labels, kind="stable")
         ends = np.cumsum(np.bincount(labels, minlength=self.n_clusters))[:-1]
@@ -206,7 +267,19 @@ class Problem:
         return total
 
     def broken(self, labels: Any) -> list[BrokenConstraint]:
-        """Every constraint that a clustering breaks, the hard ones first."""
+        """List the constraints that a clustering breaks.
+
+        Parameters
+        ----------
+        labels : array-like of shape (n_rows,)
+            Each row's cluster, from 0.
+
+        Returns
+        -------
+        list of BrokenConstraint
+            Each has a ``kind``, its ``rows``, and a ``weight`` unless it is ``hard``. The hard ones
+            come first.
+        """
         labels, links = self.check_labels(labels), self.constraints
         must, cannot = links.broken(labels)
         found = [BrokenConstraint("must", tuple(pair)) for pair in must.tolist()]
@@ -225,10 +298,19 @@ class Problem:
         """The cost of the soft links that ``labels`` break."""
         return float(self.soft_costs[self.constraints.broken_soft(labels)].sum())
 
+    def is_representable(self, labels: Ints, objective: float) -> bool:
+        """Whether the ``objective`` of ``labels`` owes nothing to overflow or underflow."""
+        if objective != 0:
+            return is_representable(self.points, objective)
+        links = self.constraints
+        pays_nothing = not links.soft_weights[links.broken_soft(labels)].any()
+        return pays_nothing and clusters_are_points(self.points, labels)
+
 
 def check_weights(sample_weight: Any, rows: RowNames) -> Floats:
     """One finite, non-negative weight a row, not all zero."""
-    n_rows, sample_weight = rows.count, rows.align(sample_weight, "sample_weight")
+    n_rows = rows.count
+    sample_weight = rows.align(sample_weight, "sample_weight")
     weights = np.array(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
     if weights.shape not in ((), (n_rows,)):
         raise ValueError(
@@ -236,7 +318,9 @@ def check_weights(sample_weight: Any, rows: RowNames) -> Floats:
             f"but has the shape {weights.shape}."
         )
     weights = np.full(n_rows, weights)
-    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+    valid = np.isfinite(weights) & (weights >= 0)
+    if not valid.all():
+        row = valid.argmin()
         raise ValueError(
             f"sample_weight is {weights[row]} in row {row}; it must be finite and not negative."
         )

@@ -4,14 +4,10 @@ Only the largest cost of a problem is tested. Smaller ones may underflow beside 
 ordinary data; ``Result`` claims no bound on an objective that is made of those alone.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from linkmeans.data.problem import Problem
+from linkmeans.data.points import Points
 
 MAX_WEIGHT = 1e100  # and its inverse, for the heaviest row: a product of two weights fits a float
 MAX_WEIGHT_RATIO = 1e100
@@ -23,37 +19,29 @@ MIN_OBJECTIVE = 1e-280
 _SAMPLE = 100  # rows, which show nearly any data to be wide enough
 
 
-def check_ranges(problem: "Problem") -> None:
-    """Refuse weights, metrics and soft links whose products with the data overflow or underflow."""
+def check_ranges(points: Points) -> None:
+    """Refuse weights and metrics whose products with the data overflow or underflow."""
     with np.errstate(over="ignore", under="ignore"):
-        _check_weights(problem.sample_weight)
-        _refuse_overflow(problem)
-        _refuse_underflow(problem)
-        if problem.constraints.soft_weights.any():
-            price = problem.soft_costs.max()
-            check_square("The highest cost of a soft link", price, "the soft links' weights or X")
+        _check_weights(points.weights)
+        _refuse_overflow(points)
+        _refuse_underflow(points)
 
 
-def is_representable(problem: "Problem", labels: Ints, objective: float) -> bool:
-    """Whether the computed ``objective`` of ``labels`` owes nothing to overflow or underflow."""
-    if objective == 0:
-        return _costs_nothing(problem, labels)
-    return bool(MIN_OBJECTIVE * max(problem.sample_weight.max(), 1.0) <= objective < np.inf)
+def is_representable(points: Points, objective: float) -> bool:
+    """Whether a positive ``objective`` owes nothing to overflow or underflow."""
+    return bool(MIN_OBJECTIVE * max(points.weights.max(), 1.0) <= objective < np.inf)
 
 
-def _costs_nothing(problem: "Problem", labels: Ints) -> bool:
-    """Whether no soft link is broken and each cluster's rows are equal, without any arithmetic."""
-    links = problem.constraints
-    if links.soft_weights[links.broken_soft(labels)].any():
-        return False
-    rows = np.flatnonzero(problem.sample_weight)
+def clusters_are_points(points: Points, labels: Ints) -> bool:
+    """Whether each cluster's rows are equal, so that the SSE is zero without any arithmetic."""
+    rows = np.flatnonzero(points.weights)
     clusters = labels[rows]
-    some_member = np.zeros(problem.n_clusters, np.int64)
+    some_member = np.zeros(labels.max() + 1, np.int64)
     some_member[clusters] = rows
-    differs = problem.X[rows] != problem.X[some_member[clusters]]
-    if problem.factors is not None:
-        measured = (problem.factors != 0).any(axis=2)
-        differs &= measured[0 if problem.shared_metric else clusters]
+    differs = points.X[rows] != points.X[some_member[clusters]]
+    if points.factors is not None:
+        measured = (points.factors != 0).any(axis=2)
+        differs &= measured[0 if len(measured) == 1 else clusters]
     return not differs.any()
 
 
@@ -74,49 +62,49 @@ def _check_weights(weights: Floats) -> None:
         )
 
 
-def _refuse_overflow(problem: "Problem") -> None:
-    X = problem.X
-    if problem.factors is None:
+def _refuse_overflow(points: Points) -> None:
+    X = points.X
+    if points.factors is None:
         largest = max(X.max(), -X.min())
     else:
-        largest = (np.maximum(X.max(axis=0), -X.min(axis=0)) @ np.abs(problem.factors)).max()
+        largest = (np.maximum(X.max(axis=0), -X.min(axis=0)) @ np.abs(points.factors)).max()
     if largest**2 > MAX_SQUARE:
         check_square("The largest squared value in the metric", largest**2, "X or the metric")
     # The cost of joining two closures multiplies a squared distance by both their weights.
-    cost = (largest * problem.sample_weight.max()) ** 2
+    cost = (largest * points.weights.max()) ** 2
     if cost > MAX_SQUARE:
-        check_square("The square of the largest weight × value", cost, _scalable(problem))
+        check_square("The square of the largest weight × value", cost, _scalable(points))
 
 
-def _refuse_underflow(problem: "Problem") -> None:
-    weights, stretches = problem.sample_weight, _stretches(problem)
-    anchor = problem.X[weights.argmax()]
-    for step in (problem.n_rows // _SAMPLE + 1, 1):
+def _refuse_underflow(points: Points) -> None:
+    weights, stretches = points.weights, _stretches(points)
+    anchor = points.X[weights.argmax()]
+    for step in (len(weights) // _SAMPLE + 1, 1):
         weighed = weights[::step] > 0
-        offsets = np.abs(problem.X[::step][weighed] - anchor)
+        offsets = np.abs(points.X[::step][weighed] - anchor)
         squares = (offsets * stretches).max(axis=1) ** 2
         square = squares.max(initial=0)
         cost = (squares * weights[::step][weighed]).max(initial=0) * weights.max()
         if min(square, cost) >= MIN_SQUARE:
             return
     if offsets[:, stretches > 0].any():  # Otherwise all rows are equal, and every SSE is zero.
-        check_square("The largest squared distance", square, _scalable(problem, weights=False))
-        check_square("The largest squared distance × both rows' weights", cost, _scalable(problem))
+        check_square("The largest squared distance", square, _scalable(points, weights=False))
+        check_square("The largest squared distance × both rows' weights", cost, _scalable(points))
 
 
-def _stretches(problem: "Problem") -> Floats:
+def _stretches(points: Points) -> Floats:
     """(d,) the most that a metric multiplies each column by."""
-    if problem.factors is None:
-        return np.ones(problem.n_features)
-    return np.abs(problem.factors).max(axis=(0, 2))
+    if points.factors is None:
+        return np.ones(points.X.shape[1])
+    return np.abs(points.factors).max(axis=(0, 2))
 
 
-def _scalable(problem: "Problem", weights: bool = True) -> str:
+def _scalable(points: Points, weights: bool = True) -> str:
     """The inputs that a user could rescale."""
     names = ["X"]
     if weights:
         names.append("sample_weight")
-    if problem.metric is not None:
+    if points.factors is not None:
         names.append("the metric")
     return " or ".join(names)
 

@@ -2,16 +2,13 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.certificate import Certificate
 from linkmeans.data.problem import Problem
-from linkmeans.data.ranges import is_representable
-
-if TYPE_CHECKING:
-    from linkmeans.data.certificate import Certificate
 
 BOUND_ROUNDING = 1e-7  # relative; a bound further above a real clustering is false
 _SAME_FIGURE = 1e-9  # relative; the same sums may be added in another order
@@ -43,7 +40,44 @@ class Step:
 
 @dataclass(frozen=True)
 class Result:
-    """A clustering that keeps every hard constraint, and what is known about it."""
+    """A clustering that keeps every hard constraint, and what is known about it.
+
+    Attributes
+    ----------
+    method : str
+        The method that found it.
+    labels : ndarray of shape (n_rows,)
+        Each row's cluster.
+    centers : ndarray of shape (k, d)
+        The clusters' means; zero for an empty cluster.
+    sse, penalty, objective : float
+        The sum of squared errors, the price of the broken soft links, and their sum.
+    broken_soft_links : list of (row, row, "must" or "cannot", weight)
+        Rows are positions.
+    stop_reason : str
+        Why the run ended, such as "converged", "proved" or "time_limit".
+    history : list of Step
+        The run's progress, and ``seconds`` its wall time.
+    status : {"optimal", "feasible"}
+        "optimal" only if the gap is proved to be within the tolerance.
+    lower_bound, gap : float or None
+        A bound on the objective of any valid clustering, and the share that it leaves unproved.
+    bound_source : {"certificate", "solver", "enumeration"} or None
+        What the bound rests on.
+    certificate : Certificate or None
+        The proof, which anyone can check.
+    cuts, timings : list, dict
+        For Tuy's method: where each cut was made, and the seconds of each part.
+    metric : ndarray of shape (d, d) or (k, d, d), or None
+        The metric in which the SSE is measured.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, solve
+    >>> result = solve(Problem([[0], [2], [10]], 2, soft_must_link=[(1, 2, 0.1)]), random_state=0)
+    >>> result.sse, result.broken_soft_links, result.gap
+    (2.0, [(1, 2, 'must', 0.1)], None)
+    """
 
     method: str
     labels: Ints  # (n,)
@@ -58,7 +92,7 @@ class Result:
     lower_bound: float | None = None  # on the objective
     # What the bound rests on: a certificate that anyone can check, or a back end's word.
     bound_source: Literal["certificate", "solver", "enumeration"] | None = None
-    certificate: "Certificate | None" = None
+    certificate: Certificate | None = None
     cuts: list[tuple[Ints, float]] = field(default_factory=list)  # closure labels and γ of each
     timings: dict[str, float] = field(default_factory=dict)  # seconds by part of the method
     metric: Floats | None = None  # (d, d) or (k, d, d), in which the SSE is measured
@@ -90,7 +124,7 @@ class Result:
         bound, objective = result.lower_bound, result.objective
         if bound is None:
             return result
-        if not is_representable(problem, labels, objective):
+        if not problem.is_representable(labels, objective):
             return result._without_bound(
                 "The objective is too small or too large for floating point, so nothing is proved. "
                 "Rescale the data, or remove the rows that lie far from all others."

@@ -23,42 +23,63 @@ class ConstrainedKMeans(
 ):
     """Clusters of least sum of squared errors (SSE) that keep every hard constraint.
 
+    A method refuses a non-default value of a parameter that it cannot honour.
+
     Parameters
     ----------
-    n_clusters : int
-    method : "search", "tuy", "exact" or "cop"
-        A fast global search; Xia's cutting algorithm; the search followed by a proof; or
-        Wagstaff's COP-kmeans. A method refuses a non-default value that it cannot honour.
-    metric : (d, d) or (k, d, d) array, or a metric learner such as ``RCA()``
-    init : "k-means++", "random", (n,) labels or (k, d) centres
-        From earlier labels the search is brief and keeps the clusters' numbers.
-    effort : float
+    n_clusters : int, default=8
+        The number of clusters, k.
+    method : {"search", "exact", "tuy", "cop"}, default="search"
+        A fast global search; the search followed by a proof; Xia's cutting algorithm; or Wagstaff's
+        COP-kmeans.
+    metric : array-like of shape (d, d) or (k, d, d), or a learner such as `RCA`, optional
+        The matrix M of the squared distance (x − y)ᵀM(x − y), or one for each cluster.
+    init : {"k-means++", "random"}, labels or centres, default="k-means++"
+        The start. "random" is Xia's random partition. From earlier labels the search is brief, and
+        keeps the clusters' numbers.
+    effort : float, default=1
         Multiplies the time that the search is willing to spend.
-    max_cuts, max_stalled_cuts : int or None
+    max_cuts, max_stalled_cuts : int or None, default=21 and 8
         The stop rule of Tuy's method. With both None it runs to a proof.
-    gap_tolerance : float
+    gap_tolerance : float, default=1e-4
         The relative gap at which the exact method has proved its answer.
-    solver, solver_options : str, dict
-        The Pyomo back end: for Tuy's cuts, for the MILP, and as the last resort in finding a
-        valid clustering.
-    time_limit : float or None
-        Wall seconds for the whole fit.
-    random_state : int, ``RandomState``, ``Generator`` or None
-    verbose : bool or callable
-        Show progress on stderr, or pass each ``Step`` to this function.
-    n_jobs : int or None
-        None is one process with as many threads as the environment allows.
+    solver : str, default="highs"
+        The Pyomo back end: for Tuy's cuts, for the MILP, and as the last resort in finding a valid
+        clustering.
+    solver_options : dict, optional
+        The back end's own options.
+    time_limit : float, optional
+        Wall seconds for the fit, without the one-off compilation.
+    random_state : int, RandomState or Generator, optional
+        The seed.
+    verbose : bool or callable, default=False
+        Show progress on stderr, or pass each `Step` to this function.
+    n_jobs : int, optional
+        Parallel workers. None is one process, with as many threads as the environment allows.
 
     Attributes
     ----------
-    labels_ : (n,) clusters of the fitted rows. ``predict`` may differ, as it knows no links.
-    cluster_centers_ : (k, d); zero for an empty cluster.
-    inertia_ : the SSE of ``labels_``, without penalties.
-    status_ : "optimal" if ``gap_`` is proved to be within the tolerance, else "feasible".
-    lower_bound_, gap_ : on the SSE plus penalties, or None where no bound was computed.
-    stop_reason_, history_, broken_soft_links_, certificate_ : as in ``Result``.
-    metric_ : the matrix or matrices used, or None for the Euclidean metric.
-    result_ : the whole ``Result``.
+    labels_ : ndarray of shape (n_rows,)
+        The clusters of the fitted rows. `predict` may differ, as it knows no links.
+    cluster_centers_ : ndarray of shape (k, d)
+        Zero for an empty cluster, as in Xia's (2).
+    inertia_ : float
+        The SSE of ``labels_``, without penalties.
+    metric_ : ndarray or None
+        The matrix or matrices that were used.
+    result_ : Result
+        All that is known about the clustering. Its ``status``, ``lower_bound``, ``gap``,
+        ``stop_reason``, ``history``, ``broken_soft_links`` and ``certificate`` are attributes of
+        the estimator too, each with a trailing underscore.
+
+    Examples
+    --------
+    >>> from linkmeans import ConstrainedKMeans
+    >>> model = ConstrainedKMeans(2, method="exact", random_state=0)
+    >>> model.fit([[0], [1], [2], [10], [12]], cannot_link=[(1, 2)]).labels_.tolist()
+    [0, 0, 1, 1, 1]
+    >>> model.status_, model.predict([[-1], [9]]).tolist()
+    ('optimal', [0, 1])
     """
 
     def __init__(
@@ -107,14 +128,42 @@ class ConstrainedKMeans(
         constraints: Constraints | None = None,
         sample_weight: Any = None,
     ) -> "ConstrainedKMeans":
-        """Cluster ``X``; ``y`` is ignored.
+        """Cluster the rows of ``X``.
 
-        Links are row positions, and an entry longer than two is a group. A soft link is
-        ``(i, j, weight)``. In ``partial_labels``, -1, None, NaN and "" mean unknown. Under
-        cross-validation, or to name rows by a data frame's index, pass all of these as one
-        ``Constraints`` object instead.
+        On Ctrl-C the best clustering so far is stored, and `KeyboardInterrupt` is raised.
 
-        On Ctrl-C the best clustering so far is stored, and ``KeyboardInterrupt`` is raised.
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The data. With a data frame, a Series of labels or weights is aligned by its index.
+        y : None
+            Ignored, as by every scikit-learn clusterer.
+        must_link, cannot_link : list of tuples, optional
+            Rows that share a cluster, and rows of which no two do. An entry is a pair or a
+            longer group of row positions.
+        partial_labels : array-like of shape (n_rows,), optional
+            Equal labels share a cluster, and different ones do not. -1, None, NaN and "" are
+            unknown.
+        soft_must_link, soft_cannot_link : list of (row, row, weight), optional
+            Links that may be broken, at a price. A weight of 1 costs as much as an average row
+            would with no clustering at all.
+        constraints : Constraints, optional
+            All the links in one object, in their place. Use it under cross-validation, or to name
+            rows by a data frame's index.
+        sample_weight : array-like of shape (n_rows,), optional
+            Weighs each row's squared error. Zero is allowed.
+
+        Returns
+        -------
+        ConstrainedKMeans
+            This estimator.
+
+        Examples
+        --------
+        >>> from linkmeans import ConstrainedKMeans
+        >>> X = [[0], [1], [5], [6]]
+        >>> ConstrainedKMeans(2, random_state=0).fit(X, must_link=[(1, 2, 3)]).labels_.tolist()
+        [0, 1, 1, 1]
         """
         check_choice("method", self.method, methods_of("ConstrainedKMeans"))
         problem = self._new_problem(
@@ -157,7 +206,17 @@ class ConstrainedKMeans(
         return state
 
     def cut_lp(self, index: int = -1) -> Any:
-        """The Pyomo model (25) that a fitted Tuy run solved at this cut, counted from 0."""
+        """The LP (25) of one cut of a fitted Tuy run, with all variables and constraints.
+
+        Parameters
+        ----------
+        index : int, default=-1
+            The cut, counted from 0.
+
+        Returns
+        -------
+        pyomo.environ.ConcreteModel
+        """
         from linkmeans.models.cut_model import cut_lp_of_run
 
         check_is_fitted(self, "result_")
@@ -172,12 +231,36 @@ class ConstrainedKMeans(
         return cut_lp_of_run(self._problem_of(rows), self.result_.cuts, index, proof=proof)
 
     def transform(self, X: Any) -> Floats:
-        """(n, k) distances to the centres, each in its cluster's metric."""
+        """The distances to the centres, each in its cluster's metric.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, k)
+        """
         X = self._new_rows(X)
         return np.sqrt(self._squared_distances(X)).astype(X.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the SSE of ``X`` at its nearest centres."""
+        """Minus the SSE of ``X`` at its nearest centres.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), optional
+            Weighs each row's squared error.
+
+        Returns
+        -------
+        float
+        """
         costs = self._costs(self._new_rows(X))
         return -float(costs.min(axis=1) @ check_weights(sample_weight, RowNames.of(X, len(costs))))
 

@@ -101,11 +101,38 @@ def cross_check(
     random_state: Any = 0,
     on_route: Callable[[str], None] | None = None,
 ) -> CrossCheck:
-    """Solve ``problem`` by each of the ``routes``, none of which sees another's answer.
+    """Solve a small problem by several exact routes, none of which sees another's answer.
 
-    They are enumeration, Tuy's proof mode, the MILP and the exact method; on request also the
-    "triangle" LP bound, and model (1) on "scip". ``time_limit`` is for each route but enumeration.
-    A route that does not apply is skipped with its reason.
+    Parameters
+    ----------
+    problem : Problem
+        With at most 100 must-link closures.
+    routes : sequence of str, default=("enumeration", "tuy", "milp", "exact")
+        Also "triangle" for that LP bound, and "scip" for model (1). A route that does not apply is
+        skipped with its reason.
+    solver : str, default="highs"
+        The back end.
+    solver_options : dict, optional
+        Its own options.
+    time_limit : float or None, default=30
+        Seconds for each route but enumeration.
+    random_state : int, default=0
+        The seed of each route.
+    on_route : callable, optional
+        Gets each route's name before it runs.
+
+    Returns
+    -------
+    CrossCheck
+        With ``agree``, ``contradictions``, ``proved_by``, ``objective`` and ``routes``.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, validation
+    >>> problem = Problem([[0], [1], [2], [10], [12]], 2, cannot_link=[(1, 2)])
+    >>> outcome = validation.cross_check(problem)
+    >>> outcome.agree, outcome.proved_by
+    (True, ['enumeration', 'tuy', 'milp', 'exact'])
     """
     if not routes or set(routes) - set(ROUTES):
         raise ValueError(f"routes must be some of {', '.join(ROUTES)}; got {routes!r}.")

@@ -32,17 +32,41 @@ def compare_solvers(
     time_limit: float | None = None,
     on_run: Callable[[str], None] | None = None,
 ) -> pd.DataFrame:
-    """One line for each problem, seed and back end; by default all that are installed.
+    """Run Tuy's method on several back ends, and compare them on identical LPs.
 
     LP optima may tie, so whole runs can part ways although every solver is right. Therefore each
     back end also solves the very LPs of the first one's run, or on a large problem its first few.
-    ``time_limit`` is for each run and for each such replay.
 
-    The columns are ``problem``, ``seed``, ``solver`` and ``version``; the run's ``cuts``, ``sse``,
-    ``stop_reason``, ``seconds``, ``build_seconds`` (in Pyomo), ``solve_seconds`` and ``lp_values``;
-    and the replay's ``same_lp_values``, their largest relative ``lp_difference`` from the first
-    back end's run, and whether that ``agrees`` to 1e-6; these two are missing if no LP was solved.
-    An infeasible LP has the value −inf.
+    Parameters
+    ----------
+    problems : Problem, or a list or dict of them
+        What to solve.
+    solvers : list of str, optional
+        The back ends; by default all that are installed.
+    seeds : iterable of int, default=(0,)
+        One run for each.
+    max_cuts, max_stalled_cuts : int, default=21 and 8
+        The stop rule.
+    time_limit : float, optional
+        Seconds for each run, and for each replay of the first one's LPs.
+    on_run : callable, optional
+        Gets a description of each run before it starts.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A line for each ``problem``, ``seed`` and ``solver``, with its ``version``. The run has
+        ``cuts``, ``sse``, ``stop_reason``, ``seconds``, ``build_seconds`` (in Pyomo),
+        ``solve_seconds`` and ``lp_values``, where an infeasible LP has −inf. The replay has
+        ``same_lp_values``, their largest relative ``lp_difference`` from the first back end's, and
+        whether that ``agrees`` to 1e-6. The last two are missing if no LP was compared.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, validation
+    >>> problem = Problem([[0], [1], [2], [10], [12]], 2, cannot_link=[(1, 2)])
+    >>> validation.compare_solvers(problem, ["highs"]).sse.round(6).tolist()
+    [56.5]
     """
     check_number("max_cuts", max_cuts, 1, whole=True)
     check_number("max_stalled_cuts", max_stalled_cuts, 1, whole=True, none=True)

@@ -22,7 +22,19 @@ UNDERFLOW = 1e-100  # of the SSE: more than underflow can add to a leaf's bound
 
 
 class InvalidCertificateError(ValueError):
-    """The certificate does not prove its claim for these data and constraints."""
+    """The certificate does not prove its claim for these data and constraints.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, solve, validation
+    >>> problem = Problem([[0], [1], [2], [10]], 2)
+    >>> certificate = solve(problem, "exact").certificate
+    >>> try:
+    ...     validation.verify_certificate(problem.replace(n_clusters=3), certificate)
+    ... except validation.InvalidCertificateError as error:
+    ...     print(error)
+    The certificate is not valid here: it is for 2 clusters, not 3.
+    """
 
 
 def require(condition: Any, reason: str) -> None:

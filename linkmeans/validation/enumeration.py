@@ -20,9 +20,28 @@ _STEPS_PER_CALL = 2_000_000  # about 0.1 s, after which Python gets to see Ctrl-
 
 
 def enumerate_optimum(problem: Problem) -> Result:
-    """The clustering of least SSE plus soft-link penalty, proved by enumeration with pruning.
+    """Find the clustering of least SSE plus soft-link penalty, by enumeration with pruning.
 
-    Raises ``InfeasibleConstraintsError`` if there is none, and ``ValueError`` past the limit.
+    Parameters
+    ----------
+    problem : Problem
+        With at most 10¹⁰ partitions of its must-link closures.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InfeasibleConstraintsError
+        If no clustering keeps the hard links.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, validation
+    >>> problem = Problem([[0], [1], [2], [10], [12]], 2, cannot_link=[(1, 2)])
+    >>> round(validation.enumerate_optimum(problem).sse, 6)
+    56.5
     """
     monitor = Monitor()
     links = problem.constraints

@@ -8,8 +8,7 @@ import pandas as pd
 
 from linkmeans.algorithms.solve import solve
 from linkmeans.data.arrays import Ints
-from linkmeans.data.problem import Problem
-from linkmeans.data.ranges import is_representable
+from linkmeans.data.problem import BrokenConstraint, Problem
 from linkmeans.data.result import BOUND_ROUNDING, Result, relative_gap
 
 
@@ -19,14 +18,25 @@ class Grade:
 
     sse: float
     objective: float  # with the penalties of soft links
-    broken_must_link: Ints  # (c, 2) rows
-    broken_cannot_link: Ints
+    broken: list[BrokenConstraint]
     best: Result
     representable: bool = True  # False if the objective underflows, and so proves nothing
 
     @property
     def valid(self) -> bool:
-        return not (len(self.broken_must_link) or len(self.broken_cannot_link))
+        return not any(constraint.hard for constraint in self.broken)
+
+    @property
+    def broken_must_link(self) -> Ints:
+        return self._broken_pairs("must")
+
+    @property
+    def broken_cannot_link(self) -> Ints:
+        return self._broken_pairs("cannot")
+
+    def _broken_pairs(self, kind: str) -> Ints:
+        pairs = [link.rows for link in self.broken if link.hard and link.kind == kind]
+        return np.array(pairs, np.int64).reshape(-1, 2)
 
     @property
     def lower_bound(self) -> float:
@@ -46,17 +56,38 @@ class Grade:
 
 
 def grade_labels(problem: Problem, labels: Any, **options: Any) -> Grade:
-    """Rate ``labels``, one a row and from any tool, against a proved bound.
+    """Rate a clustering from any tool against a proved bound.
 
-    ``options`` go to ``solve(problem, "exact")``: ``time_limit``, ``random_state``, ...
+    Parameters
+    ----------
+    problem : Problem
+        What was to be clustered.
+    labels : array-like of shape (n_rows,)
+        Any values, at most k distinct ones.
+    **options
+        Those of ``solve(problem, "exact")``, such as ``time_limit``.
+
+    Returns
+    -------
+    Grade
+        With the labels' ``sse`` and ``objective``; ``valid``, ``broken_must_link`` and
+        ``broken_cannot_link``; the ``lower_bound`` and their ``gap`` to it, which is None unless
+        they are valid; and ``best``, the exact method's own `Result`.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, validation
+    >>> problem = Problem([[0], [1], [2], [10], [12]], 2, cannot_link=[(1, 2)])
+    >>> grade = validation.grade_labels(problem, list("aabab"))
+    >>> grade.valid, round(grade.gap, 2)
+    (True, 0.49)
     """
     codes = _cluster_numbers(problem, labels)
     best = solve(problem, "exact", **options)
     sse = problem.sse(codes)
-    broken = problem.constraints.broken(codes)
     objective = sse + problem.penalty(codes)
-    representable = is_representable(problem, codes, objective)
-    return Grade(sse, objective, *broken, best, representable)
+    representable = problem.is_representable(codes, objective)
+    return Grade(sse, objective, problem.broken(codes), best, representable)
 
 
 def _cluster_numbers(problem: Problem, labels: Any) -> Ints:

@@ -11,27 +11,107 @@ from linkmeans.data.arrays import Floats, Ints
 
 
 def adjusted_rand(y: Any, labels: Any) -> float:
-    """The Rand index corrected for chance: 0 for random labels, 1 for the classes themselves."""
+    """The Rand index corrected for chance: 0 for random labels, 1 for the classes themselves.
+
+    Parameters
+    ----------
+    y, labels : array-like of shape (n_rows,)
+        Each row's class, and its cluster.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from linkmeans.validation import adjusted_rand
+    >>> round(adjusted_rand([0, 0, 0, 1, 1, 1], [1, 1, 0, 0, 0, 0]), 2)
+    0.32
+    """
     return float(adjusted_rand_score(y, labels))
 
 
 def rand(y: Any, labels: Any) -> float:
-    """The share of pairs of rows on which the clusters and the classes agree."""
+    """The share of pairs of rows on which the clusters and the classes agree.
+
+    Parameters
+    ----------
+    y, labels : array-like of shape (n_rows,)
+        Each row's class, and its cluster.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from linkmeans.validation import rand
+    >>> round(rand([0, 0, 0, 1, 1, 1], [1, 1, 0, 0, 0, 0]), 2)
+    0.67
+    """
     return float(rand_score(y, labels))
 
 
 def mirkin(y: Any, labels: Any) -> float:
-    """The share of pairs on which they disagree, as Xia scales Mirkin's index."""
+    """The share of pairs on which they disagree, as Xia scales Mirkin's index.
+
+    Parameters
+    ----------
+    y, labels : array-like of shape (n_rows,)
+        Each row's class, and its cluster.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from linkmeans.validation import mirkin
+    >>> round(mirkin([0, 0, 0, 1, 1, 1], [1, 1, 0, 0, 0, 0]), 2)
+    0.33
+    """
     return 1 - rand(y, labels)
 
 
 def hubert(y: Any, labels: Any) -> float:
-    """The share of pairs on which they agree, less the share on which they disagree."""
+    """The share of pairs on which they agree, less the share on which they disagree.
+
+    Parameters
+    ----------
+    y, labels : array-like of shape (n_rows,)
+        Each row's class, and its cluster.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from linkmeans.validation import hubert
+    >>> round(hubert([0, 0, 0, 1, 1, 1], [1, 1, 0, 0, 0, 0]), 2)
+    0.33
+    """
     return 2 * rand(y, labels) - 1
 
 
 def purity(y: Any, labels: Any) -> float:
-    """Wang's micro-precision (18): each cluster stands for its most frequent class."""
+    """Wang's micro-precision (18): each cluster stands for its most frequent class.
+
+    Parameters
+    ----------
+    y, labels : array-like of shape (n_rows,)
+        Each row's class, and its cluster.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from linkmeans.validation import purity
+    >>> round(purity([0, 0, 0, 1, 1, 1], [1, 1, 0, 0, 0, 0]), 2)
+    0.83
+    """
     overlaps = _overlaps(y, labels)
     return float(overlaps.max(axis=0).sum() / overlaps.sum())
 
@@ -40,6 +120,21 @@ def greedy_accuracy(y: Any, labels: Any) -> float:
     """Accuracy when clusters and classes are paired off, largest overlap first.
 
     This, and not (18), is what Wang's tables hold.
+
+    Parameters
+    ----------
+    y, labels : array-like of shape (n_rows,)
+        Each row's class, and its cluster.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from linkmeans.validation import greedy_accuracy
+    >>> round(greedy_accuracy([0, 0, 0, 1, 1, 1], [1, 1, 0, 0, 0, 0]), 2)
+    0.83
     """
     overlaps = _overlaps(y, labels)
     total, matched = overlaps.sum(), 0
@@ -51,14 +146,46 @@ def greedy_accuracy(y: Any, labels: Any) -> float:
 
 
 def matched_accuracy(y: Any, labels: Any) -> float:
-    """Accuracy under the best one-to-one matching of clusters and classes."""
+    """Accuracy under the best one-to-one matching of clusters and classes.
+
+    Parameters
+    ----------
+    y, labels : array-like of shape (n_rows,)
+        Each row's class, and its cluster.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from linkmeans.validation import matched_accuracy
+    >>> round(matched_accuracy([0, 0, 0, 1, 1, 1], [1, 1, 0, 0, 0, 0]), 2)
+    0.83
+    """
     overlaps = _overlaps(y, labels)
     best = optimize.linear_sum_assignment(overlaps, maximize=True)
     return float(overlaps[best].sum() / overlaps.sum())
 
 
 def majority_share(y: Any) -> float:
-    """The accuracy of putting every row into one cluster."""
+    """The accuracy of putting every row into one cluster.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,)
+        Each row's class.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from linkmeans.validation import majority_share
+    >>> majority_share([0, 0, 0, 1])
+    0.75
+    """
     return purity(y, np.zeros(len(y)))
 
 
@@ -84,6 +211,22 @@ def friedman_aligned_ranks(scores: Any) -> AlignedRanks:
 
     The statistic is Wang's (21), with the 6 that the sum of squared ranks has where the paper
     prints 5. It is χ² with k − 1 degrees of freedom if the methods are alike.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n, k)
+        A line for each data set, and a column for each method.
+
+    Returns
+    -------
+    AlignedRanks
+        With ``aligned``, ``ranks``, ``statistic`` and ``p_value``.
+
+    Examples
+    --------
+    >>> from linkmeans.validation import friedman_aligned_ranks
+    >>> friedman_aligned_ranks([[0.9, 0.5], [0.8, 0.6]]).ranks.tolist()
+    [[1.0, 4.0], [2.0, 3.0]]
     """
     scores = np.asarray(scores, dtype=np.float64)
     if scores.ndim != 2 or not len(scores) or scores.shape[1] < 2 or not np.isfinite(scores).all():

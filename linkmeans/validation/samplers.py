@@ -22,6 +22,26 @@ def sample_items(y: Any, n_must: int, n_cannot: int, random_state: Seed = None) 
     """Xia's protocol: ``n_must`` rows in must-links and ``n_cannot`` in cannot-links.
 
     The paper counts rows, and all its counts are even, so each row is in at most one pair.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,)
+        Each row's class.
+    n_must, n_cannot : int
+        Even numbers of rows.
+    random_state : int or Generator, optional
+        The seed.
+
+    Returns
+    -------
+    Links
+        ``must_link`` and ``cannot_link``, as row positions.
+
+    Examples
+    --------
+    >>> from linkmeans.validation import sample_items
+    >>> [len(pairs) for pairs in sample_items([0, 1] * 10, 6, 2, random_state=0)]
+    [3, 1]
     """
     if min(n_must, n_cannot) < 0 or n_must % 2 or n_cannot % 2:
         raise ValueError("n_must and n_cannot count rows in pairs, so they must be even and ≥ 0.")
@@ -47,7 +67,28 @@ def sample_items(y: Any, n_must: int, n_cannot: int, random_state: Seed = None) 
 
 
 def sample_pairs(y: Any, n_pairs: int, random_state: Seed = None) -> Links:
-    """``n_pairs`` distinct random pairs, each linked as its two rows' classes say."""
+    """``n_pairs`` distinct random pairs, each linked as its two rows' classes say.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,)
+        Each row's class.
+    n_pairs : int
+        How many.
+    random_state : int or Generator, optional
+        The seed.
+
+    Returns
+    -------
+    Links
+        ``must_link`` and ``cannot_link``, as row positions.
+
+    Examples
+    --------
+    >>> from linkmeans.validation import sample_pairs
+    >>> sample_pairs([0, 1, 0], 3, random_state=0).must_link.tolist()
+    [[0, 2]]
+    """
     classes, rng = _classes(y), np.random.default_rng(random_state)
     rows = np.arange(len(classes))
     pairs_before = rows * (rows - 1) // 2  # the number of pairs among the earlier rows
@@ -65,6 +106,25 @@ def sample_labels(y: Any, share: float = 0.05, random_state: Seed = None) -> Int
     """Wang's protocol: ``partial_labels`` with the classes of ⌈share·n⌉ random rows, else -1.
 
     Labels stand for every must-link and cannot-link among those rows.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,)
+        Each row's class.
+    share : float, default=0.05
+        Of the rows.
+    random_state : int or Generator, optional
+        The seed.
+
+    Returns
+    -------
+    ndarray of shape (n_rows,)
+
+    Examples
+    --------
+    >>> from linkmeans.validation import sample_labels
+    >>> int((sample_labels([0, 1] * 25, random_state=0) >= 0).sum())
+    3
     """
     if not 0 <= share <= 1:
         raise ValueError(f"share must be from 0 to 1, not {share}.")
@@ -79,8 +139,9 @@ def sample_labels(y: Any, share: float = 0.05, random_state: Seed = None) -> Int
 def _classes(y: Any) -> Ints:
     if np.ndim(y) != 1:
         raise ValueError(f"y needs one class for each row, but has the shape {np.shape(y)}.")
-    for row in np.flatnonzero(pd.isna(np.asarray(y)))[:1]:
-        raise ValueError(f"y needs the class of every row, but row {row} has none.")
+    missing = pd.isna(np.asarray(y))
+    if missing.any():
+        raise ValueError(f"y needs the class of every row, but row {missing.argmax()} has none.")
     return np.unique(y, return_inverse=True)[1]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkmeans.data.certificate import Certificate
+from linkmeans.data.certificate import Certificate as Certificate  # public from here
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import relative_gap
 from linkmeans.validation.checker import check, require
@@ -23,10 +23,31 @@ class Verification:
 def verify_certificate(
     problem: Problem, certificate: Certificate | str | os.PathLike[str]
 ) -> Verification:
-    """Recheck a certificate, or its file, from the raw data and constraints of ``problem``.
+    """Recheck a proof from the raw data and constraints.
 
-    Nothing of the problem is taken from the certificate.
-    Raises ``InvalidCertificateError``, a ``ValueError``, unless it proves what it claims.
+    Parameters
+    ----------
+    problem : Problem
+        The problem as you state it. Nothing of it is taken from the certificate.
+    certificate : Certificate or path
+        The ``certificate_`` of an exact fit, or its file.
+
+    Returns
+    -------
+    Verification
+        The checker's own ``sse``, ``lower_bound`` and ``gap``.
+
+    Raises
+    ------
+    InvalidCertificateError
+        Unless the certificate proves what it claims.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, solve, validation
+    >>> problem = Problem([[0], [1], [2], [10], [12]], 2, cannot_link=[(1, 2)])
+    >>> validation.verify_certificate(problem, solve(problem, "exact").certificate).gap < 1e-4
+    True
     """
     if isinstance(certificate, str | os.PathLike):
         certificate = Certificate.load(certificate)

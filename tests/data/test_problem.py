@@ -1,3 +1,5 @@
+import inspect
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -141,3 +143,64 @@ def test_bad_input_is_named(arguments, cause):
 @pytest.mark.parametrize("value", [0.5, 0.1])
 def test_soft_links_on_constant_data_cost_their_weight(value):
     assert Problem(np.full((3, 2), value), 1, soft_cannot_link=[(0, 1, 2)]).soft_costs == [2]
+
+
+ARGUMENTS = {
+    "X": X,
+    "n_clusters": 3,
+    "must_link": [(0, 1)],
+    "cannot_link": [(1, 2)],
+    "partial_labels": [None, None, None, "a", "b", "a"],
+    "soft_must_link": [(2, 3, 0.5)],
+    "soft_cannot_link": [(0, 4, 2.0)],
+    "sample_weight": np.arange(1.0, 7),
+    "metric": np.diag([1.0, 2]),
+}
+
+
+def behaviour(problem):
+    labelings = np.random.default_rng(0).integers(2, size=(20, 6))
+    costs = [(problem.sse(y), problem.penalty(y), problem.broken(y)) for y in labelings]
+    return problem.n_clusters, costs
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"X": X**2},
+        {"n_clusters": 4},
+        {"must_link": [(0, 5)]},
+        *({name: None} for name in list(ARGUMENTS)[2:]),
+    ],
+)
+def test_replace_changes_one_argument_and_keeps_all_others(change):
+    assert ARGUMENTS.keys() == inspect.signature(Problem).parameters.keys() - {
+        "constraints",
+        "rows",
+    }
+    problem = Problem(**ARGUMENTS)
+    assert behaviour(problem.replace(**change)) == behaviour(Problem(**ARGUMENTS | change))
+    assert behaviour(problem) == behaviour(Problem(**ARGUMENTS))
+
+
+def test_replace_names_rows_as_the_problem_did():
+    frame = pd.DataFrame(X, index=[50, 40, 30, 20, 10, 0])
+    problem = Problem(frame, 2, constraints=Constraints(frame.index, must_link=[(50, 0)]))
+    changed = problem.replace(cannot_link=[(0, 10)], sample_weight=frame[0].sort_index())
+    assert changed.constraints.must_link.tolist() == [[0, 5]]
+    assert changed.constraints.cannot_link.tolist() == [[5, 4]]
+    assert changed.sample_weight.tolist() == X[:, 0].tolist()
+    assert Problem(X, 2).replace(X=X[:4], constraints=None).n_rows == 4
+
+
+def test_broken_lists_hard_links_labels_and_soft_links():
+    assert Problem(**ARGUMENTS).broken([0, 1, 1, 0, 0, 2]) == [
+        ("must", (0, 1), None),
+        ("must", (3, 5), None),
+        ("cannot", (1, 2), None),
+        ("cannot", (3, 4), None),
+        ("must", (2, 3), 0.5),
+        ("cannot", (0, 4), 2.0),
+    ]
+    assert Problem(**ARGUMENTS).broken([1, 1, 0, 0, 2, 0]) == []

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from linkmeans import ConstrainedKMeans, Problem
+from linkmeans import ConstrainedKMeans, Problem, Result
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.validation import enumerate_optimum
 
@@ -74,3 +74,11 @@ def test_a_false_bound_is_dropped_and_not_clipped(bound):
 
 def test_a_bound_that_is_off_by_rounding_is_kept():
     assert claim(Problem([[0], [2], [9]], 2), [0, 0, 1], 2 + 1e-12).lower_bound == 2
+
+
+@pytest.mark.parametrize("links", [{"must_link": [(0, 2)]}, {"cannot_link": [(0, 1)]}])
+def test_no_result_breaks_a_hard_link(links):
+    problem = Problem([[0], [1], [9]], 2, **links)
+    fields = {"method": "search", "stop_reason": "converged", "history": [], "seconds": 0.0}
+    with pytest.raises(AssertionError, match="break a hard constraint"):
+        Result.of(problem, np.array([0, 0, 1]), **fields)

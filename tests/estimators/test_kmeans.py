@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from linkmeans import ConstrainedKMeans, Constraints
+from linkmeans import RCA, ConstrainedKMeans, Constraints
 from tests.oracles import keeps, sse_by_definition
 
 X, y = load_iris(return_X_y=True)
@@ -128,3 +128,17 @@ def test_a_tuy_run_rebuilds_the_lp_of_any_cut():
     assert Backend().open(model.cut_lp(3)).solve().value == pytest.approx(values[3])
     with pytest.raises(ValueError, match="no cuts"):
         ConstrainedKMeans(3).fit(X).cut_lp()
+
+
+def test_a_fitted_model_gives_its_problem_back_for_its_own_data_only():
+    table = pd.DataFrame(X, index=[f"secret{row}" for row in range(150)])
+    known = Constraints(table.index, soft_must_link=[("secret0", "secret60", 0.01)])
+    model = ConstrainedKMeans(3, metric=RCA(), random_state=0)
+    stored = pickle.dumps(model.fit(table, constraints=known, sample_weight=y + 1))
+    assert b"secret" not in stored
+    problem = pickle.loads(stored).problem(table)
+    assert problem.sse(model.labels_) == model.inertia_
+    assert problem.broken(model.labels_) == [("must", (0, 60), 0.01)]
+    for other in (table[::-1], table[:100], table * 2):
+        with pytest.raises(ValueError, match="not the data"):
+            model.problem(other)

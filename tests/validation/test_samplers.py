@@ -20,8 +20,10 @@ def test_items_are_disjoint_true_pairs_or_refused(y, must, cannot, seed):
     try:
         links = sample_items(y, 2 * must, 2 * cannot, seed)
     except ValueError:
-        # Three classes leave at most three rows that cannot be must-linked.
-        assert cannot or 2 * must > len(y) - 3
+        # Cannot-links are drawn first, and each takes up to two rows outside the largest class.
+        # After them, three classes leave at most three rows that cannot be must-linked.
+        outside_the_largest = len(y) - max(np.unique(y, return_counts=True)[1])
+        assert 2 * cannot - 1 > outside_the_largest or 2 * (must + cannot) > len(y) - 3
         return
     assert_true_to(y, links)
     assert (len(links.must_link), len(links.cannot_link)) == (must, cannot)

@@ -10,28 +10,10 @@ import pandas as pd
 
 from linkmeans.reporting import page
 from linkmeans.reporting.terminal import print_table, say
-
-Tables = dict[str, pd.DataFrame]
+from linkmeans.validation.reproduction.captions import TITLES, Tables, case_names
 
 _PAPERS = {"xia": "Xia (2008)", "wang": "Wang et al. (2017)"}
 _NO_PLOTS = "The plots need matplotlib. Install it and run the command again; no trial is repeated."
-# The sections of the report, by table and measure.
-TITLES = {
-    ("xia_objective", "obj_ratio"): "Objective ratio: final SSE / initial SSE (lower is better)",
-    ("xia_indices", "ari"): "Adjusted Rand index (higher is better)",
-    ("xia_indices", "ri"): "Rand index (higher is better)",
-    ("xia_indices", "mi"): "Mirkin's index, 1 − Rand (lower is better)",
-    ("xia_indices", "hi"): "Hubert's index, 2 · Rand − 1 (higher is better)",
-    ("xia_objective", "cpu_s"): "CPU seconds of one run, on different machines",
-    ("wang_table5", "accuracy"): "Table 5: accuracy with 5% of the rows labelled",
-    ("wang_table2", "accuracy"): "Table 2: accuracy under random pairs",
-    ("wang_table3", "time_s"): "Table 3: seconds of one run, on different machines",
-    ("wang_table6", "statistic"): "Equation (21): the Friedman aligned-rank statistic",
-    ("wang_table6", "rank"): "Table 6: ranks, recomputed from the corrected Table 5",
-    ("wang_table6", "aligned"): "Table 6: aligned values, recomputed from the corrected Table 5",
-    ("wang_figure3", "best_radius"): "Figure 3: the radius of the highest accuracy",
-    ("wang_figure4", "label_ratio"): "Figure 4: random labels needed for each exemplar",
-}
 # Tables that the papers lack: a title, and how to read them.
 _OWN_TABLES = {
     "gaps": (
@@ -53,7 +35,7 @@ _OWN_TABLES = {
 }
 
 
-def print_summary(tables: Tables, failures: pd.DataFrame, folder: Path) -> None:
+def print_comparison(tables: Tables, failures: pd.DataFrame, folder: Path) -> None:
     """The verdicts' counts, the claims, what is missing or failed, and where the rest is."""
     print_table(*_tally(tables["comparison"]))
     say()
@@ -62,7 +44,8 @@ def print_summary(tables: Tables, failures: pd.DataFrame, folder: Path) -> None:
         say(textwrap.indent(textwrap.fill(claim.evidence, 86), " " * 16))
     say()
     for data in tables["datasets"].query("note != ''").itertuples():
-        say(f"{data.dataset}{' is missing' * (data.source == 'missing')}: {data.note}")
+        subject = f"{data.dataset} is missing" if data.source == "missing" else data.dataset
+        say(f"{subject}: {data.note}")
     if len(failures):
         shown = failures[["table", "dataset", "method", "published", "ours", "tolerance"]]
         print_table(list(shown), shown.to_numpy(), "These cells must match, and do not:")
@@ -73,7 +56,7 @@ def print_summary(tables: Tables, failures: pd.DataFrame, folder: Path) -> None:
     say(f"Report: {folder / 'report.html'}")
 
 
-def write_report(
+def write_comparison(
     folder: Path, paper: str, protocol: list[str], tables: Tables, meanings: dict[str, str]
 ) -> None:
     """Write ``report.html`` into ``folder``, and beside it the plots that it shows."""
@@ -131,7 +114,7 @@ def _side_by_side(cells: pd.DataFrame) -> Iterator[str]:
     """A block of three lines for each data set: the paper's values, ours, and the verdicts."""
     methods = list(cells["method"].unique())
     rows = []
-    for name, block in cells.groupby(row_names(cells), sort=False):
+    for name, block in cells.groupby(case_names(cells), sort=False):
         block = block.set_index("method").loc[methods]
         verdicts = block["verdict"].where(block["published"].notna(), "")
         spreads = [f" ± {sd:.4f}" if pd.notna(sd) else "" for sd in block["sd"]]
@@ -147,13 +130,8 @@ def _side_by_side(cells: pd.DataFrame) -> Iterator[str]:
     noted = cells[cells["note"] != ""]
     for note, block in noted.groupby("note", sort=False):
         only = " " + block["method"] if block["method"].nunique() == 1 else ""
-        where = ", ".join((row_names(block) + only).unique())
+        where = ", ".join((case_names(block) + only).unique())
         yield page.paragraph(note if len(block) > len(cells) / 2 else f"{where}: {note}")
-
-
-def row_names(cells: pd.DataFrame) -> pd.Series:
-    """Each cell's data set, with Xia's setting."""
-    return cells["dataset"] + (" " + cells["setting"].astype(str) if "setting" in cells else "")
 
 
 def _frame(table: pd.DataFrame, style: str = ".4f") -> str:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from linkmeans.data.files import atomic
-from linkmeans.validation.reproduction.comparison_page import TITLES, Tables, row_names
+from linkmeans.validation.reproduction.captions import TITLES, Tables, case_names
 
 _BLUE, _RED, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#7b8494"
 _VERDICTS = {
@@ -96,8 +96,8 @@ def _legend(figure: Figure, handles: list[Any], columns: int = 4) -> None:
 
 
 def _side_by_side(cells: pd.DataFrame, title: str, label: str) -> Figure:
-    names = list(row_names(cells).unique())
-    cells = cells.assign(line=row_names(cells).map(names.index))
+    names = list(case_names(cells).unique())
+    cells = cells.assign(line=case_names(cells).map(names.index))
     if cells["must_match"].any():
         title += "\nOurs is a mean; k-means and EM cells that must match use the start of least SSE"
     figure, axes = _lines_of(names, title, cells["method"].nunique())
@@ -121,8 +121,8 @@ def _side_by_side(cells: pd.DataFrame, title: str, label: str) -> Figure:
 
 
 def _gaps(gaps: pd.DataFrame) -> Figure:
-    names = list(row_names(gaps).unique())
-    gaps = gaps.assign(line=row_names(gaps).map(names.index))
+    names = list(case_names(gaps).unique())
+    gaps = gaps.assign(line=case_names(gaps).map(names.index))
     title = "How far above the best SSE found each method ends (mean over draws and starts)"
     figure, axes = _lines_of(names, title, gaps["metric"].nunique())
     kinds = {"cop": ("COP-kmeans", _RED, "D"), "cut": ("cuts", _BLUE, "s")}
@@ -197,8 +197,10 @@ def _by_share(curves: pd.DataFrame) -> Figure:
         ax.set_title(name, fontsize=10, fontweight="normal" if place else "bold")
         ax.set_xticks([0, 0.05, 0.1])
         ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
-        ax.set_xlabel("rows labelled" * (place + columns >= len(panels)))
-        ax.set_ylabel("accuracy" * (place % columns == 0))
+        if place + columns >= len(panels):
+            ax.set_xlabel("rows labelled")
+        if place % columns == 0:
+            ax.set_ylabel("accuracy")
         ax.tick_params(labelsize=8)
     _legend(figure, figure.axes[0].get_legend_handles_labels()[0])
     return figure

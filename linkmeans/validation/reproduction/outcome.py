@@ -61,14 +61,14 @@ class Reproduction:
 
     def save(self, folder: str | Path) -> None:
         """Write the CSV files, ``report.html`` and, if matplotlib is installed, the plots."""
-        from linkmeans.validation.reproduction.comparison_page import write_report
+        from linkmeans.validation.reproduction.comparison_page import write_comparison
 
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         for name, table in self.tables.items():
             with atomic(folder / f"{name}.csv") as scratch:
                 table.to_csv(scratch, index=False, float_format="%.10g")
-        write_report(folder, self.paper, self.protocol, self.tables, MEANINGS)
+        write_comparison(folder, self.paper, self.protocol, self.tables, MEANINGS)
 
 
 def gather_data(
@@ -76,8 +76,10 @@ def gather_data(
 ) -> tuple[dict[str, Dataset], pd.DataFrame]:
     """The ``wanted`` sets, or all ``known`` ones, that can be had; and an account of them all."""
     wanted = [wanted] if isinstance(wanted, str) else wanted
-    for name in sorted(set(wanted or ()) - set(known)):
-        raise ValueError(f"The paper has no data set {name!r}. Choose from {', '.join(known)}.")
+    if unknown := sorted(set(wanted or ()) - set(known)):
+        raise ValueError(
+            f"The paper has no data set {unknown[0]!r}. Choose from {', '.join(known)}."
+        )
     names = [name for name in known if not wanted or name in wanted]
     found, missing = load_datasets(names, data_dir)
     if not found:

@@ -12,12 +12,12 @@ from linkmeans.validation.indices import friedman_aligned_ranks
 from linkmeans.validation.published import published_table
 from linkmeans.validation.reproduction import wang_figures as figures
 from linkmeans.validation.reproduction.outcome import Reproduction, gather_data, prepare_folder
-from linkmeans.validation.reproduction.trials import Row, Trial, run_trials
+from linkmeans.validation.reproduction.trials import Record, Trial, run_trials
 from linkmeans.validation.reproduction.verdicts import FOUR_DECIMALS, ONE_POINT, TIME_NOTE, judge
 from linkmeans.validation.reproduction.wang_claims import wang_claims
 from linkmeans.validation.reproduction.wang_trials import (
     ANCHOR_STARTS,
-    METHODS,
+    COMPARED_METHODS,
     RADII,
     SCORES,
     SHARE,
@@ -61,11 +61,38 @@ def reproduce_wang(
     n_jobs: int | None = None,
     on_progress: Callable[[str], None] | None = None,
 ) -> Reproduction:
-    """Rerun the experiments of Wang et al. (2017) on ``datasets``, or on all that can be had.
+    """Rerun the experiments of Wang et al. (2017), and set each published value beside ours.
 
-    The tables get the paper's ten repetitions, and with ``full`` so do the figures; ``repetitions``
-    sets both. With ``out``, finished trials are kept there so that the call resumes after an
-    interruption, and the outcome is saved there.
+    Parameters
+    ----------
+    datasets : list of str, optional
+        By default all that can be had.
+    data_dir : path, optional
+        Holds ``NAME.csv`` for each data set. With it, nothing is downloaded.
+    out : path, optional
+        A folder for the outcome. Finished trials are kept there, so that the call resumes after an
+        interruption.
+    full : bool, default=False
+        Give the figures the paper's ten repetitions, as the tables have.
+    repetitions : int, optional
+        Of tables and figures alike.
+    seed : int, default=0
+        Of all draws.
+    n_jobs : int, optional
+        Parallel workers, as in joblib.
+    on_progress : callable, optional
+        Gets a line of text after each trial.
+
+    Returns
+    -------
+    Reproduction
+        With ``comparison``, ``claims``, ``failures``, ``tables`` and ``save(folder)``.
+
+    Examples
+    --------
+    >>> from linkmeans.validation import reproduce_wang
+    >>> reproduce_wang("iris", repetitions=1).failures.empty
+    True
     """
     check_number("repetitions", repetitions, 1, whole=True, none=True)
     if full and repetitions is not None:
@@ -116,7 +143,7 @@ def assess_wang(runs: pd.DataFrame, account: pd.DataFrame) -> dict[str, pd.DataF
     }
 
 
-def compare_table6() -> Iterator[Row]:
+def compare_table6() -> Iterator[Record]:
     """Table 6 and the statistic (21), recomputed from the published Table 5. It needs no data."""
     means = _corrected_table5()
     test = friedman_aligned_ranks(means)
@@ -125,7 +152,7 @@ def compare_table6() -> Iterator[Row]:
         place = means.index.get_loc(dataset), means.columns.get_loc(method)
         # Both tables are rounded, so an aligned value can be off by one in its last digit.
         for measure, ours, slack in (("aligned", test.aligned, 1e-4), ("rank", test.ranks, 0)):
-            rule: Row = {"measure": measure, "tolerance": slack, "must_match": True}
+            rule: Record = {"measure": measure, "tolerance": slack, "must_match": True}
             yield judge("wang_table6", dataset, method, cell[measure], [ours[place]], **rule)
     note = f"(21) divides by 5 where 6 belongs, which gives {_CORRECT_T}; p = {test.p_value:.1e}."
     rule = {"measure": "statistic", "tolerance": 0.005, "must_match": True, "note": note}
@@ -159,9 +186,9 @@ def _cells(
                 yield dataset, method, cell, ours.get((dataset, method), runs[:0])
 
 
-def _compare_pairs(pairs: pd.DataFrame, names: list[str]) -> Iterator[Row]:
+def _compare_pairs(pairs: pd.DataFrame, names: list[str]) -> Iterator[Record]:
     for dataset, method, cell, ours in _cells("wang_table2", pairs, names, "search"):
-        rule: Row = {"measure": "accuracy", "tolerance": ONE_POINT}
+        rule: Record = {"measure": "accuracy", "tolerance": ONE_POINT}
         yield judge("wang_table2", dataset, method, cell["mean"], ours["greedy"], **rule)
     for dataset, method, cell, ours in _cells("wang_table3", pairs, names, "search"):
         rule = {"measure": "time_s", "tolerance": 0, "ours": ours["cpu_s"].median()}
@@ -169,10 +196,12 @@ def _compare_pairs(pairs: pd.DataFrame, names: list[str]) -> Iterator[Row]:
         yield judge("wang_table3", dataset, method, cell["time_s"], ours["cpu_s"], **rule)
 
 
-def _compare_table5(runs: pd.DataFrame, anchors: pd.DataFrame, names: list[str]) -> Iterator[Row]:
+def _compare_table5(
+    runs: pd.DataFrame, anchors: pd.DataFrame, names: list[str]
+) -> Iterator[Record]:
     from_best = anchors.set_index(_CELL)["greedy"]
     for dataset, method, cell, ours in _cells("wang_table5", runs, names, "default"):
-        rule: Row = {"measure": "accuracy", "tolerance": ONE_POINT}
+        rule: Record = {"measure": "accuracy", "tolerance": ONE_POINT}
         if dataset in _UNSTATED_CODING:
             rule["note"] = "The paper does not say how it codes the categories."
         anchored, tolerance = ANCHORS.get(method, ([], 0.0))
@@ -189,11 +218,11 @@ def _compare_table5(runs: pd.DataFrame, anchors: pd.DataFrame, names: list[str])
         yield judge("wang_table5", dataset, method, cell["mean"], ours["greedy"], **rule)
 
 
-def _compare_figures(by_radius: pd.DataFrame, needed: pd.DataFrame) -> Iterator[Row]:
+def _compare_figures(by_radius: pd.DataFrame, needed: pd.DataFrame) -> Iterator[Record]:
     """The one number that the text gives for each of Figures 3 and 4."""
-    common: Row = {"dataset": "all", "method": "ecs_em", "note": "Over the sets that were run."}
+    common: Record = {"dataset": "all", "method": "ecs_em", "note": "Over the sets that were run."}
     peak = figures.mean_by_radius(by_radius).idxmax()
-    rule: Row = {"measure": "best_radius", "tolerance": 0}
+    rule: Record = {"measure": "best_radius", "tolerance": 0}
     yield judge("wang_figure3", published=_PRINTED_PEAK, values=[peak], **rule, **common)
     ratio = figures.label_ratio(needed)
     rule = {"measure": "label_ratio", "tolerance": ONE_POINT * _PRINTED_RATIO}
@@ -203,15 +232,17 @@ def _compare_figures(by_radius: pd.DataFrame, needed: pd.DataFrame) -> Iterator[
 def _corrected_table5() -> pd.DataFrame:
     means = published_table("wang_table5").pivot(index="dataset", columns="method", values="mean")
     means.loc[_MISPRINT] = _CORRECTED
-    return means[list(METHODS)]
+    return means[list(COMPARED_METHODS)]
 
 
 def _average_ranks(scores: pd.DataFrame) -> pd.DataFrame:
     """The last line of Table 6, from the paper's accuracies and ours on the sets that were run."""
-    ours = scores.pivot(index="dataset", columns="method", values="greedy")[list(METHODS)]
+    ours = scores.pivot(index="dataset", columns="method", values="greedy")[list(COMPARED_METHODS)]
     sources = {"published": _corrected_table5().loc[ours.index], "ours": ours}
     ranks = {name: friedman_aligned_ranks(means).ranks for name, means in sources.items()}
-    return pd.DataFrame({"method": METHODS} | {name: np.mean(r, 0) for name, r in ranks.items()})
+    return pd.DataFrame(
+        {"method": COMPARED_METHODS} | {name: np.mean(r, 0) for name, r in ranks.items()}
+    )
 
 
 def _protocol(seed: int) -> list[str]:

@@ -8,7 +8,7 @@ from scipy import stats
 from linkmeans.validation.indices import friedman_aligned_ranks
 from linkmeans.validation.reproduction.outcome import Claim, claim, everywhere
 from linkmeans.validation.reproduction.wang_figures import label_ratio, mean_by_radius
-from linkmeans.validation.reproduction.wang_trials import METHODS
+from linkmeans.validation.reproduction.wang_trials import COMPARED_METHODS
 
 _LEVEL = 0.05  # of every significance test, as in the paper
 _FEWEST_SETS = 5  # below which no one-sided sign-rank test can reach that level
@@ -21,7 +21,7 @@ def wang_claims(
 ) -> Iterator[Claim]:
     """The claims of sections 2.1, 4 and 5, from the runs of Tables 2 and 5 and the figures."""
     fits = table5.pivot(index=["dataset", "repetition"], columns="method")
-    means = fits["greedy"].groupby("dataset").mean().round(12)[list(METHODS)]
+    means = fits["greedy"].groupby("dataset").mean().round(12)[list(COMPARED_METHODS)]
     yield _constraints_can_harm(means)
     yield _constraints_cost_time(pairs)
     yield from _ambiguousness(fits)
@@ -109,7 +109,7 @@ def _ecs_em_wins(means: pd.DataFrame) -> Iterator[Claim]:
         ", ".join(f"{method} {value:.4f}" for method, value in averages.items()) + ".",
     )
     test = friedman_aligned_ranks(means)
-    first = METHODS[test.ranks.sum(axis=0).argmin()]
+    first = COMPARED_METHODS[test.ranks.sum(axis=0).argmin()]
     yield _tested(
         "The five methods differ significantly, and ECs EM ranks first (Table 6).",
         len(means),

@@ -18,9 +18,9 @@ from linkmeans.validation.reproduction.outcome import (
     gather_data,
     prepare_folder,
 )
-from linkmeans.validation.reproduction.trials import Row, Trial, run_trials
+from linkmeans.validation.reproduction.trials import Record, Trial, run_trials
 from linkmeans.validation.reproduction.verdicts import ONE_POINT, TIME_NOTE, judge
-from linkmeans.validation.reproduction.xia_trials import INDICES, METHODS, measure_draw
+from linkmeans.validation.reproduction.xia_trials import INDICES, NAMES_BY_METRIC, measure_draw
 
 _STARTS, _PAPER_STARTS, _STARTS_PER_TRIAL = 2, 100, 20
 _ALWAYS_PROVE, _PROVE_ONCE = 200, 700  # the most rows for a proof of every draw, or of the first
@@ -29,7 +29,7 @@ _TIE = 1e-9  # relative; closer SSEs belong to one partition
 
 _DRAW = ["dataset", "setting", "draw"]
 _CELL = ["dataset", "setting", "method"]
-_SEARCHES = [names[2] for names in METHODS.values()]
+_SEARCHES = [names.search for names in NAMES_BY_METRIC.values()]
 _DOUBTS = {
     **dict.fromkeys(UNREADABLE_COUNTS, "A count of linked rows is unreadable, and was estimated."),
     ("letter_0.05", 1): "The printed 500 cannot-linked rows, used here, may be a misprint of 50.",
@@ -55,12 +55,44 @@ def reproduce_xia(
     n_jobs: int | None = None,
     on_progress: Callable[[str], None] | None = None,
 ) -> Reproduction:
-    """Rerun section 5 of Xia (2008) on ``datasets``, or on all that can be had.
+    """Rerun section 5 of Xia (2008), and set each published value beside ours.
 
-    Each of the ``draws`` of the constraints gets two ``starts``, or with ``full`` the paper's 100.
-    ``proof_seconds`` limits each attempt at a proof, and 0 skips them. ``solver`` is the back end
-    of the cuts. With ``out``, finished trials are kept there so that the call resumes after an
-    interruption, and the outcome is saved there.
+    Parameters
+    ----------
+    datasets : list of str, optional
+        By default all that can be had.
+    data_dir : path, optional
+        Holds ``NAME.csv`` for each data set. With it, nothing is downloaded.
+    out : path, optional
+        A folder for the outcome. Finished trials are kept there, so that the call resumes after an
+        interruption.
+    full : bool, default=False
+        Use the paper's 100 starts for each draw.
+    draws : int, default=10
+        Of the constraints.
+    starts : int, default=2
+        Random starts for each draw.
+    proof_seconds : float, optional
+        The limit of each attempt at a proof: 4, or 60 with ``full``. 0 skips them.
+    solver : str, default="highs"
+        The back end of the cuts.
+    seed : int, default=0
+        Of all draws.
+    n_jobs : int, optional
+        Parallel workers, as in joblib.
+    on_progress : callable, optional
+        Gets a line of text after each trial.
+
+    Returns
+    -------
+    Reproduction
+        With ``comparison``, ``claims``, ``failures``, ``tables`` and ``save(folder)``.
+
+    Examples
+    --------
+    >>> from linkmeans.validation import reproduce_xia
+    >>> reproduce_xia("iris", draws=1, starts=1, proof_seconds=0).failures.empty
+    True
     """
     check_number("draws", draws, 1, whole=True)
     check_number("starts", starts, 1, whole=True, none=True)
@@ -105,7 +137,7 @@ def assess_xia(runs: pd.DataFrame, account: pd.DataFrame) -> dict[str, pd.DataFr
     }
 
 
-def _plan(data: Dataset, draws: int, starts: int, proof_seconds: float) -> Iterator[Row]:
+def _plan(data: Dataset, draws: int, starts: int, proof_seconds: float) -> Iterator[Record]:
     for setting, draw, first in product((1, 2), range(draws), range(0, starts, _STARTS_PER_TRIAL)):
         prove = len(data.X) <= (_ALWAYS_PROVE if draw else _PROVE_ONCE)
         yield {
@@ -121,7 +153,7 @@ def _counts(runs: pd.DataFrame) -> pd.DataFrame:
     return counts.astype("Int64")
 
 
-def _compare(draws: pd.DataFrame, account: pd.DataFrame) -> Iterator[Row]:
+def _compare(draws: pd.DataFrame, account: pd.DataFrame) -> Iterator[Record]:
     ours = dict(iter(draws.groupby(_CELL)))
     notes = account.set_index("dataset")["note"]
     for table, measures in (("xia_objective", ["obj_ratio", "cpu_s"]), ("xia_indices", INDICES)):
@@ -137,7 +169,9 @@ def _compare(draws: pd.DataFrame, account: pd.DataFrame) -> Iterator[Row]:
                     remarks.append("The paper reports that its start for EM RCA did not work.")
                 for measure in measures:
                     published, timed = cell[measure], measure == "cpu_s"
+                    # The tolerance is relative for a ratio, absolute for an index, none for a time.
                     scale = {"obj_ratio": published, "cpu_s": 0}.get(measure, 1)
+                    notes_here = [*remarks, TIME_NOTE] if timed else remarks
                     yield judge(
                         table,
                         dataset,
@@ -148,7 +182,7 @@ def _compare(draws: pd.DataFrame, account: pd.DataFrame) -> Iterator[Row]:
                         setting=setting,
                         ours=values[measure].median() if timed else None,
                         tolerance=ONE_POINT * scale,
-                        note=" ".join(filter(None, [*remarks, TIME_NOTE * timed])),
+                        note=" ".join(filter(None, notes_here)),
                     )
 
 
@@ -166,7 +200,7 @@ def _gaps(runs: pd.DataFrame) -> pd.DataFrame:
         proved_gap=gap.where(proved),
         unfinished_gap=gap.mask(proved),
     )
-    fits = fits[~fits["method"].isin([names[3] for names in METHODS.values()])]
+    fits = fits[~fits["method"].isin([names.exact for names in NAMES_BY_METRIC.values()])]
     measures = ["gap_to_best", "at_best", "proved_gap", "unfinished_gap"]
     keys = ["dataset", "setting", "metric", "method"]
     return fits.groupby(keys, sort=False)[measures].mean().reset_index()
@@ -177,7 +211,7 @@ def _claims(draws: pd.DataFrame) -> Iterator[Claim]:
     means.index = [f"{dataset} {setting}" for dataset, setting in means.index]
     ratios, ari = means["obj_ratio"], means["ari"]
     for metric, title in (("euclidean", "Euclidean"), ("xnjr", "XNJR"), ("rca", "RCA")):
-        cop, cut = (ratios[method] for method in METHODS[metric][:2])
+        cop, cut = ratios[NAMES_BY_METRIC[metric].cop], ratios[NAMES_BY_METRIC[metric].cuts]
         yield everywhere(
             f"Under the {title} metric, the cuts reach a lower SSE than COP-kmeans on every set.",
             cut < cop * (1 - _TIE),
@@ -185,7 +219,7 @@ def _claims(draws: pd.DataFrame) -> Iterator[Claim]:
             f", by a median of {np.median(1 - cut / cop):.2%}; the cuts are worse in "
             f"{(cut > cop * (1 + _TIE)).sum()}",
         )
-    cuts = ari[[names[1] for names in METHODS.values()]].max(axis=1)
+    cuts = ari[[names.cuts for names in NAMES_BY_METRIC.values()]].max(axis=1)
     yield everywhere(
         "On every set, the cuts under one of the three metrics agree best with the classes.",
         cuts >= ari[["em_rca", "wekaut"]].max(axis=1),

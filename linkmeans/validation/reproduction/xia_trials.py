@@ -1,6 +1,6 @@
 """The measurements of Xia (2008), section 5."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,15 +14,25 @@ from linkmeans.estimators.mixture import ConstrainedGaussianMixture
 from linkmeans.estimators.mpckmeans import MPCKMeans
 from linkmeans.validation.indices import adjusted_rand, hubert, mirkin, rand
 from linkmeans.validation.published import xia_counts
-from linkmeans.validation.reproduction.trials import Row, derive_seed, timed_fit
+from linkmeans.validation.reproduction.trials import Record, derive_seed, timed_fit
 from linkmeans.validation.samplers import sample_items
 
 INDICES = {"ari": adjusted_rand, "ri": rand, "mi": mirkin, "hi": hubert}
-# The paper's names for COP-kmeans and the cuts under each metric, then ours for search and proof.
-METHODS = {
-    "euclidean": ("cop_kmeans", "cut", "search", "exact"),
-    "xnjr": ("cop_xnjr", "cut_xnjr", "search_xnjr", "exact_xnjr"),
-    "rca": ("cop_rca", "cut_rca", "search_rca", "exact_rca"),
+
+
+class MethodNames(NamedTuple):
+    """The paper's names for COP-kmeans and the cuts, then ours for the search and the proof."""
+
+    cop: str
+    cuts: str
+    search: str
+    exact: str
+
+
+NAMES_BY_METRIC = {
+    "euclidean": MethodNames("cop_kmeans", "cut", "search", "exact"),
+    "xnjr": MethodNames("cop_xnjr", "cut_xnjr", "search_xnjr", "exact_xnjr"),
+    "rca": MethodNames("cop_rca", "cut_rca", "search_rca", "exact_rca"),
 }
 PLAIN_RCA = 1e-6  # just enough shrinkage to invert a singular covariance
 # Where the paper stops after 11 cuts, or 5 without improvement, instead of 21 and 8.
@@ -37,14 +47,14 @@ def measure_draw(
     starts: range,
     proof_seconds: float,
     solver: str,
-) -> list[Row]:
+) -> list[Record]:
     """COP-kmeans and the cuts from shared random ``starts``, under one draw of the constraints.
 
     The methods that run once for each draw go with the start numbered 0.
     """
     X, k, seed = data.X, data.n_classes, derive_seed(seed, setting, draw)
     links = sample_items(data.y, *xia_counts()[data.name, setting], seed)._asdict()
-    cuts: Row = {"method": "tuy", "solver": solver}
+    cuts: Record = {"method": "tuy", "solver": solver}
     if (data.name, setting) in SHORT_RULE:
         cuts |= {"max_cuts": 11, "max_stalled_cuts": 5}
     metrics = {
@@ -53,7 +63,7 @@ def measure_draw(
         "rca": RCA(PLAIN_RCA).fit(X, **links).metric_,
     }
 
-    def row(method: str, model: Any, links: dict[str, Any] = links, **more: Any) -> Row:
+    def record(method: str, model: Any, links: dict[str, Any] = links, **more: Any) -> Record:
         model, seconds = timed_fit(model, X, **links)
         scores = {name: index(data.y, model.labels_) for name, index in INDICES.items()}
         where = {"setting": setting, "draw": draw, "method": method}
@@ -66,25 +76,25 @@ def measure_draw(
     partitions = {start: _random_partition(plain, derive_seed(seed, start)) for start in starts}
     rows = []
     for name, metric in metrics.items():
-        cop, cut, search, exact = METHODS[name]
+        cop, cut, search, exact = NAMES_BY_METRIC[name]
         problem = plain.replace(metric=metric)
-        shared: Row = {"n_clusters": k, "metric": metric, "random_state": seed}
+        shared: Record = {"n_clusters": k, "metric": metric, "random_state": seed}
         for start, partition in partitions.items():
-            origin: Row = {"metric": name, "start": start, "initial_sse": problem.sse(partition)}
+            origin: Record = {"metric": name, "start": start, "initial_sse": problem.sse(partition)}
             rows += [
-                row(cop, ConstrainedKMeans(method="cop", init=partition, **shared), **origin),
-                row(cut, ConstrainedKMeans(init=partition, **shared, **cuts), **origin),
+                record(cop, ConstrainedKMeans(method="cop", init=partition, **shared), **origin),
+                record(cut, ConstrainedKMeans(init=partition, **shared, **cuts), **origin),
             ]
         if 0 in starts:
-            rows.append(row(search, ConstrainedKMeans(**shared), metric=name))
+            rows.append(record(search, ConstrainedKMeans(**shared), metric=name))
             if proof_seconds:
                 prover = ConstrainedKMeans(method="exact", time_limit=proof_seconds, **shared)
-                rows.append(row(exact, prover, metric=name))
+                rows.append(record(exact, prover, metric=name))
     if 0 in starts:
         em = ConstrainedGaussianMixture(k, metric=metrics["rca"], random_state=seed)
         # wekaUT may break any link, at a price of 1.
         soft = {f"soft_{kind}": np.insert(pairs, 2, 1, axis=1) for kind, pairs in links.items()}
-        rows += [row("em_rca", em), row("wekaut", MPCKMeans(k, random_state=seed), soft)]
+        rows += [record("em_rca", em), record("wekaut", MPCKMeans(k, random_state=seed), soft)]
     return rows
 
 
