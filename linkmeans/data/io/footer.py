@@ -27,10 +27,10 @@ _WITH_TOTAL = re.compile(r"(sub ?)?total .*|.* (sub ?)?total:?")  # "North total
 _ANY_TOTAL = re.compile(f"{_TOTAL.pattern}|{_WITH_TOTAL.pattern}")
 _SUBTOTAL = re.compile(r"sub ?total.*")
 _AVERAGE = re.compile(rf"(average|avg|mean|median|mittelwert|moyenne){_REMARK}")
+_MEDIAN = re.compile(rf"median{_REMARK}")
 _OTHER_STATISTIC = re.compile(rf"(min(imum)?|max(imum)?|sd|std?( ?dev)?|count){_REMARK}")
 _FOOTNOTE = re.compile(r"[#*]+ |```|(source|notes?)\b", re.IGNORECASE)
 
-_AVERAGES: list[Statistic] = [np.mean, np.median]
 _OTHERS: list[Statistic] = [np.min, np.max, np.std, lambda values: np.std(values, ddof=1), len]
 
 _COLUMNS_JUDGED = 30
@@ -40,7 +40,7 @@ _TOTALS_TRIED = 50
 _FEWEST_TERMS = 3  # fewer numbers add up by chance
 _FEWEST_TERMS_ALONE = 8  # the same, where no second column confirms the sum
 _ROUNDING = 0.01  # a sum of rounded cells may miss the rounded sum by this share
-_EXACT = 1e-4
+_CLOSE = 1e-4  # for a match that chance must not explain
 _DOUBTS_SHOWN = 10
 
 
@@ -192,32 +192,40 @@ class _Table:
 
     def _judge(self, row: int, block: np.ndarray) -> _Verdict:
         """Whether ``row`` sums up the rows of ``block``."""
-        columns = [column for column in self.numbers if abs(column[row]) > 0]  # 0 proves nothing
+        columns = [column for column in self.numbers if not np.isnan(column[row])]
+        telling = [column for column in columns if column[row] != 0]
 
         def matches(statistics: list[Statistic], tolerance: float) -> Iterator[bool]:
             for column in columns:
                 yield _matches(column[row], column[block], statistics, tolerance)
 
-        def most(statistics: list[Statistic]) -> bool:
-            return bool(columns) and 2 * sum(matches(statistics, _ROUNDING)) >= len(columns)
+        def share(statistics: list[Statistic], tolerance: float = _ROUNDING) -> float:
+            """Of the row's numbers that match. Zeros alone prove nothing."""
+            return sum(matches(statistics, tolerance)) / len(columns) if telling else 0.0
 
-        if self._is_called(row, _TOTAL):
-            # Under "Total", a column of prices or rates holds their mean.
-            adds_up = any(matches([np.sum], _ROUNDING)) and most([np.sum, *_AVERAGES])
-            if adds_up:
-                return _Verdict.SUMMARY
-            return _Verdict.DATA if self._label_recurs(row, block) else _Verdict.ONLY_LABELLED
-        if self._is_called(row, _AVERAGE) and not self._label_recurs(row, block):
-            return _Verdict.SUMMARY if most(_AVERAGES) else _Verdict.ONLY_LABELLED
-        if self._is_called(row, _OTHER_STATISTIC) and most(_OTHERS):
+        is_total, is_average = self._is_called(row, _TOTAL), self._is_called(row, _AVERAGE)
+        # Under "Total", a column of prices holds their mean.
+        if is_total and share([np.sum]) > 0 and share([np.sum, np.mean]) == 1:
+            return _Verdict.SUMMARY
+        if (is_total or is_average) and self._label_recurs(row, block):
+            return _Verdict.DATA
+        if (
+            is_average
+            and share([np.median if self._is_called(row, _MEDIAN) else np.mean], _CLOSE) == 1
+        ):
+            return _Verdict.SUMMARY
+        if is_total or is_average:
+            return _Verdict.ONLY_LABELLED
+        if self._is_called(row, _OTHER_STATISTIC) and share(_OTHERS) > 1 / 2:
             return _Verdict.ONLY_ADDS_UP  # Max may be a person, and the tallest.
-        all_sums = bool(columns) and all(matches([np.sum], _EXACT))
-        if self._is_called(row, _WITH_TOTAL):
-            if all_sums and len(columns) > 1:
+
+        if telling and all(matches([np.sum], _CLOSE)):
+            n_terms = min(np.count_nonzero(np.abs(column[block]) > 0) for column in telling)
+            if self._is_called(row, _WITH_TOTAL) and len(telling) > 1 and n_terms > 1:
                 return _Verdict.SUMMARY
-            return _Verdict.ONLY_ADDS_UP if most([np.sum]) else _Verdict.DATA
-        fewest = _FEWEST_TERMS if len(columns) > 1 else _FEWEST_TERMS_ALONE
-        if all_sums and all((np.abs(column[block]) > 0).sum() >= fewest for column in columns):
+            if n_terms >= (_FEWEST_TERMS if len(telling) > 1 else _FEWEST_TERMS_ALONE):
+                return _Verdict.ONLY_ADDS_UP
+        if self._is_called(row, _WITH_TOTAL) and share([np.sum]) >= 1 / 2:
             return _Verdict.ONLY_ADDS_UP
         return _Verdict.DATA
 
@@ -237,7 +245,8 @@ def _matches(value: float, terms: Floats, statistics: list[Statistic], tolerance
         return False
     with np.errstate(over="ignore", invalid="ignore"):
         exact = np.array([statistic(terms) for statistic in statistics], dtype=np.float64)
-        rounded = tolerance > _EXACT and any(value in exact.round(digits) for digits in range(3))
+        # Rounded to whole numbers, small counts would match by chance.
+        rounded = value % 1 != 0 and any(value in exact.round(digits) for digits in (1, 2, 3))
         return bool(rounded or np.isclose(value, exact, rtol=tolerance, atol=0).any())
 
 

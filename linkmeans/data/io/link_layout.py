@@ -171,7 +171,8 @@ def _could_be_a_link(row: list[str], finder: RowFinder, width: int) -> bool:
     if has_kind:
         return n_rows_named > 0 or len(cells) >= 3
     if finder.ids is not None:
-        return n_rows_named > 0 or any(map(finder.could_name, row))
+        by_spaces = sum(map(finder.could_name, " ".join(cells).split())) > 1
+        return n_rows_named > 0 or by_spaces or any(map(finder.could_name, row))
     # A title such as "Batch, 7" holds a number too.
     return n_rows_named > 1 or (n_rows_named == 1 and len(cells) in (1, width))
 

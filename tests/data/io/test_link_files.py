@@ -110,6 +110,7 @@ def test_bare_pairs_may_be_soft(read_as):
         ("must_link", "0\n1,6\n2,3\n", {}, "row 1, column 2: the cell is empty"),
         ("must_link", ",V1\n1,3\n2,4\n", {"count_from": 1}, "1 column"),
         ("must_link", "O,2\n1,6\n2,3\n", {}, "row 1, column 1"),
+        ("must_link", "Oak Ash\nElm,Bay\nFir,Yew\n", {"id": "name"}, "row 1.*'Oak Ash'"),
         ("must_link", "oak,ash\nElm,Bay\n", {"id": "name"}, "row 1.*Did you mean 'Oak'"),
         ("must_link", "Oak,Ash\n#Elm,Bay\n", {"id": "name"}, "row 2.*'#Elm'"),
     ],

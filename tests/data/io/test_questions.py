@@ -150,7 +150,8 @@ def test_rows_that_are_labelled_and_add_up_are_left_out(read, text):
     ("text", "row"),
     [
         (TREES + "Total,50,700\n", 6),
-        (TREES + "Mean,9,90\n", 6),
+        (TREES + "Total,12,0\n", 6),
+        (TREES + "Mean,3,90\n", 6),
         (TREES + "Yhteensä,12,100\n", 6),
         (TREES + ",12,100\n", 6),
         (TREES + "Max,4.5,40\n", 6),
@@ -243,8 +244,10 @@ def awkward_table(rng):
     last = rng.choice(AWKWARD_ROWS)
     if last == "Oak":
         numbers.iloc[-1] = [numbers[name][:-1].sum() for name in names]
-    elif last in ("Total Timber", "Total", "Mean", "Sum"):
+    elif last == "Total Timber":
         numbers.iloc[-1] = [7 * numbers[name].abs().sum() + 3 for name in names]
+    if last != "Oak" and np.allclose(numbers.iloc[-1], numbers[:-1].sum()):
+        last = "Oak"  # It would be a true total.
     firms = pd.Series(
         [f"Firm {chr(65 + row % 26)}{row}" for row in range(n - 1)] + [last], name="firm"
     )
