@@ -1,6 +1,7 @@
 from . import models as models
 from . import reporting as reporting
 from . import validation as validation
+from .algorithms.diagnostics.choosing_k import choose_k as choose_k
 from .algorithms.exemplars.coherence import remove_conflicts as remove_conflicts
 from .algorithms.exemplars.propagation import propagate as propagate
 from .algorithms.exemplars.selectors import ambiguousness as ambiguousness
@@ -12,6 +13,7 @@ from .data.errors import InfeasibleConstraintsError as InfeasibleConstraintsErro
 from .data.errors import Interrupted as Interrupted
 from .data.errors import NoClusteringFoundError as NoClusteringFoundError
 from .data.io.inputs import read_files as read_files
+from .data.k_choice import KChoice as KChoice
 from .data.problem import Problem as Problem
 from .data.result import Result as Result
 from .estimators.exemplar import ExemplarClustering as ExemplarClustering
