@@ -1,21 +1,54 @@
+"""The manual's links lead somewhere, and its Python examples run."""
+
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_links_between_pages_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+def read(page):
+    return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_the_first_examples_run_and_end_in_a_proof(page):
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", read(page), re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", read(page))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_source_names_only_pages_that_exist():
+    named = {name for file in ROOT.glob("linkmeans/**/*.py") for name in named_pages(file)}
+    assert len(named) > 1
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def named_pages(file):
+    return re.findall(r"docs/[\w-]+\.md", read(file))
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
+    if "reporting" in "".join(examples(page)):
+        pytest.importorskip("matplotlib").use("Agg")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
     names = {}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S):
+    for code in examples(page):
         exec(code, names)
-    assert names["model"].status_ == "optimal"
+    if page.name in ("README.md", "api.md", "proofs.md"):
+        assert names["model"].status_ == "optimal"

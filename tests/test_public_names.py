@@ -3,8 +3,6 @@
 import doctest
 import inspect
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 
@@ -44,7 +42,6 @@ def test_parameters_are_documented(name):
 def test_examples_run(name, tmp_path, monkeypatch):
     if name.startswith(("plot_", "write_report")):
         pytest.importorskip("matplotlib").use("Agg")
-    shutil.copytree(Path(__file__).parents[1] / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     runner = doctest.DocTestRunner()
     for test in doctest.DocTestFinder().find(PUBLIC[name], name, globs={}):

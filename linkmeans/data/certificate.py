@@ -1,4 +1,4 @@
-"""The record of a lower bound's proof, and its file. docs/certificates.md explains each field."""
+"""The record of a lower bound's proof, and its file. docs/proofs.md explains each field."""
 
 import json
 import os

@@ -1,7 +1,7 @@
 """When a solver's word on one of our models is a bound, and how much of it.
 
 The limits lie well inside what ``python -m benchmarks.bounds`` has tested against enumeration;
-docs/formulations.md says where false bounds begin.
+docs/models.md says where false bounds begin.
 """
 
 import math

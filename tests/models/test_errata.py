@@ -1,4 +1,4 @@
-"""The counter-examples of docs/errata-xia.md, in its order."""
+"""The counter-examples of docs/errata.md, in its order."""
 
 import numpy as np
 import pytest

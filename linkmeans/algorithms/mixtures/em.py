@@ -1,4 +1,4 @@
-"""Shental's constrained EM: Wang et al. 2017, (7) to (17), as corrected in docs/errata-wang.md.
+"""Shental's constrained EM: Wang et al. 2017, (7) to (17), as corrected in docs/errata.md.
 
 Without links it is plain EM, and with links between exemplars it is ECs EM.
 """

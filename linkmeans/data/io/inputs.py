@@ -243,6 +243,7 @@ def read_files(data: str | Path, constraints: str | Path | None = None, **option
     Examples
     --------
     >>> from pathlib import Path
+    >>> from linkmeans import read_files
     >>> from tempfile import TemporaryDirectory
     >>> table = "name,height,leaf\\nOak,21.5,broad\\nFir,30.0,needle\\nElm,18.5,broad\\n"
     >>> with TemporaryDirectory() as folder:
