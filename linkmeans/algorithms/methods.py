@@ -65,6 +65,40 @@ METHODS = {
         ("metric", "init"),
         "ConstrainedKMeans",
     ),
+    "mixture": Method(
+        "The Gaussian mixture",
+        "mixtures.gaussian_mixture.gaussian_mixture",
+        _SOFT,
+        (
+            *("covariance_type", "tol", "reg_covar", "metric", *_ALTERNATION),
+            *("weights_init", "means_init", "precisions_init"),
+        ),
+        "ConstrainedGaussianMixture",
+    ),
+    "fuzzy": Method(
+        "Fuzzy c-means",
+        "mixtures.fuzzy.fuzzy_c_means",
+        _SOFT,
+        ("fuzzifier", "tol", *_ALTERNATION),
+        "ConstrainedFuzzyCMeans",
+    ),
+    "mpck": Method(
+        "MPCK-means",
+        "mixtures.mpck.mpck_means",
+        _SOFT,
+        ("metric_type", "per_cluster", *_ALTERNATION),
+        "MPCKMeans",
+    ),
+    "exemplar": Method(
+        "Exemplar clustering",
+        "exemplars.framework.exemplar_clustering",
+        _SOFT,
+        (
+            *("oracle", "partial_labels", "conflicting_cannot_link", "budget", "selector"),
+            *("inner_method", "rounds", "radius", "neighbours", "coherence", "standardize"),
+        ),
+        "ExemplarClustering",
+    ),
     "semidefinite": Method(
         "The semidefinite bound",
         "exact.routes.semidefinite",

@@ -7,6 +7,7 @@ from importlib import import_module
 from numbers import Integral
 from typing import Any
 
+from linkmeans.algorithms.degeneracy import warn_of_few_clusters
 from linkmeans.algorithms.methods import METHODS, check_ingredients, methods_of
 from linkmeans.algorithms.metric_learning.applying import with_metric
 from linkmeans.algorithms.runtime.monitor import Monitor
@@ -95,7 +96,9 @@ def solve(
         monitor = Monitor(time_limit, on_step)
         if method in methods_of("ConstrainedKMeans"):  # Their metric defines the optimum.
             problem = with_metric(problem, options.pop("metric", None), monitor)
-        return run(problem, monitor, rng, **options)
+        result = run(problem, monitor, rng, **options)
+    warn_of_few_clusters(problem, result)
+    return result
 
 
 def _check_values(options: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """``linkmeans cluster``: a table goes in, and clusters come out."""
 
 import signal
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from linkmeans.algorithms.methods import can_certify
 from linkmeans.cli import INTERRUPTED, hints, methods
 from linkmeans.cli.options import (
     OUTPUT_FILE,
@@ -28,6 +30,7 @@ from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
+    from linkmeans.data.problem import Problem
     from linkmeans.data.result import Result
 
 
@@ -46,7 +49,7 @@ def _limit(text: str) -> int | None:
 @json_option
 @click.option(
     "--method",
-    type=click.Choice(list(methods.ESTIMATORS), case_sensitive=False),
+    type=click.Choice(methods.OFFERED, case_sensitive=False),
     default="search",
     help="search is the default; exact adds a proof.",
 )
@@ -107,7 +110,9 @@ def cluster(
         raise ValueError("--certificate needs --method exact, the method that gives a proof.")
     inputs = load(source, out, report, certificate, quiet=not as_json)
 
-    from linkmeans.algorithms.runtime.progress import progress
+    from linkmeans.algorithms.degeneracy import FewClustersWarning
+    from linkmeans.algorithms.solve import solve
+    from linkmeans.data.errors import Interrupted
     from linkmeans.data.io.writing import check_writable
     from linkmeans.reporting import answer
     from linkmeans.reporting.terminal import print_json, say, warn
@@ -116,29 +121,32 @@ def cluster(
         say("\n".join([*inputs.account(), ""]))
     if out:
         check_writable(out, inputs.sheet)
-    k = inputs.clusters(k)
-    parameters = methods.load_files(parameters, inputs) | settings
-    estimator = methods.make_estimator(method, k, {"random_state": seed} | parameters)
+    parameters = {"random_state": seed} | methods.load_files(parameters, inputs) | settings
+    options = methods.options_for(method, parameters, inputs)
+    problem = inputs.problem(k)
     if certificate:
-        _require_certifiable(inputs, k, estimator.metric)
-        if hasattr(estimator.metric, "fit"):
+        _require_certifiable(problem, options.get("metric"))
+        if hasattr(options.get("metric"), "fit"):
             # verify learns the metric again, so the time limit must not cut the learning short.
-            estimator.set_params(metric=methods.metric_matrix(tuning["metric"], inputs))
-    with progress(method) as on_step:
-        methods.fit(estimator.set_params(verbose=on_step), method, inputs)
+            options["metric"] = methods.metric_matrix(tuning["metric"], inputs)
+    try:
+        result = solve(problem, method, verbose=True, **options)
+    except Interrupted as stop:
+        result = stop.result
 
     with _finishing() as presses:
-        result = replace(estimator.result_, method=method)
-        problem = inputs.problem(k, methods.metric_of(estimator, method))
+        problem = problem.replace(metric=result.metric, constraints=result.constraints)
         remarks = _save(inputs, result, out, certificate, tuning["metric"])
         costs = None
         if report:
-            costs = write_page(report, inputs, problem, result)
+            with warnings.catch_warnings():  # The report refits, and the fit has warned already.
+                warnings.simplefilter("ignore", FewClustersWarning)
+                costs = write_page(report, inputs, problem, result)
             remarks.append(f"Wrote {report}.")
         if as_json:
-            print_json(answer.as_fields(inputs, result, costs) | methods.extras(estimator))
+            print_json(answer.as_fields(inputs, result, costs) | result.figures)
         else:
-            answer.print_summary(inputs, problem, result, costs, methods.extras(estimator))
+            answer.print_summary(inputs, problem, result, costs, result.figures)
             if not out:
                 remarks.append("Add --out FILE to save your rows with their clusters.")
             if inputs.classes and method == "search":
@@ -197,9 +205,10 @@ def _new_columns(inputs: "Inputs", result: "Result") -> dict[str, Any]:
     return named | {"cluster": result.labels}
 
 
-def _require_certifiable(inputs: "Inputs", k: int, metric: Any) -> None:
-    problem = inputs.problem(k, None if hasattr(metric, "fit") else metric)
-    if problem.has_soft_links or not problem.shared_metric:
+def _require_certifiable(problem: "Problem", metric: Any) -> None:
+    if not hasattr(metric, "fit"):  # A learner gives one metric for all clusters.
+        problem = problem.replace(metric=metric)
+    if not can_certify(problem):
         raise ValueError(
             "With soft links or a metric for each cluster, the bound rests on the solver's word "
             "and has no certificate. Leave out --certificate."

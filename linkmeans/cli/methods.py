@@ -1,4 +1,4 @@
-"""The methods of ``linkmeans cluster``, and how its options become an estimator's parameters."""
+"""The methods of ``linkmeans cluster``, and how its options become those of ``solve``."""
 
 import ast
 from pathlib import Path
@@ -7,19 +7,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import linkmeans
+from linkmeans.algorithms.methods import METHODS, methods_of
 
 if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
 
-ESTIMATORS = {
-    **dict.fromkeys(("search", "exact", "tuy", "cop"), "ConstrainedKMeans"),
-    "mixture": "ConstrainedGaussianMixture",
-    "fuzzy": "ConstrainedFuzzyCMeans",
-    "mpck": "MPCKMeans",
-    "exemplar": "ExemplarClustering",
-}
+OFFERED = [name for name, method in METHODS.items() if method.estimator]
 LEARNERS = {"rca": "RCA", "mmc": "MMC"}
 STARTS = ("k-means++", "random", "k-means")
+
+# These come from the files, or need Python.
+_NOT_SETTABLE = {"oracle", "partial_labels", "conflicting_cannot_link"}
 
 
 def parse_settings(context: click.Context, option: click.Parameter, given: Any) -> dict[str, Any]:
@@ -49,7 +47,7 @@ def files_in(parameters: dict[str, Any]) -> list[Path]:
 
 
 def load_files(parameters: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
-    """The ``parameters``, with ``--init`` and ``--metric`` as an estimator takes them."""
+    """The ``parameters``, with ``--init`` and ``--metric`` as ``solve`` takes them."""
     from linkmeans.data.io.labels_file import read_labels
     from linkmeans.data.io.matrix_file import read_matrices
 
@@ -71,48 +69,24 @@ def metric_matrix(metric: str | None, inputs: "Inputs") -> Any:
     return loaded
 
 
-def make_estimator(method: str, k: int, parameters: dict[str, Any]) -> Any:
-    """The estimator for ``method``. A parameter that it lacks is refused."""
-    estimator = getattr(linkmeans, ESTIMATORS[method])(k)
-    known = estimator.get_params().keys() - {"n_clusters", "n_components", "verbose"}
-    if ESTIMATORS[method] == "ConstrainedKMeans":
-        estimator.method = method
-        known.remove("method")
-    for name in parameters.keys() - known:
+def options_for(method: str, parameters: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
+    """The options of ``solve``. A parameter that the method's estimator lacks is refused."""
+    known = {"time_limit", "random_state"}
+    for sibling in methods_of(METHODS[method].estimator or ""):
+        known.update(METHODS[sibling].options)
+    known -= _NOT_SETTABLE
+    options = dict(parameters)
+    if "inner_method" in known and "method" in options:  # as ExemplarClustering calls it
+        options["inner_method"] = options.pop("method")
+    if unknown := sorted(options.keys() - known):
         raise ValueError(
-            f"--method {method} has no parameter {name}. It has {', '.join(sorted(known))}."
+            f"--method {method} has no parameter {unknown[0]}. It has {', '.join(sorted(known))}."
         )
-    return estimator.set_params(**parameters)
-
-
-def fit(estimator: Any, method: str, inputs: "Inputs") -> None:
-    """Fit to the ``inputs``. After Ctrl-C the estimator holds its best answer, if it had one."""
-    knowledge: dict[str, Any] = {"constraints": inputs.constraints}
-    if method == "exemplar":
+    if "partial_labels" in METHODS[method].options:
         if not inputs.classes:
             raise ValueError(
-                "--method exemplar learns from a partly filled column, named with --labels. "
+                f"--method {method} learns from a partly filled column, named with --labels. "
                 "'linkmeans suggest' finds the rows that are most worth labelling."
             )
-        knowledge["partial_labels"] = inputs.partial_labels
-    try:
-        estimator.fit(inputs.X, sample_weight=inputs.sample_weight, **knowledge)
-    except KeyboardInterrupt:
-        if not hasattr(estimator, "result_"):
-            raise
-
-
-def metric_of(estimator: Any, method: str) -> Any:
-    """The metric in which the estimator's SSE is measured."""
-    return estimator.metric_ if ESTIMATORS[method] == "ConstrainedKMeans" else None
-
-
-def extras(estimator: Any) -> dict[str, Any]:
-    """What a method knows beyond its ``Result``."""
-    if hasattr(estimator, "log_likelihoods_"):
-        likelihood = float(estimator.log_likelihoods_[-1])
-        return {"log_likelihood": likelihood, "exact_inference": bool(estimator.exact_inference_)}
-    if hasattr(estimator, "validation_scores_"):
-        accuracy = (estimator.validation_scores_ or {}).get(estimator.method_)
-        return {"chosen_method": estimator.method_, "held_out_accuracy": accuracy}
-    return {}
+        options["partial_labels"] = inputs.partial_labels
+    return options

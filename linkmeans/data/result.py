@@ -8,6 +8,7 @@ import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.certificate import Certificate
+from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
 
 BOUND_ROUNDING = 1e-7  # relative; a bound further above a real clustering is false
@@ -70,6 +71,15 @@ class Result:
         For Tuy's method: where each cut was made, and the seconds of each part.
     metric : ndarray of shape (d, d) or (k, d, d), or None
         The metric in which the SSE is measured.
+    constraints : Constraints
+        The links that the labels were held to, by position. They are the problem's own, but that
+        the method "exemplar" adds its labels and may drop conflicts.
+    model : object or None
+        What the methods "mixture", "fuzzy", "mpck" and "exemplar" fitted. It holds no rows.
+    figures : dict
+        The method's own figures, such as the log-likelihood.
+    shortfall : str or None
+        The method's own account of why it has fewer real clusters than were asked for.
 
     Examples
     --------
@@ -97,6 +107,10 @@ class Result:
     timings: dict[str, float] = field(default_factory=dict)  # seconds by part of the method
     metric: Floats | None = None  # (d, d) or (k, d, d), in which the SSE is measured
     factors: Floats | None = field(default=None, repr=False)  # of the metric, as in ``Problem``
+    constraints: Constraints | None = field(default=None, repr=False)
+    model: Any = field(default=None, repr=False)
+    figures: dict[str, Any] = field(default_factory=dict)
+    shortfall: str | None = None
 
     @classmethod
     def of(cls, problem: Problem, labels: Ints, **fields: Any) -> "Result":
@@ -119,6 +133,7 @@ class Result:
             broken_soft_links=broken_soft,
             metric=metric,
             factors=problem.factors,
+            constraints=problem.constraints.by_position(),
             **fields,
         )
         bound, objective = result.lower_bound, result.objective

@@ -1,7 +1,5 @@
 """What the estimators share: scikit-learn's conventions for data, seeds, links and progress."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,8 +9,6 @@ from sklearn.utils import gen_batches, get_tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.algorithms.solve import solve
 from linkmeans.data.arrays import Floats, Ints, group_means
 from linkmeans.data.constraints import Constraints
@@ -23,7 +19,6 @@ from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
 
 _BLOCK_CELLS = 2**22  # of the table of costs that predict holds at a time
-_LEAST_SECONDS = 0.05  # for a fit inside another: enough to do small data justice
 
 
 class LinkedEstimator(BaseEstimator):
@@ -128,7 +123,11 @@ class LinkedClusterer(LinkedEstimator):
         self.labels_ = result.labels
         self.stop_reason_ = result.stop_reason
         self.broken_soft_links_ = result.broken_soft_links
-        self._definition: dict[str, Any] = {**problem.definition(), "metric": result.metric}
+        self._definition: dict[str, Any] = {
+            **problem.definition(),
+            "metric": result.metric,
+            "constraints": result.constraints,
+        }
 
     def _new_rows(self, X: Any) -> np.ndarray:
         """Rows for the fitted model, within the limits that ``fit`` has."""
@@ -154,24 +153,6 @@ class LinkedClusterer(LinkedEstimator):
     def _costs(self, X: np.ndarray) -> Floats:
         """(n, k) what each row costs in each cluster."""
         raise NotImplementedError
-
-
-@contextmanager
-def monitoring(title: str, time_limit: float | None, verbose: Any) -> Iterator[Monitor]:
-    """The clock of one fit. ``verbose`` shows progress, or is a function that gets each step."""
-    check_number("time_limit", time_limit, 0, above=True, none=True)
-    display: Any = nullcontext(verbose or None)
-    if verbose and not callable(verbose):
-        from linkmeans.algorithms.runtime.progress import progress
-
-        display = progress(title)
-    with display as on_step:
-        yield Monitor(time_limit, on_step)
-
-
-def seconds_left(monitor: Monitor) -> float | None:
-    """The ``time_limit`` of an estimator that works for another."""
-    return None if monitor.remaining == np.inf else max(monitor.remaining, _LEAST_SECONDS)
 
 
 def cheapest_labels(costs: Floats, constraints: Constraints) -> Ints:

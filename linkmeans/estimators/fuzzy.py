@@ -1,27 +1,16 @@
 """Fuzzy c-means under must-link and cannot-link constraints."""
 
-from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
-import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 
-from linkmeans.algorithms.local.descent import Descent
-from linkmeans.algorithms.mixtures.alternation import Iterate
 from linkmeans.algorithms.mixtures.fuzzy import (
-    count_distinct_centres,
-    fuzzy_steps,
     memberships,
-    safe_fuzzifier,
 )
-from linkmeans.algorithms.mixtures.inference.field import Field
-from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.runtime.parameters import check_number
-from linkmeans.algorithms.runtime.pieces import until
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Floats
 from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
 from linkmeans.estimators.alternating import AlternatingEstimator
 
 
@@ -76,44 +65,17 @@ class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):
 
     @property
     def memberships_(self) -> Floats:
-        return self._row_shares()
+        return self._shares_or_labels(self.result_.model.memberships)
 
     def predict_proba(self, X: Any) -> Floats:
         """(n, k) the memberships of rows without links."""
         return memberships(self._costs(self._new_rows(X)).T, self.fuzzifier_).T
 
-    def _check_parameters(self, problem: Problem) -> None:
-        if self.fuzzifier != "auto":
-            check_number("fuzzifier", self.fuzzifier, 1, above=True)
-        check_number("tol", self.tol, 0)
-
-    def _starts(
-        self, problem: Problem, rng: np.random.Generator, monitor: Monitor
-    ) -> Iterator[Ints]:
-        """The first start settles the exponent, so that all minimise the same objective."""
-        starts = super()._starts(problem, rng, monitor)
-        first = next(starts)
-        if self.fuzzifier == "auto":
-            closures = problem.closures
-            k_means = Descent(closures).run(closures.contract(first), monitor)[0]
-            with until(monitor):
-                self.fuzzifier_ = safe_fuzzifier(problem, closures.expand(k_means))
-        else:
-            self.fuzzifier_ = float(self.fuzzifier)
-        return chain([first], starts)
-
-    def _steps(self, problem: Problem, field: Field, labels: Ints) -> Iterator[Iterate]:
-        return fuzzy_steps(problem, field, labels, self.fuzzifier_, self.tol)
-
-    def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:
-        self.cluster_centers_, self._shares = last.model
-        self.objectives_ = objectives
-        return last.labels
-
-    def _merged_centres(self, problem: Problem) -> int:
-        return self.n_clusters - count_distinct_centres(
-            problem, self.cluster_centers_, self.labels_
-        )
+    def _store(self, problem: Problem, result: Result) -> None:
+        super()._store(problem, result)
+        self.cluster_centers_ = result.model.centres
+        self.fuzzifier_ = result.model.fuzzifier
+        self.objectives_ = self._store_iterations(result.model.objectives)
 
     def _costs(self, X: Floats) -> Floats:
         return cdist(X, self.cluster_centers_, "sqeuclidean")

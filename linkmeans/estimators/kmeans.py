@@ -15,7 +15,6 @@ from linkmeans.data.problem import Problem, check_weights
 from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
 from linkmeans.estimators.base import LinkedClusterer
-from linkmeans.estimators.degeneracy import warn_of_few_clusters
 
 
 class ConstrainedKMeans(
@@ -180,7 +179,6 @@ class ConstrainedKMeans(
         options = self.get_params(deep=False)
         del options["n_clusters"]
         self._solve(problem, **options)
-        warn_of_few_clusters(problem, self.labels_)
         return self
 
     def _store(self, problem: Problem, result: Result) -> None:

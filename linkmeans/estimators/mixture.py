@@ -1,7 +1,5 @@
 """A Gaussian mixture under must-link and cannot-link constraints."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,18 +7,13 @@ from scipy.special import logsumexp
 from sklearn.base import DensityMixin
 from sklearn.utils.metadata_routing import UNUSED
 
-from linkmeans.algorithms.metric_learning.applying import with_metric
-from linkmeans.algorithms.mixtures.alternation import Iterate, partitions
-from linkmeans.algorithms.mixtures.em import Mixture, Sample, em_steps
-from linkmeans.algorithms.mixtures.gaussians import COVARIANCE_TYPES, check_matrices
-from linkmeans.algorithms.mixtures.inference.field import Field, best_clusters
-from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.runtime.parameters import check_number
+from linkmeans.algorithms.mixtures.em import Sample
+from linkmeans.algorithms.mixtures.inference.field import Field
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem, check_weights
+from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
-from linkmeans.data.spread import column_variances
 from linkmeans.estimators.alternating import AlternatingEstimator
 
 
@@ -107,7 +100,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
 
     @property
     def responsibilities_(self) -> Floats:
-        return self._row_shares()
+        return self._shares_or_labels(self.result_.model.responsibilities)
 
     def fit_predict(self, X: Any, y: Any = None, **links: Any) -> Ints:
         """``labels_`` after ``fit``."""
@@ -156,75 +149,14 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
     def _n_parameters(self) -> int:
         return self._mixture.gaussians.n_parameters + len(self.weights_) - 1
 
-    def _check_parameters(self, problem: Problem) -> None:
-        if self.covariance_type not in COVARIANCE_TYPES:
-            raise ValueError(
-                f"covariance_type must be one of {', '.join(COVARIANCE_TYPES)}, "
-                f"not {self.covariance_type!r}."
-            )
-        check_number("tol", self.tol, 0)
-        check_number("reg_covar", self.reg_covar, 0, none=True)
-        if self.covariance_type in ("full", "tied"):
-            check_matrices(self.n_components, problem.n_features)
-        if self.means_init is not None and not isinstance(self.init, str):
-            raise ValueError("Give the start either as init or as means_init, not as both.")
-
-    def _starts(
-        self, problem: Problem, rng: np.random.Generator, monitor: Monitor
-    ) -> Iterator[Ints]:
-        init = self.init
-        if self.means_init is not None:
-            init = self._given("means_init", (self.n_components, problem.n_features))
-        if self.metric is not None:
-            problem = with_metric(problem, self.metric, monitor)
-        elif self.means_init is None and self.covariance_type != "spherical":
-            problem = self._standardised(problem)
-        return partitions(problem, init, self.n_init, rng, monitor)
-
-    def _steps(self, problem: Problem, field: Field, labels: Ints) -> Iterator[Iterate]:
-        sample = Sample(problem.X, problem.sample_weight, field)
-        ridge = self.reg_covar
-        if ridge is None:
-            ridge = min(1e-6, column_variances(problem.X, problem.sample_weight).max() / 1e3 or 1.0)
-        start = sample.estimate(labels, self.covariance_type, ridge)
-        log_weights, gaussians = start.log_weights, start.gaussians
-        if self.weights_init is not None:
-            weights = self._given("weights_init", log_weights.shape)
-            if weights.min() <= 0 or not np.isclose(weights.sum(), 1):
-                raise ValueError("weights_init must be positive and sum to 1.")
-            log_weights = np.log(weights / weights.sum())
-        if self.means_init is not None:
-            gaussians = replace(gaussians, means=self._given("means_init", gaussians.means.shape))
-        if self.precisions_init is not None:
-            precisions = self._given("precisions_init", gaussians.covariances.shape)
-            full = self.covariance_type in ("full", "tied")
-            if (np.linalg.eigvalsh(precisions) if full else precisions).min() <= 0:
-                raise ValueError("precisions_init must be positive definite.")
-            covariances: np.ndarray = np.linalg.inv(precisions) if full else 1 / precisions
-            gaussians = replace(gaussians, covariances=covariances)
-        return em_steps(sample, Mixture(log_weights, gaussians), labels, ridge, self.tol)
-
-    def _given(self, name: str, shape: tuple[int, ...]) -> Floats:
-        values = np.array(getattr(self, name), dtype=np.float64)
-        if values.shape != shape or not np.isfinite(values).all():
-            raise ValueError(
-                f"{name} must be finite and of shape {shape}; its shape is {values.shape}."
-            )
-        return values
-
-    def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:
-        mixture, posterior = last.model
-        self._mixture = mixture
-        self.weights_ = np.exp(mixture.log_weights)
-        self.means_, self.covariances_ = mixture.gaussians.means, mixture.gaussians.covariances
-        self.log_likelihoods_, self.exact_inference_ = -objectives, last.exact
-        if posterior is None:
-            self._shares = None
-            return last.labels
-        self._shares = posterior.responsibilities.T
-        labels = best_clusters(posterior.responsibilities)
-        labels[field.rows] = field.decode_nodes(posterior.evidence, last.labels)
-        return labels
+    def _store(self, problem: Problem, result: Result) -> None:
+        super()._store(problem, result)
+        self._mixture = result.model.mixture
+        self.weights_ = np.exp(self._mixture.log_weights)
+        self.means_ = self._mixture.gaussians.means
+        self.covariances_ = self._mixture.gaussians.covariances
+        self.log_likelihoods_ = self._store_iterations(result.model.log_likelihoods)
+        self.exact_inference_ = result.model.exact_inference
 
     def _costs(self, X: Floats) -> Floats:
         return -(self._mixture.gaussians.log_densities(X.T).T + self._mixture.log_weights)

@@ -1,18 +1,12 @@
 """MPCK-means, which Xia's tables call wekaUT."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from sklearn.base import ClusterMixin
 
-from linkmeans.algorithms.mixtures.alternation import Iterate
-from linkmeans.algorithms.mixtures.gaussians import check_matrices
-from linkmeans.algorithms.mixtures.inference.field import Field
-from linkmeans.algorithms.mixtures.mpck import mpck_steps
-from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Floats
 from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
 from linkmeans.estimators.alternating import AlternatingEstimator
 
 
@@ -67,28 +61,13 @@ class MPCKMeans(ClusterMixin, AlternatingEstimator):
 
     @property
     def metric_(self) -> Floats:
-        metrics = self._model.metrics
-        return metrics if self._per_cluster else metrics[0]
+        model = self.result_.model
+        return model.clusters.metrics if model.per_cluster else model.clusters.metrics[0]
 
-    def _check_parameters(self, problem: Problem) -> None:
-        if self.metric_type not in ("diag", "full"):
-            raise ValueError(f'metric_type must be "diag" or "full", not {self.metric_type!r}.')
-        separate = self.per_cluster or self.metric_type == "full"
-        check_matrices(self.n_clusters if separate else 1, problem.n_features)
-
-    def _starts(
-        self, problem: Problem, rng: np.random.Generator, monitor: Monitor
-    ) -> Iterator[Ints]:
-        return super()._starts(self._standardised(problem), rng, monitor)
-
-    def _steps(self, problem: Problem, field: Field, labels: Ints) -> Iterator[Iterate]:
-        return mpck_steps(problem, field, labels, self.metric_type, self.per_cluster)
-
-    def _expose(self, problem: Problem, field: Field, last: Iterate, objectives: Floats) -> Ints:
-        self._model, self.objectives_ = last.model, objectives
-        self._per_cluster = self.per_cluster
-        self.cluster_centers_ = problem.centers(last.labels)
-        return last.labels
+    def _store(self, problem: Problem, result: Result) -> None:
+        super()._store(problem, result)
+        self.cluster_centers_ = result.centers
+        self.objectives_ = self._store_iterations(result.model.objectives)
 
     def _costs(self, X: Floats) -> Floats:
-        return -self._model.scores(X).T
+        return -self.result_.model.clusters.scores(X).T

@@ -11,10 +11,11 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from linkmeans import ConstrainedKMeans, NoClusteringFoundError
-from linkmeans.cli import COMMANDS, main
+from linkmeans import NoClusteringFoundError
+from linkmeans.algorithms.runtime import progress
+from linkmeans.algorithms.search import driver
+from linkmeans.cli import COMMANDS, main, methods
 from linkmeans.data.io import writing
-from linkmeans.reporting import terminal
 from tests.oracles import sse_by_definition
 
 ROOT = Path(__file__).parents[2]
@@ -49,6 +50,26 @@ def test_json_and_file_agree_and_keep_the_links(run, method):
     assert (answer["status"] == "optimal") == (answer["gap"] is not None) == (method == "exact")
     assert (answer["version"], answer["ids"]) == (1, NAMES)
     assert pd.read_csv("out.csv").cluster.tolist() == labels
+
+
+@pytest.mark.parametrize("method", methods.OFFERED)
+def test_too_few_distinct_rows_give_the_same_one_warning(run, method):
+    Path("three.csv").write_text("u,known\n1.5,p\n4.5,q\n9.5,\n" + "1.5,\n4.5,\n9.5,\n" * 9)
+    done = run(f"three.csv -k 5 --labels known --method {method}")
+    (warning,) = [line for line in done.stderr.splitlines() if "Warning" in line]
+    assert done.exit_code == 0
+    assert warning.startswith("Warning: The data has fewer distinct rows (3) than clusters (5)")
+
+
+def test_a_mixture_without_an_iteration_shows_no_likelihood(run):
+    assert "Log likelihood" in run(f"{LINKED} --method mixture").stdout
+    assert "Log likelihood" not in run(f"{LINKED} --method mixture --time-limit 1e-9").stdout
+
+
+def test_the_exemplars_method_can_be_set(run):
+    done = run("data.csv --labels known --method exemplar --set method=forest --json")
+    answer = json.loads(done.stdout)
+    assert (answer["method"], answer["chosen_method"]) == ("exemplar", "forest")
 
 
 def test_the_summary(run):
@@ -125,7 +146,7 @@ def test_ending_without_an_answer(run, monkeypatch, error, code):
     def fit(*arguments, **links):
         raise error
 
-    monkeypatch.setattr(ConstrainedKMeans, "fit", fit)
+    monkeypatch.setattr(driver, "search", fit)
     assert run(f"{LINKED} --out out.csv").exit_code == code
     assert not Path("out.csv").exists()
 
@@ -139,7 +160,7 @@ def test_ctrl_c_still_writes_the_best_answer(run, monkeypatch, method):
             raise presses.pop()
         return ""
 
-    monkeypatch.setattr(terminal, "_describe", press_once)
+    monkeypatch.setattr(progress, "_describe", press_once)
     done = run(f"{LINKED} --method {method} --json --out out.csv")
     assert done.exit_code == 130
     answer = json.loads(done.stdout)

@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_iris, make_blobs, make_circles
 
 from linkmeans import ExemplarClustering, InfeasibleConstraintsError
-from linkmeans.estimators import exemplar_methods
+from linkmeans.algorithms.exemplars import inner_methods
 from linkmeans.validation import matched_accuracy
 
 IRIS, SPECIES = load_iris(return_X_y=True)
@@ -48,7 +48,7 @@ def test_every_method_keeps_the_answers_and_the_users_links(method, radius):
     links = {"must_link": [(3, 70)], "cannot_link": [(4, 5)]}
     model = fit(links=links, method=method, radius=radius, budget=15)
     named = np.array(model.cluster_names_)[model.labels_]
-    assert model.method_ == model.result_.method == method
+    assert (model.result_.method, model.method_) == ("exemplar", method)
     assert named[model.exemplars_].tolist() == model.exemplar_labels_.tolist()
     assert (named[3] == named[70], named[4] == named[5]) == (True, False)
     assert np.mean(named == NAMES) > 0.8
@@ -134,7 +134,7 @@ def test_ctrl_c_during_validation_still_leaves_a_clustering(monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(exemplar_methods, "cross_validate", interrupt)
+    monkeypatch.setattr(inner_methods, "cross_validate", interrupt)
     model = ExemplarClustering(3, random_state=0)
     with pytest.raises(KeyboardInterrupt):
         model.fit(IRIS, oracle=Oracle())

@@ -13,7 +13,7 @@ from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.search.driver import search
 from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs, squared_norms
 from linkmeans.data.constraints import Constraints
-from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
+from linkmeans.data.errors import InfeasibleConstraintsError, Interrupted, NoClusteringFoundError
 from linkmeans.data.links import label_codes
 from linkmeans.data.problem import Problem
 
@@ -133,7 +133,10 @@ def _conflicts(
         soft_must_link=soft[~hard & together],
         soft_cannot_link=soft[~hard & ~together],
     )
-    found = search(problem, monitor, rng, share=0.5)
+    try:
+        found = search(problem, monitor, rng, share=0.5)
+    except Interrupted:  # Its clustering is of the linked rows only, and no answer for the caller.
+        raise KeyboardInterrupt from None
     kept = (found.labels[ends[:, 0]] == found.labels[ends[:, 1]]) == together
 
     batches = [np.flatnonzero(~kept)[np.argsort(-weights[~kept], kind="stable")]]

@@ -127,3 +127,4 @@ NEIGHBOURS: dict[str, Callable[[Floats, Ints], tuple[Ints, Floats]]] = {
     "nmi": _mutual_information,
     "hamming": _hamming,
 }
+FOR_CATEGORIES = ("nmi", "hamming")  # They compare codes, which scaling would spoil.

@@ -1,27 +1,32 @@
 """The starts, restarts and stopping that EM, fuzzy c-means and MPCK-means share."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+from sklearn.exceptions import ConvergenceWarning
 
 from linkmeans.algorithms.local.assignment import Assigner
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.starts import first_clustering, kmeans_plus_plus, nearest_valid
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces, until
+from linkmeans.algorithms.runtime.warning import warn_caller
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
-from linkmeans.data.graphs import adjacency
+from linkmeans.data.deadline import Deadline
+from linkmeans.data.graphs import greedy_clique
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import StopReason
+from linkmeans.data.scaling import Scaling
 
 
 @dataclass(frozen=True)
-class Iterate:
+class Iteration:
     """Where a method stands at its start, or after an iteration."""
 
     model: Any
@@ -30,74 +35,103 @@ class Iterate:
     exact: bool = True  # whether inference under the links was
 
 
+@dataclass
+class Trajectory:
+    """The way from one start."""
+
+    last: Iteration
+    objectives: list[float] = field(default_factory=list)  # after each iteration
+    stop_reason: StopReason = "converged"
+
+
+def check_counts(n_init: int, max_iter: int) -> None:
+    check_number("n_init", n_init, 1, whole=True)
+    check_number("max_iter", max_iter, 1, whole=True)
+
+
 def alternate(
-    stage: str,
-    steps: Callable[[Ints], Iterator[Iterate]],
+    method: str,
+    steps: Callable[[Ints], Iterator[Iteration]],
     starts: Iterator[Ints],
     max_iter: int,
     monitor: Monitor,
-) -> tuple[Iterate, list[float], StopReason]:
-    """Follow ``steps`` from each of the row labels ``starts``.
+) -> Trajectory:
+    """Follow ``steps`` from each of the row labels ``starts``, and return the best trajectory.
 
     ``steps`` first gives the model of the start itself, which must be cheap: it is the answer if
     no iteration ends in time. An iteration that the deadline overtakes is abandoned.
-
-    Returns the best end point, the objectives on the way to it, and why the work stopped.
     """
-    ends: dict[int, tuple[Iterate, list[float], StopReason]] = {}
-    start: Iterate | None = None
-    cut_short: StopReason | None = None
+    rivals: list[Trajectory] = []  # the best so far, and the one in hand
     try:
-        for run, labels in enumerate(starts):
-            iterates = steps(labels)
-            start = next(iterates)
-            path: list[float] = []
+        for labels in starts:
+            iterations = steps(labels)
+            current = Trajectory(next(iterations))
+            rivals.append(current)
             with until(monitor):
                 checkpoint()
-                for iterate in iterates:
-                    path.append(float(iterate.objective))
-                    ends[run] = iterate, path, "converged" if len(path) < max_iter else "max_iter"
-                    monitor.record(stage, min(end[0].objective for end in ends.values()))
-                    if len(path) == max_iter or monitor.expired:
+                for iteration in iterations:
+                    current.last = iteration
+                    current.objectives.append(float(iteration.objective))
+                    monitor.record(method, _best(rivals).last.objective)
+                    if len(current.objectives) == max_iter:
+                        current.stop_reason = "max_iter"
                         break
+                    checkpoint()
+            rivals = [_best(rivals)]
             if monitor.expired:
-                cut_short = "time_limit"
+                rivals[0].stop_reason = "time_limit"
                 break
-            ends = dict([min(ends.items(), key=lambda item: item[1][0].objective)])
     except KeyboardInterrupt:
-        if start is None:
+        if not rivals:
             raise
         monitor.stop()
-        cut_short = "interrupted"
-    if not ends:
-        assert start is not None
-        return start, [], cut_short or "time_limit"
-    iterate, path, reason = min(ends.values(), key=lambda end: end[0].objective)
-    return iterate, path, cut_short or reason
+        _best(rivals).stop_reason = "interrupted"
+
+    best = _best(rivals)
+    if best.stop_reason == "max_iter":
+        message = f"The {method} fit had not settled after max_iter={max_iter}."
+        warn_caller(message, ConvergenceWarning)
+    return best
 
 
-def partitions(
-    problem: Problem, init: Any, count: int, rng: np.random.Generator, monitor: Monitor
+def _best(trajectories: list[Trajectory]) -> Trajectory:
+    """The one that ends lowest. One without any iteration comes last."""
+    return min(trajectories, key=lambda way: way.objectives[-1] if way.objectives else np.inf)
+
+
+def standardised_for_start(problem: Problem, init: Any) -> Problem:
+    """The problem on columns of equal variance, unless ``init`` is the user's own start."""
+    if not isinstance(init, str):
+        return problem
+    return problem.replace(X=Scaling.standard(problem.X, problem.sample_weight).apply(problem.X))
+
+
+def starting_partitions(
+    problem: Problem, init: Any, n_init: int, rng: np.random.Generator, monitor: Monitor
 ) -> Iterator[Ints]:
     """Valid row labels to start from. "k-means" runs constrained k-means, at first from the links.
 
-    Any other ``init`` is as for ``first_clustering``.
+    Any other ``init`` is as for ``first_clustering``. The user's own start is given only once.
     """
     closures = problem.closures
-    for run in range(count if isinstance(init, str) else 1):
-        if isinstance(init, str) and init == "k-means":
-            if run:
-                labels = first_clustering(problem, "k-means++", rng, monitor)
-            else:
-                labels = _seeded_clustering(problem, rng, monitor)
-            yield closures.expand(Descent(closures).run(labels, monitor)[0])
-        else:
+    if not isinstance(init, str):
+        yield closures.expand(first_clustering(problem, init, rng, monitor))
+        return
+    for start in range(n_init):
+        if init != "k-means":
             yield closures.expand(first_clustering(problem, init, rng, monitor))
+            continue
+        if start == 0:
+            labels = _seeded_clustering(problem, rng, monitor)
+        else:
+            labels = first_clustering(problem, "k-means++", rng, monitor)
+        yield closures.expand(Descent(closures).run(labels, monitor)[0])
 
 
 def _seeded_clustering(problem: Problem, rng: np.random.Generator, monitor: Monitor) -> Ints:
     """Valid labels of the closures, near those of their nearest ``_seeded_centres``."""
-    closures, means = problem.closures, problem.closures.means[0]
+    closures = problem.closures
+    means = closures.means[0]
     centres = _seeded_centres(closures, rng, monitor)
     with until(monitor):
         nearest = [
@@ -105,25 +139,18 @@ def _seeded_clustering(problem: Problem, rng: np.random.Generator, monitor: Moni
             for part in pieces(len(means), centres.size)
         ]
         return first_clustering(problem, closures.expand(np.concatenate(nearest)), rng, monitor)
-    return nearest_valid(
-        closures, centres, Assigner(problem.constraints, len(centres), rng, monitor)
-    )
+    assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor)
+    return nearest_valid(closures, centres, assigner)
 
 
-def _seeded_centres(closures: Closures, rng: np.random.Generator, monitor: Monitor) -> Floats:
+def _seeded_centres(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Floats:
     """k-means++ centres, of which known classes have replaced those nearest them.
 
     The known classes are heavy closures that are all cannot-linked, as labels are.
     """
-    links, means, known = adjacency(closures.cannot_link, len(closures)), closures.means[0], []
-    candidates = np.flatnonzero(np.diff(links.first_link))
-    while len(candidates):
-        heaviest = candidates[closures.weights[candidates].argmax()]
-        known.append(heaviest)
-        partners = links.partner[links.first_link[heaviest] : links.first_link[heaviest + 1]]
-        candidates = np.intersect1d(candidates, partners)
+    class_means = closures.means[0][greedy_clique(closures.cannot_link, closures.weights)]
     checkpoint()
-    centres = kmeans_plus_plus(closures, rng, monitor)
-    classes, replaced = linear_sum_assignment(cdist(means[known], centres))
-    centres[replaced] = means[known][classes]
+    centres = kmeans_plus_plus(closures, rng, deadline)
+    classes, replaced = linear_sum_assignment(cdist(class_means, centres))
+    centres[replaced] = class_means[classes]
     return centres

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from linkmeans.algorithms.mixtures.alternation import Iterate
+from linkmeans.algorithms.mixtures.alternation import Iteration
 from linkmeans.algorithms.mixtures.gaussians import Gaussians, partition_moments
 from linkmeans.algorithms.mixtures.inference.field import Field
 from linkmeans.algorithms.mixtures.inference.tangle import normalise
@@ -122,12 +122,12 @@ class Sample:
 
 def em_steps(
     sample: Sample, mixture: Mixture, labels: Ints, ridge: float, tol: float
-) -> Iterator[Iterate]:
+) -> Iterator[Iteration]:
     """Each mixture and its posterior, until the log-likelihood per row changes under ``tol``.
 
     The valid ``labels`` are only handed on, for decoding to fall back on.
     """
-    yield Iterate((mixture, None), np.nan, labels, exact=False)
+    yield Iteration((mixture, None), np.nan, labels, exact=False)
     posterior = sample.expect(mixture)
     log_likelihood = posterior.log_evidence - sample.prior(mixture.log_weights)[0]
     covariance_type, change = mixture.gaussians.covariance_type, np.inf
@@ -148,7 +148,7 @@ def em_steps(
         lost = previous - log_likelihood > _ROUNDING * abs(previous)
         if lost and exact and len(sample.field.rows) and change < np.inf:
             return
-        yield Iterate((mixture, posterior), -log_likelihood, labels, exact)
+        yield Iteration((mixture, posterior), -log_likelihood, labels, exact)
         if change < tol:
             return
         change = abs(log_likelihood - previous) / sample.weights.sum()

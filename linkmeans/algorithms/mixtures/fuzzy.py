@@ -5,20 +5,85 @@ crisp ones, which keep the cannot-links and pay for the soft links that they bre
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from linkmeans.algorithms.mixtures.alternation import Iterate
+from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.mixtures.alternation import (
+    Iteration,
+    alternate,
+    check_counts,
+    starting_partitions,
+)
 from linkmeans.algorithms.mixtures.inference.field import Field
-from linkmeans.algorithms.runtime.pieces import overdue, pieces
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.parameters import check_number
+from linkmeans.algorithms.runtime.pieces import overdue, pieces, until
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
 
 USUAL_FUZZIFIER = 2.0  # Bezdek's, and that of Wang et al.
 _POWER_STEPS = 15  # Too few underestimate λ, which errs towards crisp memberships.
 _COINCIDENT = 0.05  # of a cluster's radius: centres this close are one in all but name
+
+
+@dataclass(frozen=True)
+class FuzzyModel:
+    """``Result.model`` of the method "fuzzy"."""
+
+    centres: Floats  # (k, d)
+    memberships: Floats | None  # (n, k); None if no iteration ended in time
+    fuzzifier: float
+    objectives: list[float]  # after each iteration
+
+
+def fuzzy_c_means(
+    problem: Problem,
+    monitor: Monitor,
+    rng: np.random.Generator,
+    *,
+    fuzzifier: float | str = "auto",
+    tol: float = 1e-6,
+    max_iter: int = 300,
+    n_init: int = 1,
+    init: Any = "k-means",
+) -> Result:
+    """The method "fuzzy". The options are those of ``ConstrainedFuzzyCMeans``."""
+    check_counts(n_init, max_iter)
+    check_number("tol", tol, 0)
+    if fuzzifier != "auto":
+        check_number("fuzzifier", fuzzifier, 1, above=True)
+    k = problem.n_clusters
+    field = Field(problem.constraints, k, monitor)
+    starts = starting_partitions(problem, init, n_init, rng, monitor)
+    first = next(starts)
+    if fuzzifier == "auto":  # The first start settles it, so that all minimise the same objective.
+        closures = problem.closures
+        k_means = Descent(closures).run(closures.contract(first), monitor)[0]
+        with until(monitor):
+            fuzzifier = safe_fuzzifier(problem, closures.expand(k_means))
+
+    steps = partial(fuzzy_steps, problem, field, fuzzifier=float(fuzzifier), tol=tol)
+    best = alternate("fuzzy", steps, chain([first], starts), max_iter, monitor)
+    centres, shares = best.last.model
+    labels = best.last.labels
+    shortfall = None
+    if (n_distinct := count_distinct_centres(problem, centres, labels)) < k:
+        shortfall = (
+            f"Only {n_distinct} of {k} clusters differ: the other centres have merged with these. "
+            "Use a smaller fuzzifier."
+        )
+    model = FuzzyModel(centres, shares, float(fuzzifier), best.objectives)
+    return monitor.result(
+        "fuzzy", problem, labels, best.stop_reason, model=model, shortfall=shortfall
+    )
 
 
 def safe_fuzzifier(problem: Problem, labels: Ints) -> float:
@@ -71,7 +136,7 @@ def memberships(distances: Floats, fuzzifier: float) -> Floats:
 
 def fuzzy_steps(
     problem: Problem, field: Field, labels: Ints, fuzzifier: float, tol: float
-) -> Iterator[Iterate]:
+) -> Iterator[Iteration]:
     """Alternate centres and memberships, the two parts of the model, until neither pays.
 
     That is when the objective falls by less than the share ``tol``. The start's memberships are
@@ -85,7 +150,7 @@ def fuzzy_steps(
     crisp = np.flatnonzero(field.linked)
     crisp_rows = field.constraints.first_rows[field.closures[crisp]]
     centres, objective = group_means(X, weights, labels, k), np.inf
-    yield Iterate((mean + centres, None), np.nan, labels)
+    yield Iteration((mean + centres, None), np.nan, labels)
     while True:
         scores = np.empty((k, len(X)))  # minus the squared distances
         for clusters in pieces(k, X.size):
@@ -108,7 +173,7 @@ def fuzzy_steps(
             masses += powers.sum(axis=1, keepdims=True)
             sums += powers @ X[rows]
             scores[:, rows] = shares  # The table is large, so the memberships take it over.
-        yield Iterate((mean + centres, scores.T), objective, labels)
+        yield Iteration((mean + centres, scores.T), objective, labels)
         np.divide(sums, masses, out=centres, where=masses > 0)
         if previous - objective <= tol * objective:
             return

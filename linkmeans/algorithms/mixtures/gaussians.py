@@ -15,6 +15,7 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.limits import check_size
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
+MATRIX_TYPES = ("full", "tied")  # The others hold variances only.
 MAX_MATRIX_CELLS = 100_000_000
 
 _BLOCK_CELLS = 2**16  # a block of rows and its temporaries stay in the cache
@@ -71,7 +72,7 @@ class Gaussians:
         """W with WᵀW = Σ⁻¹ for each component: (k, d, d), or (k, d) where Σ is diagonal."""
         k, d = self.means.shape
         try:
-            if self.covariance_type in ("full", "tied"):
+            if self.covariance_type in MATRIX_TYPES:
                 factors = each_matrix(_inverse_root, self.covariances)
                 return np.broadcast_to(factors, (k, d, d))
             if self.covariances.min() > 0:
@@ -86,7 +87,7 @@ class Gaussians:
     @cached_property
     def precisions(self) -> np.ndarray:
         """The inverses of the covariances, in their shape."""
-        if self.covariance_type in ("full", "tied"):
+        if self.covariance_type in MATRIX_TYPES:
             return np.linalg.inv(self.covariances)
         return 1 / self.covariances
 

@@ -10,17 +10,32 @@ invertible, and adds trace A_h − log det A_h to the objective.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from linkmeans.algorithms.mixtures.alternation import Iterate
-from linkmeans.algorithms.mixtures.gaussians import Gaussians, each_matrix, partition_moments
+from linkmeans.algorithms.mixtures.alternation import (
+    Iteration,
+    alternate,
+    check_counts,
+    standardised_for_start,
+    starting_partitions,
+)
+from linkmeans.algorithms.mixtures.gaussians import (
+    Gaussians,
+    check_matrices,
+    each_matrix,
+    partition_moments,
+)
 from linkmeans.algorithms.mixtures.inference.field import Field
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.parameters import check_choice
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
 from linkmeans.data.spread import standardiser
 
 
@@ -47,9 +62,42 @@ class LearnedClusters:
         return np.array([factor @ factor.T for factor in factors])
 
 
+@dataclass(frozen=True)
+class MPCKModel:
+    """``Result.model`` of the method "mpck"."""
+
+    clusters: LearnedClusters
+    per_cluster: bool
+    objectives: list[float]  # after each iteration
+
+
+def mpck_means(
+    problem: Problem,
+    monitor: Monitor,
+    rng: np.random.Generator,
+    *,
+    metric_type: str = "diag",
+    per_cluster: bool = False,
+    max_iter: int = 300,
+    n_init: int = 1,
+    init: Any = "k-means",
+) -> Result:
+    """The method "mpck". The options are those of ``MPCKMeans``."""
+    check_counts(n_init, max_iter)
+    check_choice("metric_type", metric_type, ("diag", "full"))
+    n_matrices = problem.n_clusters if per_cluster or metric_type == "full" else 1
+    check_matrices(n_matrices, problem.n_features)
+    field = Field(problem.constraints, problem.n_clusters, monitor)
+    starts = starting_partitions(standardised_for_start(problem, init), init, n_init, rng, monitor)
+    steps = partial(mpck_steps, problem, field, form=metric_type, per_cluster=per_cluster)
+    best = alternate("mpck", steps, starts, max_iter, monitor)
+    model = MPCKModel(best.last.model, per_cluster, best.objectives)
+    return monitor.result("mpck", problem, best.last.labels, best.stop_reason, model=model)
+
+
 def mpck_steps(
     problem: Problem, field: Field, labels: Ints, form: str, per_cluster: bool
-) -> Iterator[Iterate]:
+) -> Iterator[Iteration]:
     """Alternate centres, metrics and labels until a labelling comes back."""
     X, weights, links, k = problem.X, problem.sample_weight, problem.constraints, field.k
     origin, scales = standardiser(X, weights)
@@ -73,7 +121,7 @@ def mpck_steps(
         return LearnedClusters(Gaussians(kind, means, inverses), origin, scales, n_metrics)
 
     model = learn(labels, np.zeros(len(gaps)))
-    yield Iterate(model, np.nan, labels)
+    yield Iteration(model, np.nan, labels)
     seen = {hash(labels.tobytes())}
     while True:
         gaussians = model.gaussians
@@ -89,7 +137,7 @@ def mpck_steps(
             values = each_matrix(np.linalg.eigvalsh, gaussians.covariances)
         broken = links.broken_soft(labels)
         objective = paid @ broken + (1 / values + np.log(values)).sum()
-        yield Iterate(model, objective - weights @ scores[labels, np.arange(len(X))], labels)
+        yield Iteration(model, objective - weights @ scores[labels, np.arange(len(X))], labels)
         if (key := hash(labels.tobytes())) in seen:
             return
         seen.add(key)

@@ -15,6 +15,11 @@ def make_rng(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
 
 
+def draw_seed(rng: np.random.Generator) -> int:
+    """A ``random_state`` for scikit-learn, which takes no generator."""
+    return int(rng.integers(2**31))
+
+
 def check_number(
     name: str,
     value: Any,

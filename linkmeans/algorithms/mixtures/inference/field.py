@@ -161,6 +161,11 @@ class Field:
         labels[self._assigner.linked] = self._assigner.place(-evidence[self._assigned])
         return labels[self.constraints.closure_of]
 
+    def cheapest_labels(self, costs: Floats) -> Ints:
+        """``decode`` for an (n, k) table of costs, where no valid labels are known yet."""
+        scores, weights = -costs.T, np.ones(len(costs))
+        return self.decode(scores, weights, self.valid_labels(self.pool(scores, weights)))
+
     def decode(
         self,
         table: Floats,

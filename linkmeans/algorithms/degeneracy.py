@@ -1,0 +1,54 @@
+"""The one warning for a clustering that has fewer real clusters than were asked for."""
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from linkmeans.algorithms.runtime.warning import warn_caller
+from linkmeans.data.arrays import Floats
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
+
+_GROWTH = 8  # of the sample of rows, each time that it shows too few distinct ones
+
+
+class FewClustersWarning(ConvergenceWarning):
+    """Clusters are empty, or differ only in name."""
+
+
+def warn_of_few_clusters(problem: Problem, result: Result) -> None:
+    """The method's own account, ``result.shortfall``, is given only if the problem has none."""
+    k = problem.n_clusters
+    n_used = np.count_nonzero(np.bincount(result.labels))
+    n_distinct = _count_distinct_rows(problem.X, k)
+    n_closures = (result.constraints or problem.constraints).n_closures
+    if n_distinct < k:
+        message = (
+            f"The data has fewer distinct rows ({n_distinct}) than clusters ({k}), so equal rows "
+            "are split or clusters are left empty."
+        )
+    elif n_closures < k:
+        message = (
+            f"Only {n_used} of {k} clusters have rows: the must-links join the rows into "
+            f"{n_closures} groups."
+        )
+    elif result.shortfall is not None:
+        message = result.shortfall
+    elif n_used < k:
+        message = (
+            f"Only {n_used} of {k} clusters have rows: the method's best clustering leaves the "
+            "others empty."
+        )
+    else:
+        return
+    warn_caller(message, FewClustersWarning)
+
+
+def _count_distinct_rows(X: Floats, enough: int) -> int:
+    """Exact if it is below ``enough``. Most data shows that many in a small sample."""
+    sample_size = 2 * enough
+    while True:
+        stride = max(len(X) // sample_size, 1)
+        count = len(np.unique(X[::stride], axis=0))
+        if count >= enough or stride == 1:
+            return count
+        sample_size *= _GROWTH
