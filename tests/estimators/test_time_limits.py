@@ -29,6 +29,7 @@ from linkmeans.algorithms.mixtures.gaussians import Gaussians
 from linkmeans.algorithms.mixtures.inference.field import Field
 from linkmeans.algorithms.runtime import pieces
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
 from linkmeans.validation import sample_pairs
@@ -173,9 +174,9 @@ def test_late_seeds_are_drawn_at_once_and_differ(clock, monkeypatch):
 
 
 def test_late_cop_kmeans_builds_no_table_of_distances(clock, monkeypatch):
-    tables = spy(monkeypatch, starts, "cdist")
+    tables = spy(monkeypatch, starts, "cdist"), spy(monkeypatch, Closures, "costs")
     ConstrainedKMeans(K, method="cop", time_limit=TICK).fit(X, cannot_link=[(0, 1)])
-    assert not tables
+    assert not any(tables)
 
 
 def test_a_pass_of_swaps_is_split_without_changing_its_result(monkeypatch):
@@ -187,7 +188,7 @@ def test_a_pass_of_swaps_is_split_without_changing_its_result(monkeypatch):
     (whole, labels), (split, _) = run(), run()
     expected = whole.run(labels, Monitor())[0]
     monkeypatch.setattr(descent, "_WORK_PER_CALL", 1.0)
-    calls = spy(monkeypatch, moves, "swap")
+    calls = spy(monkeypatch, moves, "sweep_chains")
     assert np.array_equal(split.run(labels, Monitor())[0], expected)
     assert any(first > 0 for _, _, first, *_ in calls)
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from linkmeans.algorithms.local.descent import Descent
-from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
+from linkmeans.algorithms.local.instance_data import InstanceData
+from linkmeans.algorithms.local.restoration import assign_to_centres, place_greedily
+from linkmeans.algorithms.runtime.pieces import checkpoint
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.closures import Closures
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
 
@@ -35,68 +35,55 @@ class Assigner:
         constraints: Constraints,
         n_clusters: int,
         rng: np.random.Generator | None = None,
-        monitor: Monitor | None = None,
+        deadline: Deadline | None = None,
         backend: "Backend | None" = None,
     ) -> None:
-        self.constraints, self.n_clusters, self.backend = constraints, n_clusters, backend
+        self.constraints = constraints
+        self.n_clusters = n_clusters
         self.rng = rng or np.random.default_rng(0)
-        self.monitor = monitor or Monitor()
+        self.deadline = deadline or Deadline()
+        self.backend = backend
+        # The closures that have a cannot-link, and those links as places in that list.
         self.linked, places = np.unique(constraints.closure_links, return_inverse=True)
         self._pairs = places.reshape(-1, 2)
-        self._last: Ints | None = None
+        self._last_valid: Ints | None = None
 
     def __call__(self, costs: Floats, start: Ints | None = None) -> Ints:
         """Labels for an (m, k) table. They never cost more than the valid labels ``start``."""
         labels = costs.argmin(axis=1)
-        labels[self.linked] = self.place(
-            costs[self.linked], None if start is None else start[self.linked]
-        )
+        linked_start = None if start is None else start[self.linked]
+        labels[self.linked] = self.place(costs[self.linked], linked_start)
         return labels
 
     def place(self, costs: Floats, start: Ints | None = None) -> Ints:
-        """The same, for the rows ``linked`` of the table alone."""
+        """The same, for the closures ``linked`` alone."""
         cheapest = costs.argmin(axis=1)
         if (cheapest[self._pairs[:, 0]] != cheapest[self._pairs[:, 1]]).all():
             return cheapest
 
-        descent = Descent(self._as_closures(costs))
+        descent = Descent(InstanceData.of_cost_table(costs, self._pairs))
         checkpoint()
-        # Out of time, one greedy pass is enough if it happens to keep every link.
-        hurried = self.monitor.expired and descent.load(-1, avoid=True) < np.inf
-        if not hurried and not descent.place(with_grace(self.monitor)):
-            descent.load(self._any_valid() if start is None else start)
-        objective = descent.descend(self.monitor)
-        self._last = descent.state.labels.copy()
+        self._load_valid_labels(descent, start)
+        objective = descent.descend(self.deadline)
+        self._last_valid = descent.state.labels.copy()
         if start is not None and descent.load(start) <= objective:
-            descent.descend(self.monitor)
+            descent.descend(self.deadline)
             return descent.state.labels
-        return self._last.copy()
+        return self._last_valid.copy()
+
+    def _load_valid_labels(self, descent: Descent, start: Ints | None) -> None:
+        """Labels that follow the costs if the links allow it, and else any that keep the links."""
+        # Out of time, one greedy pass is enough if it happens to keep every link.
+        if self.deadline.expired and place_greedily(descent):
+            return
+        if assign_to_centres(descent, with_grace(self.deadline)):
+            return
+        descent.load(self._any_valid() if start is None else start)
 
     def _any_valid(self) -> Ints:
-        if self._last is not None:
-            return self._last
-        from linkmeans.algorithms.colouring.decision import colour
+        if self._last_valid is not None:
+            return self._last_valid
+        from linkmeans.algorithms.colouring.decision import colour  # seldom needed
 
-        labels = colour(self.constraints, self.n_clusters, self.rng, self.monitor, self.backend)
+        labels = colour(self.constraints, self.n_clusters, self.rng, self.deadline, self.backend)
         return labels[self.linked]
-
-    def _as_closures(self, costs: Floats) -> Closures:
-        """A table of costs is problem (26) without coordinates, the costs being the scatter."""
-        m, k = costs.shape
-        least, extra, total = costs.min(axis=1), np.empty((k, m)), 0.0
-        for part in pieces(k, m):
-            extra[part] = costs[:, part].T - least
-            total += extra[part].sum(where=np.isfinite(extra[part]))
-        for part in pieces(k, m):
-            extra[part][~np.isfinite(extra[part])] = 2 * total + 1
-        return Closures(
-            n_clusters=k,
-            of_row=np.arange(m),
-            weights=np.ones(m),
-            means=np.empty((k, m, 0)),
-            scatter=extra,
-            cannot_link=self._pairs,
-            soft_pairs=np.empty((0, 2), np.int64),
-            soft_costs=np.empty(0),
-            soft_base=0.0,
-        )

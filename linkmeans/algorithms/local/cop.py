@@ -7,22 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linkmeans.algorithms.local.assignment import Assigner
-from linkmeans.algorithms.local.starts import closure_costs, first_clustering
+from linkmeans.algorithms.local.starts import cost_table, first_clustering
 from linkmeans.algorithms.runtime.compiled import kernel
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.pieces import checkpoint, until
-from linkmeans.data.arrays import Floats, Ints, squared_norms
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.graphs import adjacency
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
-from linkmeans.models.step_lengths import centroids
 
 if TYPE_CHECKING:
     from linkmeans.models.solver import Backend
 
-MAX_PASSES = 300
+MAX_PASSES = 300  # as in scikit-learn's KMeans
 
 
 def cop_kmeans(
@@ -40,29 +39,36 @@ def cop_kmeans(
     a clustering recurs, and returns the best one that it met.
     """
     closures, k = problem.closures, problem.n_clusters
-    leaders = _first_rows(problem)
+    leaders = _leading_rows(problem)
     links = adjacency(closures.cannot_link, len(closures))
     assigner = Assigner(problem.constraints, k, rng, monitor, backend)
-    best = labels = first_clustering(problem, init, rng, monitor, backend)
-    least, seen = np.inf, set()
+
+    def assign(centres: Floats, previous: Ints) -> Ints:
+        distances = cost_table(leaders, centres)
+        checkpoint()
+        nearest = distances.argmin(axis=1)
+        if _keep_links(nearest, distances, links.first_link, links.partner):
+            return nearest
+        return assigner(cost_table(closures, centres), previous)
+
+    labels = first_clustering(problem, init, rng, monitor, backend)
+    best_labels = labels
+    best_sse = np.inf
+    seen = set()
     centres = np.zeros((k, problem.n_features))
     reason: StopReason = "time_limit"
     try:
         with until(monitor):
             for _ in range(MAX_PASSES):
                 filled = np.bincount(labels, closures.weights, k) > 0
-                centres[filled] = centroids(closures, labels)[filled]
-                sse = _sse(closures, centres, labels)
-                if sse < least:
-                    best, least = labels, sse
-                monitor.record("pass", least, sse=sse)
+                centres[filled] = closures.centroids(labels)[filled]
+                sse = closures.sse(labels)
+                if sse < best_sse:
+                    best_labels = labels
+                    best_sse = sse
+                monitor.record("pass", best_sse, sse=sse)
                 seen.add(hash(labels.tobytes()))
-                distances = closure_costs(leaders, centres, slice(None))
-                checkpoint()
-                chosen = distances.argmin(axis=1)
-                if not _keep_links(chosen, distances, links.first_link, links.partner):
-                    chosen = assigner(closure_costs(closures, centres, slice(None)), labels)
-                labels = chosen
+                labels = assign(centres, labels)
                 if hash(labels.tobytes()) in seen:
                     reason = "converged"
                     break
@@ -70,21 +76,15 @@ def cop_kmeans(
                 reason = "max_iter"
     except KeyboardInterrupt:
         reason = "interrupted"
-    return monitor.result("cop", problem, closures.expand(best), reason)
+    return monitor.result("cop", problem, closures.expand(best_labels), reason)
 
 
-def _sse(closures: Closures, centres: Floats, labels: Ints) -> float:
-    """(26), with each closure measured in its own cluster's metric."""
-    own = labels % len(closures.means), np.arange(len(labels))
-    distances = squared_norms(closures.means[own] - centres[labels])
-    return float((closures.weights * distances + closures.scatter[own]).sum())
-
-
-def _first_rows(problem: Problem) -> Closures:
+def _leading_rows(problem: Problem) -> Closures:
     """Each closure as its first row alone, or its first heaviest one if the weights differ."""
     closures, weights = problem.closures, problem.sample_weight
     by_weight = np.argsort(-weights, kind="stable")
-    rows = by_weight[np.unique(closures.of_row[by_weight], return_index=True)[1]]
+    _, first_places = np.unique(closures.of_row[by_weight], return_index=True)
+    rows = by_weight[first_places]
     points = problem.X[rows] - problem.origin
     return replace(
         closures,
@@ -98,15 +98,18 @@ def _first_rows(problem: Problem) -> Closures:
 def _keep_links(
     labels: Ints, distances: Floats, first_link: Ints, partner: NDArray[np.int32]
 ) -> bool:
-    """Move each closure in turn to the nearest cluster that no earlier partner has taken."""
+    """Move each closure in turn to the nearest cluster that no earlier partner has taken.
+
+    Returns False at the first closure that has none left. ``distances`` is overwritten.
+    """
     for closure in range(len(labels)):
-        row = distances[closure]
+        distance = distances[closure]
         for link in range(first_link[closure], first_link[closure + 1]):
             if partner[link] < closure:
-                row[labels[partner[link]]] = np.inf
-        for cluster in range(len(row)):
-            if row[cluster] < row[labels[closure]]:
+                distance[labels[partner[link]]] = np.inf
+        for cluster in range(len(distance)):
+            if distance[cluster] < distance[labels[closure]]:
                 labels[closure] = cluster
-        if row[labels[closure]] == np.inf:
+        if distance[labels[closure]] == np.inf:
             return False
     return True

@@ -1,45 +1,82 @@
-"""The compiled moves of every local search: pivots, swaps, annealing and messages.
+"""The compiled moves of every local search.
+
+There are four kernels, each below its own helpers:
+
+- ``evaluate`` places new closures, recomputes the centres and returns the objective;
+- ``sweep`` pivots single closures, greedily or at a temperature;
+- ``sweep_chains`` moves Kempe chains and ejection chains;
+- ``min_sum`` passes messages along the links.
+
+Before them comes what they share: costs, Hamerly-style distance bounds, and the move itself.
 
 They work in place on a ``State``, which ``Descent`` owns, and allocate nothing. They share one
-file because numba renews a cached kernel only when its own file changes.
+file because numba renews a cached kernel only when its own file changes. Equation numbers are
+those of Xia (2008).
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from linkmeans.algorithms.local.state import Space, State
+from linkmeans.algorithms.local.state import (
+    STAYS,
+    UNPLACED,
+    InstanceArrays,
+    MinSumMessages,
+    ScoredCuts,
+    State,
+)
 from linkmeans.algorithms.runtime.compiled import inlined, lean
-from linkmeans.data.arrays import Floats
+from linkmeans.data.arrays import Floats, Ints
 
 CUT_SLACK = 1e-9  # a score this far below 1 still satisfies a cut
-FROZEN = 8.0  # a move that costs this many temperatures is not worth a draw
-MOVES_LEFT, STAMP = range(2)  # the places in State.counters
+
+# Work is counted in the time that one coordinate of one distance takes.
+DISTANCE_OVERHEAD = 8  # of a distance, besides its coordinates
+LINK_WORK = 16  # of following a link, which jumps in memory
+_KEMPE_DISTANCES = 8  # the work for each member of a Kempe chain, in distances
+
+_TINY = 1e-300  # keeps a divisor from being zero
+_HUGE = 1e300  # keeps a growing penalty finite
+_EMPTY = 1e-12  # a mass that has shrunk to this share is a rounding error
+_ROUNDING = 1e-14  # relative error of a cost: some dozens of units in the last place
+_MANY_CENTRES = 16  # from here on, a loop along the centres fills the vector registers
+
+_FROZEN = 8.0  # a move that costs this many temperatures has odds of 1 in 3,000: not worth a draw
+_WARM_LEAD_SHARE = 0.3  # when warm, penalties rise gently, as chance also undoes clashes
+_LONGEST_EJECTION = 3  # closures; each blocker costs k distances, and long chains seldom pay
+_HUB_FACTOR = 4  # a hub has this many times the links of its partner, ...
+_HUB_MARGIN = 8  # ... and this many more, so that sparse graphs have no hubs
+_MESSAGE_TOLERANCE = 0.1  # a message that changes by a smaller share is not sent again
+
+_KEMPE, _EJECTION = range(2)  # the kinds of chain
+_NO_CLUSTER: Any = np.int64(-1)  # for a Python int, numba would compile ``_cheapest`` once more
 _CLUSTER_BITS = 2**15 - 1  # the limit on rows × clusters keeps k below this
-_NOT_SIGN = 2**63 - 1
+_ALL_BUT_SIGN = 2**63 - 1
 _BARRED = int(np.float64(np.inf).view(np.int64))
+_KNUTH_MULTIPLIER = np.uint64(6364136223846793005)
+
+
+# Costs
 
 
 @inlined
-def _uniform(state: State) -> float:
-    """The next number in [0, 1) of a 64-bit linear congruential generator."""
-    state.random[0] = state.random[0] * np.uint64(6364136223846793005) + np.uint64(1)
-    return (state.random[0] >> np.uint64(11)) * 2.0**-53
+def _metric(means: Floats, cluster: int) -> int:
+    """Which of the g metrics a cluster uses."""
+    return cluster if len(means) > 1 else 0
 
 
 @inlined
-def _metric(space: Space, cluster: int) -> int:
-    return cluster if len(space.means) > 1 else 0
+def _links(first_link: Ints, closure: int) -> range:
+    return range(first_link[closure], first_link[closure + 1])
 
 
 @inlined
-def _links(space: Space, closure: int) -> range:
-    return range(space.first_link[closure], space.first_link[closure + 1])
-
-
-@inlined
-def _distance(space: Space, state: State, closure: int, cluster: int) -> float:
-    mean, centre = space.means[_metric(space, cluster), closure], state.centres[cluster]
+def _distance(means: Floats, centres: Floats, closure: int, cluster: int) -> float:
+    """The squared distance from a closure's mean to a centre."""
+    mean = means[_metric(means, cluster), closure]
+    centre = centres[cluster]
     total = 0.0
     for axis in range(len(mean)):
         total += (mean[axis] - centre[axis]) ** 2
@@ -47,26 +84,31 @@ def _distance(space: Space, state: State, closure: int, cluster: int) -> float:
 
 
 @inlined
-def _by_columns(state: State) -> bool:
+def _along_centres(centres: Floats) -> bool:
     """Whether vector instructions do better along the centres than along the coordinates."""
-    return len(state.centres) >= max(16, len(state.columns))
+    k, d = centres.shape
+    return k >= _MANY_CENTRES and k >= d
 
 
 @inlined
-def _distances(space: Space, state: State, closure: int) -> None:
-    """Fill ``state.distance``. This is where the time goes, so it is laid out for speed."""
-    centres, mean, out = state.centres, space.means[0, closure], state.distance
+def _fill_distances(
+    means: Floats, centres: Floats, centres_by_axis: Floats, closure: int, out: Floats
+) -> None:
+    """``_distance`` to every centre. This is where the time goes, so it is laid out for speed."""
     k, d = centres.shape
+    mean = means[0, closure]
+    shared_metric = len(means) == 1
     done = 0
-    if len(space.means) == 1 and _by_columns(state):
+    if shared_metric and _along_centres(centres):
         for j in range(k):
             out[j] = 0.0
         for axis in range(d):
-            x, column = mean[axis], state.columns[axis]
+            x = mean[axis]
+            coordinates = centres_by_axis[axis]
             for j in range(k):
-                out[j] += (x - column[j]) ** 2
+                out[j] += (x - coordinates[j]) ** 2
         done = k
-    while len(space.means) == 1 and done + 4 <= k:
+    while shared_metric and done + 4 <= k:  # Four centres share each read of the mean.
         c0, c1, c2, c3 = centres[done], centres[done + 1], centres[done + 2], centres[done + 3]
         d0 = d1 = d2 = d3 = 0.0
         for axis in range(d):
@@ -77,481 +119,632 @@ def _distances(space: Space, state: State, closure: int) -> None:
         out[done], out[done + 1], out[done + 2], out[done + 3] = d0, d1, d2, d3
         done += 4
     for j in range(done, k):
-        out[j] = _distance(space, state, closure, j)
+        out[j] = _distance(means, centres, closure, j)
 
 
 @inlined
-def _costs(space: Space, state: State, closure: int) -> None:
-    """Fill ``state.cost`` with the SSE that the closure adds to each cluster: the sides of (20)."""
-    _distances(space, state, closure)
-    r, own = space.weights[closure], state.labels[closure]
-    for j in range(len(state.cost)):
-        state.cost[j] = state.distance[j] * r * (state.mass[j] / (state.mass[j] + r + 1e-300))
-    rest = state.mass[own] - r
-    alone = rest <= 1e-12 * r
-    state.cost[own] = 0.0 if alone else state.distance[own] * r * (state.mass[own] / rest)
-    if len(space.means) > 1:
-        for j in range(len(state.cost)):
-            state.cost[j] += space.scatter[j, closure]
+def _fill_costs(data: InstanceArrays, state: State, closure: int) -> None:
+    """Fill ``state.cost`` with the SSE that the closure adds to each cluster: the sides of (20).
+
+    That is r·n/(n + r) times the squared distance, and r·n/(n − r) times it in its own cluster.
+    """
+    cost, distance, mass = state.cost, state.distance, state.mass
+    _fill_distances(data.means, state.centres, state.centres_by_axis, closure, distance)
+    r = data.weights[closure]
+    for j in range(len(cost)):
+        cost[j] = distance[j] * r * (mass[j] / (mass[j] + r + _TINY))
+    own = state.labels[closure]
+    others = mass[own] - r
+    alone = others <= _EMPTY * r
+    cost[own] = 0.0 if alone else distance[own] * r * (mass[own] / others)
+    if len(data.means) > 1:  # Under a shared metric, the scatter is the same everywhere.
+        for j in range(len(cost)):
+            cost[j] += data.scatter[j, closure]
 
 
 @inlined
-def _blur(space: Space, closure: int, cluster: int, cost: float) -> float:
+def _rounding_error(mean: Floats, weight: float, cost: float) -> float:
     """How far rounding may have moved a closure's cost: more, the farther from the origin."""
-    size = 0.0
-    for coordinate in space.means[_metric(space, cluster), closure]:
-        size += coordinate**2
-    error = 1e-14 * math.sqrt(space.weights[closure] * size)
-    return 1e-14 * cost + error * (math.sqrt(cost) + error)
+    squared_norm = 0.0
+    for axis in range(len(mean)):
+        squared_norm += mean[axis] ** 2
+    of_root = _ROUNDING * math.sqrt(weight * squared_norm)
+    return _ROUNDING * cost + of_root * (math.sqrt(cost) + of_root)
 
 
 @inlined
-def _cheapest(cost: Floats, besides: int, or_this: int) -> int:
-    """The cheapest cluster but for two, or -1 if all others are barred."""
-    # Floats order as these integers do. With the cluster in their last bits, one vectorised
-    # minimum finds it.
+def _cheapest(cost: Floats, skip: int, skip_too: int) -> int:
+    """The cheapest cluster but for two, or ``_NO_CLUSTER`` if all others cost infinity.
+
+    Floats order as their bits do when read as integers, once those of negative numbers are
+    flipped. With the cluster written into the last bits, one vectorised minimum finds it.
+    """
     lowest = _BARRED
     for j in range(len(cost)):
         bits = int(np.float64(cost[j]).view(np.int64))
-        key = (bits ^ (bits >> 63 & _NOT_SIGN)) & ~_CLUSTER_BITS | j
-        lowest = min(lowest, _BARRED if (j == besides) | (j == or_this) else key)
-    return lowest & _CLUSTER_BITS if lowest < _BARRED else -1
+        ordered = bits ^ (bits >> 63 & _ALL_BUT_SIGN)
+        key = ordered & ~_CLUSTER_BITS | j
+        skipped = (j == skip) | (j == skip_too)
+        lowest = min(lowest, _BARRED if skipped else key)
+    return lowest & _CLUSTER_BITS if lowest < _BARRED else _NO_CLUSTER
+
+
+# Hamerly-style distance bounds
+#
+# Unlike Hamerly's (2010), they watch only a closure's own centre and its runner-up. A third centre
+# may come closer unseen, so a descent ends with a sweep in which every closure is woken.
 
 
 @inlined
-def _shift_centre(space: Space, state: State, closure: int, cluster: int, weight: float) -> None:
+def _within_bound(state: State, closure: int) -> bool:
+    """Whether the centres have moved too little to change the closure's choice."""
+    drift = state.drift[state.labels[closure]] + state.drift[state.runner_up[closure]]
+    return drift < state.drift_limit[closure]
+
+
+@inlined
+def _set_bound(state: State, closure: int, weight: float, runner_up: int, lead: float) -> None:
+    """Skip the closure until the two centres have moved far enough to cancel its ``lead``.
+
+    At distances a and b, the lead r·(b² − a²) is gone after a drift of b − a = lead / (r·(a + b)).
+    """
+    own = state.labels[closure]
+    a_plus_b = math.sqrt(state.distance[own]) + math.sqrt(state.distance[runner_up])
+    allowance = lead / (weight * a_plus_b + _TINY)
+    state.drift_limit[closure] = state.drift[own] + state.drift[runner_up] + allowance
+    state.runner_up[closure] = runner_up
+    state.runner_up_cost[closure] = state.cost[runner_up]
+    state.lead[closure] = lead
+    state.swept[closure] = True
+
+
+@inlined
+def _wake_if_near(data: InstanceArrays, state: State, closure: int, cluster: int) -> None:
+    """Wake a closure whose links to a cluster have changed, unless that is too far to matter."""
+    if state.drift_limit[closure] > -math.inf:
+        r = data.weights[closure]
+        mass = state.mass[cluster]
+        distance = _distance(data.means, state.centres, closure, cluster)
+        near = distance * r * mass <= state.runner_up_cost[closure] * (mass + r)  # by (20)
+        if cluster == state.labels[closure] or near:
+            state.drift_limit[closure] = -math.inf
+
+
+@inlined
+def _record_drift(centres: Floats, last_centres: Floats, drift: Floats) -> None:
+    k, d = centres.shape
+    for j in range(k):
+        step = 0.0
+        for axis in range(d):
+            step += (centres[j, axis] - last_centres[j, axis]) ** 2
+            last_centres[j, axis] = centres[j, axis]
+        drift[j] += math.sqrt(step)
+
+
+# Making a move
+
+
+@inlined
+def _shift_centre(means: Floats, state: State, closure: int, cluster: int, weight: float) -> None:
     """Update a centre by (7) for a closure that joins it, or leaves it with negative weight."""
     mass = state.mass[cluster] + weight
-    if mass <= 1e-12 * abs(weight):
+    if mass <= _EMPTY * abs(weight):
         state.mass[cluster] = 0.0
         return
     state.mass[cluster] = mass
-    mean, centre = space.means[_metric(space, cluster), closure], state.centres[cluster]
+    mean = means[_metric(means, cluster), closure]
+    centre = state.centres[cluster]
     share = weight / mass
     for axis in range(len(mean)):
         centre[axis] += share * (mean[axis] - centre[axis])
-    if _by_columns(state):
+    if _along_centres(state.centres):
         for axis in range(len(mean)):
-            state.columns[axis, cluster] = centre[axis]
+            state.centres_by_axis[axis, cluster] = centre[axis]
 
 
 @inlined
-def _alert(space: Space, state: State, closure: int, cluster: int) -> None:
-    """Wake a closure whose links to a cluster have changed, unless that is too far to matter."""
-    if state.due[closure] > -math.inf:
-        r, mass = space.weights[closure], state.mass[cluster]
-        cost = _distance(space, state, closure, cluster) * r * mass
-        if cluster == state.labels[closure] or cost <= state.horizon[closure] * (mass + r):
-            state.due[closure] = -math.inf
+def _move(data: InstanceArrays, state: State, closure: int, there: int) -> None:
+    """Put a closure into another cluster, and wake the partners whose choice that may change."""
+    here = state.labels[closure]
+    _shift_centre(data.means, state, closure, here, -data.weights[closure])
+    _shift_centre(data.means, state, closure, there, data.weights[closure])
+    state.labels[closure] = there
+    state.drift_limit[closure] = -math.inf
+    for link in _links(data.first_link, closure):
+        partner = data.partner[link]
+        if state.labels[partner] == there or data.price[link] < 0:
+            state.drift_limit[partner] = -math.inf
+        _wake_if_near(data, state, partner, here)
 
 
 @inlined
-def _move(space: Space, state: State, closure: int, cluster: int) -> None:
-    left = state.labels[closure]
-    _shift_centre(space, state, closure, left, -space.weights[closure])
-    _shift_centre(space, state, closure, cluster, space.weights[closure])
-    state.labels[closure] = cluster
-    state.due[closure] = -math.inf
-    for link in _links(space, closure):
-        partner = space.partner[link]
-        if state.labels[partner] == cluster or space.price[link] < 0:
-            state.due[partner] = -math.inf
-        _alert(space, state, partner, left)
-
-
-@inlined
-def _resting(state: State, closure: int) -> bool:
-    own, rival = state.labels[closure], state.rival[closure]
-    return state.travelled[own] + state.travelled[rival] < state.due[closure]
-
-
-@inlined
-def _rest(space: Space, state: State, closure: int, rival: int, lead: float) -> None:
-    """Let the closure rest until the centres have moved far enough to cancel its ``lead``.
-
-    A third centre may come closer unseen, so a descent ends with a sweep that wakes everything.
-    """
-    own = state.labels[closure]
-    reach = math.sqrt(state.distance[own]) + math.sqrt(state.distance[rival])
-    margin = lead / (space.weights[closure] * reach + 1e-300)
-    state.rival[closure], state.lead[closure] = rival, lead
-    state.horizon[closure], state.stirred[closure] = state.cost[rival], True
-    state.due[closure] = state.travelled[own] + state.travelled[rival] + margin
-
-
-@inlined
-def _travel(state: State) -> None:
-    for j in range(len(state.centres)):
-        step = 0.0
-        for axis in range(state.centres.shape[1]):
-            step += (state.centres[j, axis] - state.anchors[j, axis]) ** 2
-            state.anchors[j, axis] = state.centres[j, axis]
-        state.travelled[j] += math.sqrt(step)
-
-
-@lean
-def settle(space: Space, state: State) -> float:
-    """Place the closures labelled -1, recompute the centres, and evaluate.
-
-    Each goes to the centre that is cheapest, with the penalties of the partners placed before it.
-    Returns the SSE plus the prices of the broken links, infinite if one is hard.
-    """
-    k, d = state.centres.shape
-    for j in range(k):
-        state.influx[j] = 0.0
-        for axis in range(d):
-            state.shift[j, axis] = 0.0
-            state.columns[axis, j] = state.centres[j, axis]
-    for closure in space.order:
-        r = space.weights[closure]
-        if state.labels[closure] < 0:
-            _distances(space, state, closure)
-            for j in range(k):
-                state.cost[j] = (r if r > 0 else 1.0) * state.distance[j]
-                if len(space.means) > 1:
-                    state.cost[j] += space.scatter[j, closure]
-            for link in _links(space, closure):
-                if state.labels[space.partner[link]] >= 0:
-                    state.cost[state.labels[space.partner[link]]] += state.penalty[link]
-            state.labels[closure] = max(_cheapest(state.cost, -1, -1), 0)
-        own = state.labels[closure]
-        state.influx[own] += r
-        mean, total = space.means[_metric(space, own), closure], state.shift[own]
-        for axis in range(d):
-            total[axis] += r * mean[axis]
-    for j in range(k):
-        state.mass[j], state.influx[j] = state.influx[j], 0.0
-        for axis in range(d):
-            if state.mass[j] > 0:
-                state.centres[j, axis] = state.shift[j, axis] / state.mass[j]
-            state.anchors[j, axis] = state.centres[j, axis]
-            state.shift[j, axis] = 0.0
-            state.columns[axis, j] = state.centres[j, axis]
-
-    objective = 0.0
-    for closure in range(len(state.labels)):
-        own = state.labels[closure]
-        state.spent[closure] = space.weights[closure] * _distance(space, state, closure, own)
-        objective += state.spent[closure] + space.scatter[_metric(space, own), closure]
-        for link in _links(space, closure):
-            if (state.labels[space.partner[link]] == own) == (space.price[link] > 0):
-                objective += abs(space.price[link]) / 2
-    return objective
-
-
-@inlined
-def _cuts_allow(state: State, size: int, cuts: Floats, scores: Floats, commit: bool) -> bool:
-    """Whether the move in ``state.chain`` keeps every cut; ``commit`` updates their scores."""
-    for cut in range(len(cuts)):
+def _keeps_cuts(cuts: ScoredCuts, chain: Ints, labels: Ints, target: Ints) -> bool:
+    """Whether no cut is violated if the closures of ``chain`` go to their targets."""
+    for cut in range(len(cuts.scores)):
         change = 0.0
-        for closure in state.chain[:size]:
-            row = cuts[cut, closure]
-            change += row[state.target[closure]] - row[state.labels[closure]]
-        if commit:
-            scores[cut] += change
-        elif change < 0 and scores[cut] + change < 1 - CUT_SLACK:
+        for place in range(len(chain)):
+            closure = chain[place]
+            by_cluster = cuts.coefficients[cut, closure]
+            change += by_cluster[target[closure]] - by_cluster[labels[closure]]
+        if change < 0 and cuts.scores[cut] + change < 1 - CUT_SLACK:
             return False
     return True
 
 
+@inlined
+def _rescore(cuts: ScoredCuts, closure: int, here: int, there: int) -> None:
+    for cut in range(len(cuts.scores)):
+        by_cluster = cuts.coefficients[cut, closure]
+        cuts.scores[cut] += by_cluster[there] - by_cluster[here]
+
+
+# Evaluation
+
+
+@lean
+def evaluate(data: InstanceArrays, state: State) -> float:
+    """Place the closures that are ``UNPLACED``, and recompute the centres and the objective.
+
+    That is the SSE plus the prices of the broken links, and infinite if one of them is hard.
+    """
+    labels, centres, cost = state.labels, state.centres, state.cost
+    k, d = centres.shape
+    for j in range(k):
+        for axis in range(d):
+            state.centres_by_axis[axis, j] = centres[j, axis]
+
+    # Each goes to the cheapest centre, with the penalties of the partners placed before it.
+    for closure in data.order:
+        r = data.weights[closure]
+        if labels[closure] == UNPLACED:
+            _fill_distances(data.means, centres, state.centres_by_axis, closure, state.distance)
+            pull = r if r > 0 else 1.0  # A weightless closure, too, prefers the nearest centre.
+            for j in range(k):
+                cost[j] = pull * state.distance[j]
+                if len(data.means) > 1:
+                    cost[j] += data.scatter[j, closure]
+            for link in _links(data.first_link, closure):
+                taken = labels[data.partner[link]]
+                if taken != UNPLACED:
+                    cost[taken] += state.penalty[link]
+            labels[closure] = max(_cheapest(cost, _NO_CLUSTER, _NO_CLUSTER), 0)
+        own = labels[closure]
+        mean = data.means[_metric(data.means, own), closure]
+        total = state.sum_change[own]
+        state.mass_change[own] += r
+        for axis in range(d):
+            total[axis] += r * mean[axis]
+
+    # The centroids (2). An empty cluster keeps its centre.
+    for j in range(k):
+        state.mass[j] = state.mass_change[j]
+        state.mass_change[j] = 0.0
+        for axis in range(d):
+            if state.mass[j] > 0:
+                centres[j, axis] = state.sum_change[j, axis] / state.mass[j]
+            state.sum_change[j, axis] = 0.0
+            state.last_centres[j, axis] = state.centres_by_axis[axis, j] = centres[j, axis]
+
+    # The objective of (26), and half of a broken link's price at either end.
+    objective = 0.0
+    for closure in range(len(labels)):
+        own = labels[closure]
+        distance = _distance(data.means, centres, closure, own)
+        state.own_cost[closure] = data.weights[closure] * distance
+        objective += state.own_cost[closure] + data.scatter[_metric(data.means, own), closure]
+        for link in _links(data.first_link, closure):
+            together = labels[data.partner[link]] == own
+            if together == (data.price[link] > 0):
+                objective += abs(data.price[link]) / 2
+    return objective
+
+
+# Pivots
+
+
+@inlined
+def _best_pivot(state: State, closure: int, cuts: ScoredCuts) -> int:
+    """The cheapest other cluster by ``state.cost``, but for improvements that violate a cut."""
+    cost = state.cost
+    own = state.labels[closure]
+    state.chain[0] = closure
+    while True:
+        best = _cheapest(cost, own, own)
+        if best == _NO_CLUSTER or cost[best] >= cost[own]:
+            return best
+        state.target[closure] = best
+        allowed = _keeps_cuts(cuts, state.chain[:1], state.labels, state.target)
+        state.target[closure] = STAYS
+        if allowed:
+            return best
+        cost[best] = math.inf
+
+
+@inlined
+def _boltzmann_draw(cost: Floats, best: int, temperature: float, random: np.ndarray) -> int:
+    """A cluster drawn with odds exp(−cost / temperature), by reservoir sampling."""
+    choice = best
+    total = 0.0
+    for j in range(len(cost)):
+        if cost[j] - cost[best] < _FROZEN * temperature:
+            odds = math.exp((cost[best] - cost[j]) / temperature)
+            total += odds
+            # A linear congruential generator, whose top 53 bits make a number in [0, 1).
+            random[0] = random[0] * _KNUTH_MULTIPLIER + np.uint64(1)
+            uniform = (random[0] >> np.uint64(11)) * 2.0**-53
+            if uniform * total < odds:
+                choice = j
+    return choice
+
+
+@inlined
+def _raise_penalties(
+    data: InstanceArrays, state: State, closure: int, growth: float, surcharge: float
+) -> int:
+    """Make the closure's broken hard links dearer, as in the breakout method. Counts them."""
+    clashes = 0
+    own = state.labels[closure]
+    for link in _links(data.first_link, closure):
+        partner = data.partner[link]
+        if state.labels[partner] == own and data.price[link] == math.inf:
+            dearer = state.penalty[link] + growth * data.penalty_scale[link] + surcharge
+            state.penalty[link] = state.penalty[data.reverse[link]] = min(dearer, _HUGE)
+            state.drift_limit[closure] = state.drift_limit[partner] = -math.inf
+            clashes += 1
+    return clashes
+
+
 @lean
 def sweep(
-    space: Space,
+    data: InstanceArrays,
     state: State,
     temperatures: Floats,
     growth: float,
-    noise: float,
-    cuts: Floats,
-    scores: Floats,
+    least_gain: float,
+    cuts: ScoredCuts,
 ) -> int:
     """One pass over the closures for each temperature. Returns the last one's moves and clashes.
 
     At temperature zero this is step 1 of Xia's routine: each closure pivots to the cluster that
-    lowers the objective most, by more than ``noise``, without violating a cut. Above zero it
-    draws a cluster by Boltzmann's law. A hard link whose ``state.penalty`` is finite may be
-    broken. While it is, it grows dearer by ``growth`` and by what would make the closure leave.
+    lowers the objective most, by more than ``least_gain``, without violating a cut. Above zero it
+    is simulated annealing. A hard link whose ``state.penalty`` is finite may be broken. While it
+    is, it grows dearer by ``growth`` and by what would make the closure leave.
     """
-    cost, events = state.cost, 0
+    cost = state.cost
+    events = 0
     for temperature in temperatures:
         events = 0
+        reach = _FROZEN * temperature  # the largest rise in cost that may be drawn
+        lead_share = _WARM_LEAD_SHARE if temperature > 0 else 1.0
         for closure in range(len(state.labels)):
-            if _resting(state, closure):
+            if _within_bound(state, closure):
                 continue
-            _costs(space, state, closure)
             own = state.labels[closure]
-            links = _links(space, closure)
-            for link in links:
-                cost[state.labels[space.partner[link]]] += state.penalty[link]
+            r = data.weights[closure]
+            _fill_costs(data, state, closure)
+            for link in _links(data.first_link, closure):
+                cost[state.labels[data.partner[link]]] += state.penalty[link]
 
-            state.chain[0] = closure
-            while True:
-                rival = state.target[closure] = _cheapest(cost, own, own)
-                if rival < 0 or cost[rival] >= cost[own]:
-                    break
-                if _cuts_allow(state, 1, cuts, scores, False):
-                    break
-                cost[rival] = math.inf
-            lead = cost[rival] - cost[own] if rival >= 0 else math.inf
-            spent = space.weights[closure] * state.distance[own]
-            pays = lead < -noise and lead < -noise - _blur(space, closure, own, spent)
-            choice = rival if pays else own
-            if lead < FROZEN * temperature:
-                lowest, total = cost[choice], 0.0
-                for j in range(len(cost)):
-                    if cost[j] - lowest < FROZEN * temperature:
-                        odds = math.exp((lowest - cost[j]) / temperature)
-                        total += odds
-                        if _uniform(state) * total < odds:
-                            choice = j
-            if choice != own:
-                _cuts_allow(state, 1, cuts, scores, True)
-                _move(space, state, closure, choice)
-                events += 1
-                state.counters[MOVES_LEFT] -= 1
+            other = _best_pivot(state, closure, cuts)
+            lead = math.inf if other == _NO_CLUSTER else cost[other] - cost[own]
+            choice = own
+            if lead < -least_gain:
+                mean = data.means[_metric(data.means, own), closure]
+                if lead < -least_gain - _rounding_error(mean, r, r * state.distance[own]):
+                    choice = other
+            if temperature > 0 and lead < reach:
+                choice = _boltzmann_draw(cost, choice, temperature, state.random)
+
+            if choice == own:
+                _set_bound(state, closure, r, max(other, 0), lead - reach)
             else:
-                _rest(space, state, closure, max(rival, 0), lead - FROZEN * temperature)
-            state.target[closure] = -1
-            if state.counters[MOVES_LEFT] == 0:
-                return 0
-
-            for link in links:
-                partner = space.partner[link]
-                if state.labels[partner] == choice and space.price[link] == math.inf:
-                    dearer = state.penalty[link] + growth * space.strength[link]
-                    dearer += max(lead, 0.0) * (0.3 if temperature > 0 else 1.0)
-                    state.penalty[link] = state.penalty[space.reverse[link]] = min(dearer, 1e300)
-                    state.due[closure] = state.due[partner] = -math.inf
-                    events += 1
-        _travel(state)
+                _rescore(cuts, closure, own, choice)
+                _move(data, state, closure, choice)
+                events += 1
+                state.moves_left[0] -= 1
+                if state.moves_left[0] == 0:
+                    return 0
+            events += _raise_penalties(data, state, closure, growth, max(lead, 0.0) * lead_share)
+        _record_drift(state.centres, state.last_centres, state.drift)
         if events == 0 and temperature == 0:
             break
     return events
 
 
-@inlined
-def _enlist(state: State, size: int, closure: int, cluster: int) -> int:
-    state.chain[size], state.target[closure] = closure, cluster
-    return size + 1
+# Kempe chains and ejection chains
 
 
 @inlined
-def _outranks(space: Space, partner: int, closure: int) -> bool:
+def _is_hub(first_link: Ints, partner: int, closure: int) -> bool:
     """Whether the partner has so many more links that it will hardly move for this closure."""
-    return len(_links(space, partner)) > 4 * len(_links(space, closure)) + 8
+    partner_degree = first_link[partner + 1] - first_link[partner]
+    degree = first_link[closure + 1] - first_link[closure]
+    return partner_degree > _HUB_FACTOR * degree + _HUB_MARGIN
 
 
 @inlined
-def _grow_swap(space: Space, state: State, here: int, there: int) -> int:
+def _grow_kempe_chain(data: InstanceArrays, state: State, here: int, there: int) -> int:
     """Extend ``state.chain`` to the cannot-link closure T of section 3.4.2; return its size.
 
-    A soft partner comes along if that is cheaper for it than breaking the link.
+    Its members change sides between the two clusters. A soft partner comes along if that is
+    cheaper for it than breaking the link.
     """
-    size, done = 1, 0
+    size = 1
+    done = 0
     while done < size:
         member = state.chain[done]
         done += 1
-        for link in _links(space, member):
-            partner, price = space.partner[link], space.price[link]
+        for link in _links(data.first_link, member):
+            partner = data.partner[link]
+            price = data.price[link]
             side = state.labels[partner]
-            if side != (state.target[member] if price > 0 else state.labels[member]):
+            # A cannot-link breaks where the member goes, and a must-link where it comes from.
+            breaking_side = state.target[member] if price > 0 else state.labels[member]
+            if side != breaking_side:
                 continue
-            state.claim[link] = state.counters[STAMP]
-            if state.target[partner] >= 0:
+            state.chained[link] = True
+            if state.target[partner] != STAYS:
                 continue
             across = here + there - side
             if price < math.inf:
-                detour = _distance(space, state, partner, across)
-                detour -= _distance(space, state, partner, side)
-                if space.weights[partner] * detour > abs(price):
+                detour = _distance(data.means, state.centres, partner, across)
+                detour -= _distance(data.means, state.centres, partner, side)
+                if data.weights[partner] * detour > abs(price):
                     continue
-            size = _enlist(state, size, partner, across)
+            state.chain[size] = partner
+            state.target[partner] = across
+            size += 1
     return size
 
 
 @inlined
-def _grow_ejection(space: Space, state: State, there: int) -> int:
+def _grow_ejection_chain(data: InstanceArrays, state: State, there: int) -> tuple[int, bool]:
     """Send the closures that block the first of ``state.chain`` to their best free clusters.
 
-    Returns the chain's size, negated if they are too many, too tied down, or have nowhere to go.
+    Returns the chain's size, and whether it is complete: it is not if the blockers are too many,
+    too tied down, or have nowhere to go.
     """
-    closure, size = state.chain[0], 1
-    for link in _links(space, closure):
-        blocker = space.partner[link]
-        if state.labels[blocker] == there and space.price[link] == math.inf:
-            if _outranks(space, blocker, closure):
-                return -size
-            _costs(space, state, blocker)
-            for other in _links(space, blocker):
-                if space.partner[other] != closure:
-                    state.cost[state.labels[space.partner[other]]] += space.price[other]
-            size = _enlist(state, size, blocker, _cheapest(state.cost, there, there))
-            if state.target[blocker] < 0 or size > 3:
-                return -size
-    return size
+    closure = state.chain[0]
+    size = 1
+    for link in _links(data.first_link, closure):
+        blocker = data.partner[link]
+        if state.labels[blocker] == there and data.price[link] == math.inf:
+            if _is_hub(data.first_link, blocker, closure):
+                return size, False
+            _fill_costs(data, state, blocker)
+            for other in _links(data.first_link, blocker):
+                if data.partner[other] != closure:
+                    state.cost[state.labels[data.partner[other]]] += data.price[other]
+            refuge = _cheapest(state.cost, there, there)
+            state.chain[size] = blocker
+            state.target[blocker] = refuge
+            size += 1
+            if refuge == _NO_CLUSTER or size > _LONGEST_EJECTION:
+                return size, False
+    return size, True
 
 
 @inlined
-def _gain(space: Space, state: State, size: int) -> float:
-    """By how much the move in ``state.chain`` surely lowers the objective, by (21)."""
+def _sse_change(data: InstanceArrays, state: State, chain: Ints) -> float:
+    """The most that the SSE rises if ``chain`` goes to its targets: (21) plus rounding errors."""
     change = 0.0
-    for closure in state.chain[:size]:
-        for side in range(2):
-            cluster = state.target[closure] if side else state.labels[closure]
-            sign, metric = 2 * side - 1, _metric(space, cluster)
-            r = sign * space.weights[closure]
-            mean, centre = space.means[metric, closure], state.centres[cluster]
-            shift, distance = state.shift[cluster], 0.0
+    # First with the centres held still. Each closure leaves one cluster and joins another.
+    for place in range(len(chain)):
+        closure = chain[place]
+        for joins in range(2):
+            cluster = state.target[closure] if joins else state.labels[closure]
+            sign = 1.0 if joins else -1.0
+            metric = _metric(data.means, cluster)
+            r = data.weights[closure]
+            mean = data.means[metric, closure]
+            centre = state.centres[cluster]
+            pull = state.sum_change[cluster]
+            distance = 0.0
             for axis in range(len(mean)):
-                shift[axis] += r * (mean[axis] - centre[axis])
-                distance += (mean[axis] - centre[axis]) ** 2
-            change += r * distance + sign * space.scatter[metric, closure]
-            change += _blur(space, closure, cluster, abs(r) * distance)
-            state.influx[cluster] += r
-        link = space.first_link[closure + 1] - 1  # soft links come last
-        while link >= space.first_link[closure] and space.price[link] < math.inf:
-            partner = space.partner[link]
-            moves = state.target[partner] >= 0
-            after = state.target[partner] if moves else state.labels[partner]
-            joined = int(after == state.target[closure])
-            joined -= int(state.labels[partner] == state.labels[closure])
-            change += joined * space.price[link] * (0.5 if moves else 1.0)
+                offset = mean[axis] - centre[axis]
+                pull[axis] += sign * r * offset
+                distance += offset**2
+            change += sign * (r * distance + data.scatter[metric, closure])
+            change += _rounding_error(mean, r, r * distance)
+            state.mass_change[cluster] += sign * r
+
+    # Then each centre moves to its new centroid, which saves ‖pull‖² / mass. Clearing the scratch
+    # space on the way makes a cluster count only once.
+    for place in range(len(chain)):
+        closure = chain[place]
+        for joins in range(2):
+            cluster = state.target[closure] if joins else state.labels[closure]
+            pull = state.sum_change[cluster]
+            squared_pull = 0.0
+            for axis in range(len(pull)):
+                squared_pull += pull[axis] ** 2
+                pull[axis] = 0.0
+            mass = state.mass[cluster] + state.mass_change[cluster]
+            state.mass_change[cluster] = 0.0
+            if mass > _EMPTY * state.mass[cluster]:
+                change -= squared_pull / mass
+    return change
+
+
+@inlined
+def _price_change(data: InstanceArrays, chain: Ints, labels: Ints, target: Ints) -> float:
+    """How the price of the broken soft links changes if ``chain`` goes to its targets."""
+    change = 0.0
+    for place in range(len(chain)):
+        closure = chain[place]
+        link = data.first_link[closure + 1] - 1  # Soft links come last.
+        while link >= data.first_link[closure] and data.price[link] < math.inf:
+            partner = data.partner[link]
+            stays = target[partner] == STAYS
+            share = 1.0 if stays else 0.5  # A link inside the chain is met from both ends.
+            together_before = labels[partner] == labels[closure]
+            together_after = (labels[partner] if stays else target[partner]) == target[closure]
+            if together_after != together_before:
+                change += data.price[link] * (share if together_after else -share)
             link -= 1
-    for place in range(2 * size):
-        closure = state.chain[place // 2]
-        cluster = state.target[closure] if place % 2 else state.labels[closure]
-        shift, length = state.shift[cluster], 0.0
-        for axis in range(len(shift)):
-            length += shift[axis] ** 2
-            shift[axis] = 0.0
-        mass = state.mass[cluster] + state.influx[cluster]
-        if mass > 1e-12 * state.mass[cluster]:
-            change -= length / mass
-        state.influx[cluster] = 0.0
-    return -change
+    return change
 
 
 @lean
-def swap(
-    space: Space,
+def sweep_chains(
+    data: InstanceArrays,
     state: State,
     first: int,
     work: float,
     thorough: bool,
-    noise: float,
-    cuts: Floats,
-    scores: Floats,
+    least_gain: float,
+    cuts: ScoredCuts,
 ) -> int:
-    """Step 2 of Xia's routine: make the swaps of Lemma 8 that pay, from closure ``first`` on.
+    """Step 2 of Xia's routine: move the chains that pay, starting from closure ``first`` on.
 
     Once it has done this much ``work``, it returns the closure at which to resume the pass.
 
-    A ``thorough`` pass tries every swap, as the paper does. Otherwise it starts only from closures
-    that were just swept and that links keep out of a nearer cluster, and also tries to eject what
-    blocks them.
+    The swaps of Lemma 8 are Kempe chains. A ``thorough`` pass tries them all, as the paper does.
+    Otherwise it starts only from closures that were just swept and that links keep out of a nearer
+    cluster, and where the Kempe chain does not pay it tries an ejection chain.
     """
-    if first == 0:
-        state.counters[STAMP] -= 1
+    labels, target, mass = state.labels, state.target, state.mass
     k, d = state.centres.shape
-    for closure in range(first, len(state.labels)):
+    last_kind = _KEMPE if thorough else _EJECTION
+    for closure in range(first, len(labels)):
         if work <= 0:
             return closure
-        if len(_links(space, closure)) == 0 or not (thorough or state.stirred[closure]):
+        links = _links(data.first_link, closure)
+        if len(links) == 0 or not (thorough or state.swept[closure]):
             continue
-        state.stirred[closure] = False
-        own_distance = _distance(space, state, closure, state.labels[closure])
-        for link in _links(space, closure):
-            here = state.labels[closure]
-            there = state.labels[space.partner[link]]
-            if space.price[link] < 0 and there == here:
-                there = state.rival[closure]
+        state.swept[closure] = False
+        r = data.weights[closure]
+        own_distance = _distance(data.means, state.centres, closure, labels[closure])
+        for link in links:
+            # The closure aims for its partner's cluster, or leaves with a must-linked partner.
+            here = labels[closure]
+            there = labels[data.partner[link]]
+            if data.price[link] < 0 and there == here:
+                there = state.runner_up[closure]
             if there == here:
                 continue
             if not thorough:
-                if _outranks(space, space.partner[link], closure):
+                if _is_hub(data.first_link, data.partner[link], closure):
                     continue
-                r = space.weights[closure]
-                joining = _distance(space, state, closure, there) * state.mass[there]
-                leaving = own_distance * state.mass[here] * (state.mass[there] + r)
-                if joining * (state.mass[here] - r) > leaving:
+                # The sides of (20), multiplied by both of their divisors.
+                distance = _distance(data.means, state.centres, closure, there)
+                joining = distance * mass[there] * (mass[here] - r)
+                leaving = own_distance * mass[here] * (mass[there] + r)
+                if joining > leaving:
                     continue
-            for ejecting in range(1 if thorough else 2):
-                if not ejecting and state.claim[link] == state.counters[STAMP]:
-                    continue
-                _enlist(state, 0, closure, there)
-                if ejecting:
-                    size = _grow_ejection(space, state, there)
+
+            first_kind = _EJECTION if state.chained[link] else _KEMPE
+            for kind in range(first_kind, last_kind + 1):
+                state.chain[0] = closure
+                target[closure] = there
+                if kind == _KEMPE:
+                    size = _grow_kempe_chain(data, state, here, there)
+                    complete = True
+                    member_work = _KEMPE_DISTANCES * (d + DISTANCE_OVERHEAD)
                 else:
-                    size = _grow_swap(space, state, here, there)
-                pays = size > 0 and _gain(space, state, size) > noise
-                pays = pays and _cuts_allow(state, size, cuts, scores, False)
-                if pays:
-                    _cuts_allow(state, size, cuts, scores, True)
-                for member in state.chain[: abs(size)]:
-                    work -= 16 * len(_links(space, member)) + (k if ejecting else 8) * (d + 8)
+                    size, complete = _grow_ejection_chain(data, state, there)
+                    member_work = k * (d + DISTANCE_OVERHEAD)
+                chain = state.chain[:size]
+                pays = False
+                if complete:
+                    change = _sse_change(data, state, chain)
+                    change += _price_change(data, chain, labels, target)
+                    pays = change < -least_gain and _keeps_cuts(cuts, chain, labels, target)
+                for place in range(size):
+                    member = chain[place]
+                    work -= member_work + LINK_WORK * len(_links(data.first_link, member))
                     if pays:
-                        _move(space, state, member, state.target[member])
-                    state.target[member] = -1
+                        _rescore(cuts, member, labels[member], target[member])
+                        _move(data, state, member, target[member])
+                    target[member] = STAYS
                 if pays:
-                    state.counters[MOVES_LEFT] -= 1
-                    if state.counters[MOVES_LEFT] == 0:
-                        return len(state.labels)
-                    own_distance = _distance(space, state, closure, there)
+                    state.moves_left[0] -= 1
+                    if state.moves_left[0] == 0:
+                        return len(labels)
+                    own_distance = _distance(data.means, state.centres, closure, there)
                     break
-    _travel(state)
-    return len(state.labels)
+    _record_drift(state.centres, state.last_centres, state.drift)
+    return len(labels)
+
+
+# Min-sum messages
+
+
+@inlined
+def _preference(
+    cost: Floats, best: int, second: int, third: int, cluster: int, value: float
+) -> tuple[int, float]:
+    """The cheapest cluster, and its lead over the next, once ``value`` is taken off ``cluster``.
+
+    ``best``, ``second`` and ``third`` are the cheapest before that.
+    """
+    freed = cost[cluster] - value
+    best_other = second if cluster == best else best
+    if freed < cost[best_other]:
+        return cluster, cost[best_other] - freed
+    second_other = third if cluster in (best, second) else second
+    next_cost = math.inf if second_other == _NO_CLUSTER else cost[second_other]
+    return best_other, min(next_cost, freed) - cost[best_other]
 
 
 @lean
-def negotiate(space: Space, state: State, loyalties: Floats, ceiling: float) -> int:
-    """Min-sum message passing, one pass for each loyalty. Returns the last pass's changes.
+def min_sum(
+    data: InstanceArrays,
+    state: State,
+    messages: MinSumMessages,
+    reinforcements: Floats,
+    ceiling: float,
+) -> int:
+    """Reinforced min-sum, one pass for each reinforcement. Returns the last pass's changes.
 
     A closure tells each partner which cluster it would take without that partner, and what it
     would lose by giving it up. On a forest this finds the best assignment to the centres. With
-    cycles, a growing loyalty to the present cluster makes the messages settle.
+    cycles, a growing discount on the present cluster, the reinforcement, makes the messages settle.
     """
-    cost, changes = state.cost, 0
-    for loyalty in loyalties:
+    cost = state.cost
+    changes = 0
+    for reinforcement in reinforcements:
         changes = 0
         for closure in range(len(state.labels)):
-            if _resting(state, closure):
+            if _within_bound(state, closure):
                 continue
-            _costs(space, state, closure)
             own = state.labels[closure]
-            links = _links(space, closure)
+            links = _links(data.first_link, closure)
+
+            # The belief is the closure's own costs plus all that it has heard.
+            _fill_costs(data, state, closure)
             for link in links:
-                cost[state.claim[link]] += state.penalty[link]
-            if len(links) > 1:
-                cost[own] -= loyalty
-            best = _cheapest(cost, -1, -1)
+                cost[messages.cluster[link]] += messages.value[link]
+            if len(links) > 1:  # A leaf is on no cycle.
+                cost[own] -= reinforcement
+            best = _cheapest(cost, _NO_CLUSTER, _NO_CLUSTER)
             second = _cheapest(cost, best, best)
             if cost[best] < cost[own]:
-                _move(space, state, closure, best)
+                _move(data, state, closure, best)
                 changes += 1
-            _rest(space, state, closure, second, cost[second] - cost[best])
+            _set_bound(state, closure, data.weights[closure], second, cost[second] - cost[best])
             if len(links) == 0:
                 continue
 
+            # Each partner is sent the belief without its own message.
             third = _cheapest(cost, best, second)
             for link in links:
-                # The costs without this partner's own message: one entry differs.
-                claimed = state.claim[link]
-                freed = cost[claimed] - state.penalty[link]
-                top = second if claimed == best else best
-                next_best = third if claimed in (best, second) else second
-                runner_up = cost[next_best] if next_best >= 0 else math.inf
-                if freed < cost[top]:
-                    wanted, loss = claimed, cost[top] - freed
-                else:
-                    wanted, loss = top, min(runner_up, freed) - cost[top]
-                price, back = space.price[link], space.reverse[link]
-                loss = math.copysign(min(loss, abs(price), ceiling), price)
-                if wanted != state.claim[back] or abs(loss - state.penalty[back]) > 0.1 * abs(loss):
-                    _alert(space, state, space.partner[link], wanted)
-                    if wanted != state.claim[back]:
-                        _alert(space, state, space.partner[link], state.claim[back])
+                wanted, loss = _preference(
+                    cost, best, second, third, messages.cluster[link], messages.value[link]
+                )
+                price = data.price[link]
+                value = math.copysign(min(loss, abs(price), ceiling), price)
+                back = data.reverse[link]
+                last_wanted = messages.cluster[back]
+                revalued = abs(value - messages.value[back]) > _MESSAGE_TOLERANCE * abs(value)
+                if wanted != last_wanted or revalued:
+                    _wake_if_near(data, state, data.partner[link], wanted)
+                    if wanted != last_wanted:
+                        _wake_if_near(data, state, data.partner[link], last_wanted)
+                    messages.cluster[back] = wanted
+                    messages.value[back] = value
                     changes += 1
-                    state.claim[back], state.penalty[back] = wanted, loss
-        _travel(state)
+        _record_drift(state.centres, state.last_centres, state.drift)
         if changes == 0:
             break
     return changes

@@ -19,16 +19,20 @@ def spread_seeds(
     ``distances(j, candidates)`` gives those from each candidate for seed j to all points.
     The seeds that there is no time for are drawn all at once.
     """
-    seeds, nearest = np.empty(count, np.int64), np.full(len(weights), np.inf)
+    seeds = np.empty(count, np.int64)
+    nearest = np.full(len(weights), np.inf)  # each point's squared distance to the seeds so far
     odds = weights
-    for seed in range(count):
+    n_trials = 2 + int(np.log(count))  # as in scikit-learn
+    for j in range(count):
         if overdue():
-            seeds[seed:] = np.resize(draw_distinct(odds, rng, count - seed), count - seed)
+            missing = count - j
+            seeds[j:] = np.resize(draw_distinct(odds, rng, missing), missing)
             break
-        candidates = draw(odds, rng, 2 + int(np.log(count)) if seed else 1)
-        outcomes = np.minimum(distances(seed, candidates), nearest)
-        best = np.einsum("cl,l->c", outcomes, weights).argmin()
-        seeds[seed], nearest = candidates[best], outcomes[best]
+        candidates = draw(odds, rng, n_trials if j > 0 else 1)
+        nearest_with = np.minimum(distances(j, candidates), nearest)
+        best = np.einsum("cl,l->c", nearest_with, weights).argmin()
+        seeds[j] = candidates[best]
+        nearest = nearest_with[best]
         odds = weights * nearest
     return seeds
 
@@ -43,4 +47,5 @@ def draw(odds: Floats, rng: np.random.Generator, size: int) -> Ints:
 
 def draw_distinct(odds: Floats, rng: np.random.Generator, size: int) -> Ints:
     """At most ``size`` positions, drawn in proportion to ``odds`` without replacement."""
+    # Efraimidis and Spirakis (2006): the first to ring of exponential alarms with these rates.
     return np.argsort(-odds / rng.exponential(size=len(odds)))[:size]

@@ -7,14 +7,16 @@ from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.local.assignment import Assigner
 from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.local.instance_data import InstanceData
+from linkmeans.algorithms.local.restoration import place_greedily
 from linkmeans.algorithms.local.seeding import spread_seeds
-from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces, until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.metric import in_metric
+from linkmeans.data.metric import centres_in_metric
 from linkmeans.data.problem import Problem
 
 if TYPE_CHECKING:
@@ -25,28 +27,24 @@ def first_clustering(
     problem: Problem,
     init: Any,
     rng: np.random.Generator,
-    monitor: Monitor,
+    deadline: Deadline,
     backend: "Backend | None" = None,
 ) -> Ints:
     """Valid labels of the closures, as near to ``init`` as the cannot-links allow.
 
     ``init`` is "k-means++", "random", a label for each row, or a (k, d) array of centres.
     """
-    closures, k = problem.closures, problem.n_clusters
-    assigner = Assigner(problem.constraints, k, rng, monitor, backend)
-    if isinstance(init, str) and init == "random":
-        labels = rng.integers(k, size=len(closures))
-        costs = rng.random((len(assigner.linked), k))
-    elif not isinstance(init, str) and np.ndim(init) == 1:
-        labels = closures.contract(_checked(problem, init))
-        moving = closures.weights[assigner.linked, None] + closures.weights.mean()
-        held, costs = labels[assigner.linked, None], np.empty((len(moving), k))
-        for part in pieces(*costs.shape):
-            costs[part] = (np.arange(k) != held[part]) * moving[part]
-    else:
-        return nearest_valid(closures, starting_centres(problem, init, rng, monitor), assigner)
-    labels[assigner.linked] = assigner.place(costs)
-    return labels
+    closures = problem.closures
+    assigner = Assigner(problem.constraints, problem.n_clusters, rng, deadline, backend)
+    if not isinstance(init, str):
+        if np.ndim(init) == 1:
+            return _near_labels(closures, closures.contract(_checked(problem, init)), assigner)
+        return nearest_valid(closures, _given_centres(problem, init), assigner)
+    if init == "k-means++":
+        return nearest_valid(closures, kmeans_plus_plus(closures, rng, deadline), assigner)
+    if init == "random":
+        return _random_partition(closures, rng, assigner)
+    raise ValueError(f'init must be "k-means++", "random", labels or centres, not {init!r}.')
 
 
 def nearest_valid(closures: Closures, centres: Floats, assigner: Assigner) -> Ints:
@@ -54,73 +52,80 @@ def nearest_valid(closures: Closures, centres: Floats, assigner: Assigner) -> In
     descent = Descent(closures)
 
     def by_table() -> Ints:
-        linked = assigner.place(closure_costs(closures, centres, assigner.linked))
-        descent.load(-1, centres)
-        descent.state.labels[assigner.linked] = linked
+        linked_labels = assigner.place(cost_table(closures, centres, assigner.linked))
+        descent.load(UNPLACED, centres)
+        descent.state.labels[assigner.linked] = linked_labels
         return descent.state.labels
 
-    with until(assigner.monitor):
+    with until(assigner.deadline):
         checkpoint()
         return by_table()
     # Out of time, one greedy pass is enough if it happens to keep every link.
-    return descent.state.labels if descent.load(-1, centres, avoid=True) < np.inf else by_table()
+    if place_greedily(descent, centres):
+        return descent.state.labels
+    return by_table()
 
 
 def plainly_possible(constraints: Constraints, k: int) -> bool:
-    """Whether one greedy pass keeps every cannot-link. It is quick, and it mostly does."""
-    n = len(constraints.closure_of)
-    closures = Problem(np.zeros((n, 1)), min(k, n), constraints=constraints).closures
-    return Descent(closures).load(-1, avoid=True) < np.inf
+    """Whether one greedy pass keeps every cannot-link. It is quick, and it mostly does.
+
+    A group of more than k rows that must all be apart raises ``InfeasibleConstraintsError``.
+    """
+    constraints.refuse_groups_above(k)
+    data = InstanceData.of_links(constraints.n_closures, k, constraints.closure_links)
+    return place_greedily(Descent(data))
 
 
-def starting_centres(
-    problem: Problem, init: Any, rng: np.random.Generator, clock: Deadline
-) -> Floats:
-    """Centres for "k-means++" or the user's own, in the coordinates of ``Closures.means``."""
-    closures = problem.closures
-    if isinstance(init, str):
-        if init != "k-means++":
-            raise ValueError(
-                f'init must be "k-means++", "random", labels or centres, not {init!r}.'
-            )
-        return kmeans_plus_plus(closures, rng, clock)
-    centres = np.asarray(init, dtype=np.float64)
-    shape = problem.n_clusters, problem.n_features
-    if centres.shape != shape or not np.isfinite(centres).all():
-        raise ValueError(f"init must hold finite centres of shape {shape}, not {centres.shape}.")
-    centres = in_metric(centres - problem.origin, problem.factors)
-    return _own_metric(centres, np.arange(problem.n_clusters))
-
-
-def kmeans_plus_plus(closures: Closures, rng: np.random.Generator, clock: Deadline) -> Floats:
-    """Centres at well-spread closures."""
+def kmeans_plus_plus(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Floats:
+    """(k, d) centres at well-spread closures, each in the coordinates of its own metric."""
 
     def distances(cluster: int, candidates: Ints) -> Floats:
         means = closures.means[0 if closures.shared_metric else cluster]
         return cdist(means[candidates], means, "sqeuclidean")
 
-    with until(clock):
+    with until(deadline):
         seeds = spread_seeds(distances, closures.weights, closures.n_clusters, rng)
-    return _own_metric(closures.means, seeds)
+    metrics = 0 if closures.shared_metric else np.arange(closures.n_clusters)
+    return closures.means[metrics, seeds]
 
 
-def closure_costs(closures: Closures, centres: Floats, which: Ints | slice) -> Floats:
-    """What each of the closures ``which`` costs at each fixed centre: the sides of (18)."""
-    means, weights = closures.means[:, which], closures.weights[which, None]
-    scatter = closures.scatter[:, which].T
-    costs = np.empty((len(weights), len(centres)))
-    for part in pieces(len(costs), centres.size):
-        if closures.shared_metric:
-            distances = cdist(means[0, part], centres, "sqeuclidean")
-        else:
-            distances = ((means[:, part] - centres[:, None]) ** 2).sum(axis=2).T
-        costs[part] = weights[part] * distances + scatter[part]
+def cost_table(closures: Closures, centres: Floats, which: Ints | None = None) -> Floats:
+    """``Closures.costs`` of all closures or of ``which``, in pieces that a deadline can cut off."""
+    count = len(closures) if which is None else len(which)
+    costs = np.empty((count, len(centres)))
+    for part in pieces(count, centres.size):
+        costs[part] = closures.costs(centres, part if which is None else which[part])
     return costs
 
 
-def _own_metric(points: Floats, chosen: Ints) -> Floats:
-    """Row ``chosen[j]`` of (g, n, d) points, in the coordinates of cluster j."""
-    return points[np.arange(len(chosen)) % len(points), chosen]
+def _random_partition(closures: Closures, rng: np.random.Generator, assigner: Assigner) -> Ints:
+    """Random labels. The closures that have cannot-links follow random costs instead."""
+    labels = rng.integers(closures.n_clusters, size=len(closures))
+    costs = rng.random((len(assigner.linked), closures.n_clusters))
+    labels[assigner.linked] = assigner.place(costs)
+    return labels
+
+
+def _near_labels(closures: Closures, labels: Ints, assigner: Assigner) -> Ints:
+    """``labels``, with as little weight moved as it takes to keep the cannot-links."""
+    linked, k = assigner.linked, closures.n_clusters
+    # The mean is added so that a weightless closure, too, would rather stay.
+    cost_of_moving = closures.weights[linked, None] + closures.weights.mean()
+    costs = np.empty((len(linked), k))
+    for part in pieces(len(linked), k):
+        stays = np.arange(k) == labels[linked[part], None]
+        costs[part] = np.where(stays, 0.0, cost_of_moving[part])
+    labels[linked] = assigner.place(costs)
+    return labels
+
+
+def _given_centres(problem: Problem, init: Any) -> Floats:
+    """The user's centres, in the coordinates of ``Closures.means``."""
+    centres = np.asarray(init, dtype=np.float64)
+    shape = problem.n_clusters, problem.n_features
+    if centres.shape != shape or not np.isfinite(centres).all():
+        raise ValueError(f"init must hold finite centres of shape {shape}, not {centres.shape}.")
+    return centres_in_metric(centres - problem.origin, problem.factors)
 
 
 def _checked(problem: Problem, labels: Any) -> Ints:

@@ -1,4 +1,10 @@
-"""The arrays that the compiled moves work on."""
+"""The arrays that the compiled moves work on.
+
+There are m closures in d coordinates, k clusters and g metrics (1 or k). Each linked pair is two
+of the e links, one from either end.
+
+numba's cache does not notice a change to this file: delete ``__pycache__`` after editing it.
+"""
 
 from typing import NamedTuple
 
@@ -7,44 +13,99 @@ from numpy.typing import NDArray
 
 from linkmeans.data.arrays import Bools, Floats, Ints
 
+UNPLACED = -1  # the label of a closure that has no cluster yet
+STAYS = -1  # the target of a closure that is not part of the move in hand
+ANY_NUMBER = 2**62  # of moves: more than a run can make
 
-class Space(NamedTuple):
-    """The fixed part: closures as in ``Closures``, and their links as adjacency lists."""
+
+class InstanceArrays(NamedTuple):
+    """The part of ``InstanceData`` that kernels read: closures, and links as adjacency lists."""
 
     means: Floats  # (g, m, d)
-    weights: Floats  # (m,)
-    scatter: Floats  # (g, m)
-    first_link: Ints  # (m + 1,) the links of l are first_link[l] to first_link[l + 1]
+    weights: Floats  # (m,) r_l
+    scatter: Floats  # (g, m) w_lj
+    first_link: Ints  # (m + 1,) the links of l are first_link[l] to first_link[l + 1], hard first
     partner: NDArray[np.int32]  # (e,) the closure at the link's other end
     reverse: NDArray[np.int32]  # (e,) the same link, seen from there
     price: Floats  # (e,) of sharing a cluster: infinite if hard, negative for a soft must-link
-    strength: Floats  # (e,) the lighter end's weight in rows, which scales penalties
+    penalty_scale: Floats  # (e,) the lighter end's weight, in typical rows
     order: Ints  # (m,) closures, those that are hardest to place first
 
 
 class State(NamedTuple):
     """A clustering, what the moves remember about it, and their scratch space."""
 
+    # The clustering.
     labels: Ints  # (m,)
     centres: Floats  # (k, d), each in its own metric's coordinates
-    columns: Floats  # (d, k) the centres again, for when there are many
+    centres_by_axis: Floats  # (d, k) the centres again, for when there are many
     mass: Floats  # (k,) n_j
-    spent: Floats  # (m,) each closure's weighted squared distance to its centre
-    # A closure rests until its own centre and its rival have together travelled to `due`.
-    rival: Ints  # (m,)
-    lead: Floats  # (m,) how much more the rival cluster would cost
-    horizon: Floats  # (m,) what the rival would cost
-    due: Floats  # (m,)
-    stirred: Bools  # (m,) swept since swaps last started from it
-    travelled: Floats  # (k,)
-    anchors: Floats  # (k, d) the centres when `travelled` was last brought up to date
-    penalty: Floats  # (e,) the price for now; while links are relaxed, the value of a message
-    claim: Ints  # (e,) the cluster that a message is about, or the pass that last saw the link
-    distance: Floats  # (k,) scratch
-    cost: Floats  # (k,) scratch
-    shift: Floats  # (k, d) scratch
-    influx: Floats  # (k,) scratch
-    chain: Ints  # (m,) scratch: the closures of a compound move
-    target: Ints  # (m,) where each of them goes, and -1 for the others
-    counters: Ints
-    random: NDArray[np.uint64]  # (1,)
+    own_cost: Floats  # (m,) weighted squared distance to the own centre, at the last evaluation
+    penalty: Floats  # (e,) what a sweep charges for a link: its price, unless it is relaxed
+
+    # Hamerly-style distance bounds. A sweep skips a closure until the drifts of its own centre and
+    # of its runner-up's add up to its drift limit.
+    runner_up: Ints  # (m,) the best cluster besides the closure's own
+    runner_up_cost: Floats  # (m,)
+    lead: Floats  # (m,) how much more the runner-up would cost
+    drift_limit: Floats  # (m,) minus infinity if the next sweep must look at the closure
+    drift: Floats  # (k,) the length of each centre's path so far
+    last_centres: Floats  # (k, d) the centres when ``drift`` was last brought up to date
+
+    # Where chains need not be sought again.
+    swept: Bools  # (m,) whether a sweep has looked at the closure since chains started from it
+    chained: Bools  # (e,) whether the link was part of a Kempe chain in this pass
+
+    # Scratch space. Between moves, the two changes are zero and every target is STAYS.
+    distance: Floats  # (k,) squared, from one closure to each centre
+    cost: Floats  # (k,) of one closure in each cluster
+    sum_change: Floats  # (k, d) of each cluster's weighted sum of means
+    mass_change: Floats  # (k,)
+    chain: Ints  # (m,) begins with the closures of the move in hand
+    target: Ints  # (m,) the cluster that each of them goes to
+
+    moves_left: Ints  # (1,)
+    random: NDArray[np.uint64]  # (1,) the state of the kernels' generator
+
+    @classmethod
+    def allocate(cls, arrays: InstanceArrays, k: int) -> "State":
+        _, m, d = arrays.means.shape
+        e = len(arrays.partner)
+        return cls(
+            labels=np.zeros(m, np.int64),
+            centres=np.zeros((k, d)),
+            centres_by_axis=np.zeros((d, k)),
+            mass=np.zeros(k),
+            own_cost=np.zeros(m),
+            penalty=np.zeros(e),
+            runner_up=np.zeros(m, np.int64),
+            runner_up_cost=np.zeros(m),
+            lead=np.zeros(m),
+            drift_limit=np.zeros(m),
+            drift=np.zeros(k),
+            last_centres=np.zeros((k, d)),
+            swept=np.zeros(m, bool),
+            chained=np.zeros(e, bool),
+            distance=np.zeros(k),
+            cost=np.zeros(k),
+            sum_change=np.zeros((k, d)),
+            mass_change=np.zeros(k),
+            chain=np.zeros(m, np.int64),
+            target=np.full(m, STAYS, np.int64),
+            moves_left=np.array([ANY_NUMBER], np.int64),
+            random=np.zeros(1, np.uint64),
+        )
+
+
+class ScoredCuts(NamedTuple):
+    """Tuy's cuts, which no move may violate. A clustering keeps a cut if it scores at least 1."""
+
+    coefficients: Floats  # (c, m, k) what each closure adds to the score in each cluster
+    scores: Floats  # (c,) of the present clustering
+
+
+class MinSumMessages(NamedTuple):
+    """What each closure has last heard over each of its links."""
+
+    cluster: Ints  # (e,) the one that the partner would take without this link
+    value: Floats  # (e,) what the closure adds to the partner's cost by taking that cluster

@@ -1,4 +1,4 @@
-"""The default method: a first valid clustering, evolutionary search from there, and tidy labels."""
+"""The default method: a first valid clustering, memetic search from there, and tidy labels."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -7,11 +7,14 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from linkmeans.algorithms.local.assignment import with_grace
-from linkmeans.algorithms.local.descent import Descent, Terrain
+from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.local.starts import first_clustering
+from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.search.islands import Islands
-from linkmeans.algorithms.search.memetic import Breeder, Member
+from linkmeans.algorithms.search.islands import IslandModel
+from linkmeans.algorithms.search.memetic import MemeticSearch
+from linkmeans.algorithms.search.population import Individual
 from linkmeans.data.arrays import Ints, in_order_of_appearance
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
@@ -20,6 +23,13 @@ from linkmeans.data.result import Result, StopReason
 
 if TYPE_CHECKING:
     from linkmeans.models.solver import Backend
+
+_STARTS_BEFORE_COLOURING = 2  # one may be unlucky; if two fail, the links are tight
+_WIDE = 2  # columns for each closure, above which a rotation pays for itself
+_SAME_OBJECTIVE = 1e-12  # relative: the same sum in another order
+# Rough speeds, to keep back the time that it takes to stop.
+_SECONDS_PER_WORK = 4e-10  # of a sweep
+_SECONDS_PER_CELL = 3e-8  # of the data, to evaluate the result
 
 
 def search(
@@ -34,87 +44,104 @@ def search(
     share: float = 1.0,
 ) -> Result:
     """The best clustering found, in at most this ``share`` of the time that is left."""
-    terrain = Terrain(_in_own_span(problem.closures))
-    best = _first_member(problem, terrain, init, rng, monitor, backend)
-    warm = not isinstance(init, str)
-    first_labels = best.labels
-    reason: StopReason = "converged"
-    deadline = Deadline(monitor.remaining * share - _winding_down(terrain))
+    closures = _in_own_span(problem.closures)
+    data = InstanceData.of_closures(closures)
+    seconds_to_stop = _SECONDS_PER_WORK * data.sweep_work + _SECONDS_PER_CELL * closures.means.size
+    warm_start = not isinstance(init, str)
+
+    def record(best: Individual) -> None:
+        monitor.record("search", best.objective + data.floor)
+
+    starter = MemeticSearch(closures, data, rng, with_grace(monitor, seconds_to_stop))
+    first = _first_individual(problem, starter, init, monitor, backend)
+    del starter  # Its scratch space is as large as an island's.
+
+    deadline = Deadline(monitor.remaining * share - seconds_to_stop)
+    islands = IslandModel(closures, data, first, rng, deadline, n_jobs, record)
+    reason: StopReason
     try:
-        monitor.record("search", best.objective + terrain.floor)
-        for member in Islands(terrain, n_jobs, rng, deadline).improve(best, effort, warm):
-            best = member
-            monitor.record("search", best.objective + terrain.floor)
-        if deadline.expired:
-            reason = "time_limit"
+        record(first)
+        islands.run(effort, warm_start)
+        reason = "time_limit" if deadline.expired else "converged"
     except KeyboardInterrupt:
         reason = "interrupted"
     finally:
-        deadline.stop()
-    labels = _tidy(terrain, best)
-    if problem.shared_metric:
-        k = problem.n_clusters
-        labels = _numbered_like(labels, first_labels, k) if warm else in_order_of_appearance(labels)
-    return monitor.result("search", problem, problem.closures.expand(labels), reason)
+        deadline.stop()  # Threads that are still at work end too.
 
-
-def _winding_down(terrain: Terrain) -> float:
-    """Roughly the seconds from the call to stop to a result: a last sweep, and the evaluation."""
-    return 4e-10 * terrain.sweep_work + 3e-8 * terrain.closures.means.size
-
-
-def _first_member(
-    problem: Problem,
-    terrain: Terrain,
-    init: Any,
-    rng: np.random.Generator,
-    monitor: Monitor,
-    backend: "Backend | None",
-) -> Member:
-    """One valid clustering, or the proof that there is none."""
-    breeder = Breeder(terrain, rng, with_grace(monitor, _winding_down(terrain)))
-    if not (isinstance(init, str) and init == "k-means++"):
-        return breeder.adopt(first_clustering(problem, init, rng, monitor, backend))
-    if (member := breeder.found() or breeder.found()) is not None:
-        return member
-    from linkmeans.algorithms.colouring.decision import colour
-
-    return breeder.adopt(colour(problem.constraints, problem.n_clusters, rng, monitor, backend))
+    labels = _place_weightless(data, islands.best)
+    if problem.shared_metric:  # Otherwise a cluster's number names its metric.
+        labels = _fill_empty_clusters(closures, labels)
+        if warm_start:
+            labels = _numbered_like(labels, first.labels, problem.n_clusters)
+        else:
+            labels = in_order_of_appearance(labels)
+    return monitor.result("search", problem, closures.expand(labels), reason)
 
 
 def _in_own_span(closures: Closures) -> Closures:
     """With far more columns than closures, rotate the means into as few columns as they span."""
     _, m, d = closures.means.shape
-    if d <= 2 * m:
+    if d <= _WIDE * m:
         return closures
     triangles: Any = np.linalg.qr(closures.means.transpose(0, 2, 1), mode="r")
     return replace(closures, means=np.ascontiguousarray(triangles.transpose(0, 2, 1)))
 
 
-def _tidy(terrain: Terrain, best: Member) -> Ints:
-    """Settle what the objective leaves open: weightless closures, and clusters left empty."""
-    closures, labels = terrain.closures, best.labels.astype(np.int64)
-    weightless = closures.weights == 0
-    if weightless.any():
-        descent = Descent(terrain)
-        for movable in (weightless & (np.diff(terrain.space.first_link) == 0), weightless):
-            objective = descent.load(np.where(movable, -1, labels), best.centres, avoid=True)
-            if objective <= best.objective * (1 + 1e-12):
-                labels = descent.state.labels.copy()
+def _first_individual(
+    problem: Problem,
+    starter: MemeticSearch,
+    init: Any,
+    deadline: Deadline,
+    backend: "Backend | None",
+) -> Individual:
+    """One valid clustering. If there is none, the error holds the proof."""
+    rng = starter.rng
+    if not (isinstance(init, str) and init == "k-means++"):
+        return starter.start_from(first_clustering(problem, init, rng, deadline, backend))
+    for _ in range(_STARTS_BEFORE_COLOURING):
+        individual = starter.fresh_start()
+        if individual is not None:
+            return individual
+    from linkmeans.algorithms.colouring.decision import colour  # seldom needed
 
+    labels = colour(problem.constraints, problem.n_clusters, rng, deadline, backend)
+    return starter.start_from(labels)
+
+
+def _place_weightless(data: InstanceData, best: Individual) -> Ints:
+    """The labels, with weightless closures at their nearest centres where the links allow it."""
+    labels = best.labels.astype(np.int64)
+    weightless = data.arrays.weights == 0
+    if not weightless.any():
+        return labels
+    descent = Descent(data)
+    unlinked = np.diff(data.arrays.first_link) == 0
+    for movable in (weightless & unlinked, weightless):  # The first always works.
+        objective = descent.load(np.where(movable, UNPLACED, labels), best.centres, greedy=True)
+        if objective <= best.objective * (1 + _SAME_OBJECTIVE):
+            labels = descent.state.labels.copy()
+    return labels
+
+
+def _fill_empty_clusters(closures: Closures, labels: Ints) -> Ints:
+    """Give each empty cluster a closure. Under a shared metric, that never raises the SSE."""
+    labels = labels.copy()
     sizes = np.bincount(labels, minlength=closures.n_clusters)
-    if closures.shared_metric and not sizes.all():
-        # Splitting a cluster never raises the SSE, but it may break a soft must-link.
-        free = np.ones(len(labels), bool)
-        free[closures.soft_pairs[closures.soft_costs < 0]] = False
-        for cluster in np.flatnonzero(sizes == 0):
-            for closure in np.flatnonzero(free & (sizes[labels] > 1))[-1:]:
-                sizes[labels[closure]] -= 1
-                labels[closure], sizes[cluster] = cluster, 1
+    free = np.ones(len(labels), bool)  # of soft must-links, which a move might break
+    free[closures.soft_pairs[closures.soft_costs < 0]] = False
+    for cluster in np.flatnonzero(sizes == 0):
+        spare = np.flatnonzero(free & (sizes[labels] > 1))
+        if len(spare) == 0:
+            break
+        closure = spare[-1]
+        sizes[labels[closure]] -= 1
+        sizes[cluster] = 1
+        labels[closure] = cluster
     return labels
 
 
 def _numbered_like(labels: Ints, earlier: np.ndarray, k: int) -> Ints:
     """Clusters numbered so that the most closures keep their ``earlier`` label."""
     overlap = np.bincount(labels * k + earlier, minlength=k * k).reshape(k, k)
-    return linear_sum_assignment(overlap, maximize=True)[1][labels]
+    _, numbers = linear_sum_assignment(overlap, maximize=True)
+    return numbers[labels]

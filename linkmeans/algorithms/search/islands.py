@@ -1,101 +1,143 @@
-"""Independent searches through joblib, how they pool their results, and when they stop."""
+"""The island model: memetic searches side by side, which pool their populations after each round.
+
+Budgets count offspring, never seconds, so a seed gives the same result on any workers.
+"""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from linkmeans.algorithms.local.descent import Terrain
+from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.runtime.workers import count_workers
-from linkmeans.algorithms.search.memetic import Member, admit, evolve
+from linkmeans.algorithms.search.memetic import MemeticSearch
+from linkmeans.algorithms.search.population import Individual, Population, admit
+from linkmeans.algorithms.search.tuning import ISLANDS, MEMETIC
+from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
-ISLANDS = 4  # fixed, so that the result does not depend on the number of workers
-_AGREEMENT = 1e-6  # searches that end this close have found the same answer
-_PROGRESS = 4e-4  # a smaller relative gain does not renew the patience of a costly search
-_THREAD_WORK = 3e5  # below this work a sweep, threads only wait for each other
 
-Population = list[Member]
-Rounds = Generator[Population, None, Population]  # yields after each round, and returns the last
+class IslandModel:
+    """Improves on a ``first`` individual. ``best`` is valid at any moment, also after Ctrl-C.
 
-
-class Islands:
-    """Budgets count children, never seconds, so a seed gives the same result on any workers."""
+    ``on_round`` is given the best individual after each round. ``IslandParameters`` explains the
+    bonus and the patience.
+    """
 
     def __init__(
-        self, terrain: Terrain, n_jobs: int | None, rng: np.random.Generator, deadline: Deadline
+        self,
+        closures: Closures,
+        data: InstanceData,
+        first: Individual,
+        rng: np.random.Generator,
+        deadline: Deadline,
+        n_jobs: int | None,
+        on_round: Callable[[Individual], None],
     ) -> None:
-        self.terrain, self.rng, self.deadline = terrain, rng, deadline
-        work, k = terrain.sweep_work, terrain.closures.n_clusters
-        self.workers = min(count_workers(n_jobs, work > _THREAD_WORK), ISLANDS)
-        # Children of a small problem cost next to nothing, so it gets more, and a vast one fewer.
-        self.cheapness = min(int(5e6 / work), 12)
-        self.patience = min(2 * k, max(16, 2e9 / work)) + 8 * self.cheapness
+        self.closures = closures
+        self.data = data
+        self.best = first
+        self.rng = rng
+        self.deadline = deadline
+        self.on_round = on_round
+        threads_pay = data.sweep_work > ISLANDS.least_work_for_threads
+        workers = min(count_workers(n_jobs, threads_pay), ISLANDS.n_islands)
+        self._parallel = Parallel(workers, prefer="threads")
+        self._bonus = min(int(ISLANDS.bonus_work / data.sweep_work), ISLANDS.max_bonus)
+        wanted = ISLANDS.patience_per_cluster * closures.n_clusters
+        affordable = max(ISLANDS.patience_work / data.sweep_work, ISLANDS.patience_of_vast_problems)
+        self._patience = min(wanted, affordable) + ISLANDS.patience_per_bonus * self._bonus
 
-    def improve(self, first: Member, effort: float, warm: bool) -> Iterator[Member]:
-        """The best member after each round. A ``warm`` search begins with ``first`` alone."""
-        if self.terrain.closures.n_clusters == 1 or first.objective <= 0:
+    def run(self, effort: float, warm_start: bool) -> None:
+        """One search for each unit of ``effort``. Each later one is crossed with the best so far.
+
+        After a ``warm_start``, the first search has the first individual for its only ancestor.
+        """
+        if self.closures.n_clusters == 1 or self.best.objective <= 0:
             return
-        best = first
-        with Parallel(self.workers, prefer="threads") as self._parallel:
-            for members in self._epochs([first], effort, warm):
-                best = members[0] if members[0].beats(best) else best
-                yield best
+        n_searches = math.ceil(effort)
+        effort_each = effort / n_searches
+        with self._parallel:
+            if warm_start:
+                elite = self._intensify([self.best], effort_each * ISLANDS.warm_start_effort)
+            else:
+                elite = self._explore([self.best], effort_each)
+            for _ in range(n_searches - 1):
+                if self.deadline.expired:
+                    break
+                found = self._explore([], effort_each)
+                differs = len(found) > 0 and not _agree(found[0], elite[0])
+                elite = _pool(elite, [found])
+                if differs:
+                    elite = self._intensify(elite, effort_each * ISLANDS.merging_effort)
 
-    def _epochs(self, elite: Population, effort: float, warm: bool) -> Iterator[Population]:
-        """One search for each unit of effort. Each later one is crossed with the best so far."""
-        epochs = math.ceil(effort)
-        share = effort / epochs
-        elite = yield from (self._breed(elite, share / 4) if warm else self._explore(elite, share))
-        for _ in range(1, epochs):
-            if self.deadline.expired:
-                return
-            found = yield from self._explore([], share)
-            news = found and not _agree(found[0], elite[0])
-            elite = _pool(elite, [found])
-            if news:
-                elite = yield from self._breed(elite, share / 2)
-
-    def _explore(self, members: Population, share: float) -> Rounds:
+    def _explore(self, population: Population, effort: float) -> Population:
         """Search from fresh starts. If all islands end at one answer, the problem was easy."""
-        births = math.ceil(share * (1 + self.cheapness))
-        founders = 1 + births // 4
-        islands = self._run([], founders, births - founders)
-        members = _pool(members, islands)
-        if not members:
-            return members
-        yield members
-        if all(island and _agree(island[0], members[0]) for island in islands):
+        n_individuals = math.ceil(effort * (1 + self._bonus))
+        n_starts = 1 + n_individuals // ISLANDS.individuals_per_start
+        islands = self._round([], n_starts, n_individuals - n_starts)
+        population = _pool(population, islands)
+        if not population:
+            return population
+        self._report(population)
+        if all(island and _agree(island[0], population[0]) for island in islands):
             # With many clusters they can agree on a wrong one, so go on a little if that is cheap.
-            share *= min(self.cheapness * (self.terrain.closures.n_clusters - 3) / self.patience, 1)
-        return (yield from self._breed(members, share))
+            extra_offspring = self._bonus * (self.closures.n_clusters - ISLANDS.few_clusters)
+            effort *= min(extra_offspring / self._patience, 1)
+        return self._intensify(population, effort)
 
-    def _breed(self, members: Population, share: float) -> Rounds:
-        """Breed from the pooled population until a run of children brings no real gain."""
-        children = 2 + int(share * self.cheapness / 2)
-        mark, waited = members[0].objective, 0
-        while waited < share * self.patience and not self.deadline.expired:
-            members = _pool(members, self._run(members, 0, children))
-            yield members
-            waited += ISLANDS * children
-            if members[0].objective < mark - mark * _PROGRESS / (1 + self.cheapness):
-                mark, waited = members[0].objective, 0
-        return members
+    def _intensify(self, population: Population, effort: float) -> Population:
+        """Breed from the pooled population until a run of offspring brings no real gain."""
+        bonus_offspring = int(effort * self._bonus * ISLANDS.offspring_per_bonus)
+        n_offspring = ISLANDS.least_offspring + bonus_offspring
+        real_gain = ISLANDS.real_gain / (1 + self._bonus)
+        to_beat = population[0].objective * (1 - real_gain)
+        fruitless = 0
+        while fruitless < effort * self._patience and not self.deadline.expired:
+            population = _pool(population, self._round(population, 0, n_offspring))
+            self._report(population)
+            fruitless += ISLANDS.n_islands * n_offspring
+            if population[0].objective < to_beat:
+                to_beat = population[0].objective * (1 - real_gain)
+                fruitless = 0
+        return population
 
-    def _run(self, members: Population, founders: int, children: int) -> list[Population]:
+    def _round(self, population: Population, n_starts: int, n_offspring: int) -> list[Population]:
+        """Let each island evolve its own copy of the population, with its own random numbers."""
         return self._parallel(
-            delayed(evolve)(self.terrain, members, founders, children, stream, self.deadline)
-            for stream in self.rng.spawn(ISLANDS)
+            delayed(_evolve_island)(
+                self.closures, self.data, rng, self.deadline, population, n_starts, n_offspring
+            )
+            for rng in self.rng.spawn(ISLANDS.n_islands)
         )
 
+    def _report(self, population: Population) -> None:
+        if population[0].beats(self.best):
+            self.best = population[0]
+        self.on_round(self.best)
 
-def _agree(one: Member, other: Member) -> bool:
-    return math.isclose(one.objective, other.objective, rel_tol=_AGREEMENT)
+
+def _evolve_island(
+    closures: Closures,
+    data: InstanceData,
+    rng: np.random.Generator,
+    deadline: Deadline,
+    population: Population,
+    n_starts: int,
+    n_offspring: int,
+) -> Population:
+    """One worker's task. The search's scratch space is made there, and never sent."""
+    return MemeticSearch(closures, data, rng, deadline).evolve(population, n_starts, n_offspring)
 
 
-def _pool(members: Population, islands: list[Population]) -> Population:
+def _agree(one: Individual, other: Individual) -> bool:
+    return math.isclose(one.objective, other.objective, rel_tol=ISLANDS.agreement)
+
+
+def _pool(population: Population, islands: list[Population]) -> Population:
+    """Migration: every individual of every island applies to the one population."""
     for island in islands:
-        for member in island:
-            members = admit(members, member)
-    return members
+        for individual in island:
+            population = admit(population, individual, MEMETIC.population_size)
+    return population

@@ -1,185 +1,216 @@
-"""One search: a small population of local minima, and the ways to breed another from them."""
+"""Memetic search: a genetic algorithm in which every offspring descends to a local minimum."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
-from linkmeans.algorithms.local.descent import Descent, Terrain
+from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.local.instance_data import InstanceData
+from linkmeans.algorithms.local.restoration import (
+    anneal_within_links,
+    assign_to_centres,
+    restore_by_annealing,
+    restore_by_bans,
+    restore_by_messages,
+    restore_by_penalties,
+)
 from linkmeans.algorithms.local.seeding import draw
 from linkmeans.algorithms.local.starts import kmeans_plus_plus
+from linkmeans.algorithms.local.state import UNPLACED
+from linkmeans.algorithms.search.operators import Draft, crossover, permute_metrics, relocate
+from linkmeans.algorithms.search.population import Individual, Population, admit
+from linkmeans.algorithms.search.tuning import MEMETIC, MemeticParameters, Restoration
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
-POPULATION = 8
-SAME = 1e-10  # objectives this close, relatively, are taken for one clustering
-_COOLING = {sweeps: np.geomspace(1, 0.1, sweeps) for sweeps in (10, 30)}
-_SAMPLE_CHILDREN = 12
+
+class _Recipe(NamedTuple):
+    """The random choices that are made for an offspring before work on it begins."""
+
+    parent: Individual
+    mate: Individual | None  # for a crossover
+    relocation: bool
+    reassignment: bool  # whether it inherits the centres alone
+    restoration: Restoration
+    first_temperature: float  # in rows' costs, should it be annealed
 
 
-@dataclass(frozen=True, eq=False)
-class Member:
-    """A valid local minimum, and where it is weak."""
+class MemeticSearch:
+    """Makes individuals for the ``closures``, whose instance data is ``data``, on one thread."""
 
-    objective: float
-    labels: np.ndarray  # (m,) int32, to keep a population of large problems small
-    centres: Floats
-    worth: Floats  # (k,) what it would cost to dissolve each cluster
-    remote: Ints  # closures drawn by their cost, as sites for a new centre
-
-    def beats(self, other: "Member") -> bool:
-        return self.objective < other.objective - SAME * other.objective
-
-
-def admit(members: list[Member], child: Member) -> list[Member]:
-    """The population with a new ``child``, best first.
-
-    In a full population it competes only with the member that it is most like, so that one good
-    clustering and its variants do not crowd out the rest.
-    """
-    if any(not (child.beats(old) or old.beats(child)) for old in members):
-        return members
-    if len(members) >= POPULATION:
-        if not child.beats(members[-1]):
-            return members
-        k = len(child.centres)
-        apart = cdist(np.concatenate([old.centres for old in members]), child.centres)
-        twin = members[apart.min(axis=1).reshape(-1, k).sum(axis=1).argmin()]
-        if not child.beats(twin):
-            return members
-        members = [old for old in members if old is not twin]
-    return sorted([*members, child], key=lambda member: member.objective)
-
-
-def evolve(
-    terrain: Terrain,
-    members: list[Member],
-    founders: int,
-    children: int,
-    rng: np.random.Generator,
-    clock: Deadline,
-) -> list[Member]:
-    """Add ``founders`` from fresh starts to ``members``, then breed ``children`` from them all."""
-    breeder = Breeder(terrain, rng, clock)
-    for birth in range(founders + children):
-        if clock.expired:
-            break
-        child = breeder.found() if birth < founders or not members else breeder.breed(members)
-        if child is not None:
-            members = admit(members, child)
-    return members
-
-
-class Breeder:
-    """Makes new members. Each step is chosen by lot, as no one recipe suits all constraints."""
-
-    def __init__(self, terrain: Terrain, rng: np.random.Generator, clock: Deadline) -> None:
-        self.descent, self.closures = Descent(terrain), terrain.closures
-        self.rng, self.clock = rng, clock
+    def __init__(
+        self,
+        closures: Closures,
+        data: InstanceData,
+        rng: np.random.Generator,
+        deadline: Deadline,
+        parameters: MemeticParameters = MEMETIC,
+    ) -> None:
+        self.closures = closures
+        self.rng = rng
+        self.deadline = deadline
+        self.parameters = parameters
+        self.descent = Descent(data)
         self.descent.state.random[:] = rng.integers(2**63)
 
-    def found(self) -> Member | None:
-        """A member from fresh centres, unless the hard links resist."""
-        return self._finish() if self.descent.place(self.clock, self._fresh_centres()) else None
+    def evolve(self, population: Population, n_starts: int, n_offspring: int) -> Population:
+        """Add fresh starts to the ``population``, and then offspring of all who are in it."""
+        for count in range(n_starts + n_offspring):
+            if self.deadline.expired:
+                break
+            if count < n_starts or not population:
+                newcomer = self.fresh_start()
+            else:
+                newcomer = self.offspring(population)
+            if newcomer is not None:
+                population = admit(population, newcomer, self.parameters.population_size)
+        return population
 
-    def adopt(self, labels: Ints) -> Member:
-        """A member from valid labels."""
+    def fresh_start(self) -> Individual | None:
+        """An individual from fresh centres, unless the hard links resist."""
+        if assign_to_centres(self.descent, self.deadline, self._fresh_centres()):
+            return self._descend()
+        return None
+
+    def start_from(self, labels: Ints) -> Individual:
+        """An individual from valid labels."""
         self.descent.load(labels)
-        return self._finish()
+        return self._descend()
 
-    def breed(self, members: list[Member]) -> Member:
-        rng, descent = self.rng, self.descent
-        crossing, relocating, forgetting, recipe, heat = rng.random(5)
-        first, second = (members[int(lot * len(members))] for lot in rng.random(2))
-        labels, centres = first.labels.copy(), first.centres.copy()
-        crossed = crossing < 0.6 and second is not first
-        if crossed:
-            labels, centres = self._cross(first, second)
-        if not self.closures.shared_metric and rng.random() < 0.3:
-            labels = rng.permutation(len(centres))[first.labels]  # the same groups, other metrics
-            forgetting = 1.0
-        elif relocating < (0.3 if crossed else 0.7):
-            self._relocate(first, labels, centres)
-        elif not crossed:
-            recipe = max(recipe, 0.6)  # an unchanged parent needs heat to get anywhere
+    def offspring(self, population: Population) -> Individual:
+        """Cross two parents or copy one, mutate the result, restore its links, and descend."""
+        parameters, rng = self.parameters, self.rng
+        recipe = self._draw_recipe(population)
+        parent = recipe.parent
+        shared_metric = self.closures.shared_metric
 
-        descent.load(labels if forgetting > 0.3 else -1, centres, avoid=recipe < 0.15)
-        cooling = _COOLING[30 if rng.random() < 0.3 else 10] * 0.08**heat * descent.scale
-        if recipe < 0.15:
-            valid = descent.repair(self.clock, descent.terrain.ceiling)
-        elif recipe < 0.6:
-            if recipe < 0.4:
-                descent.negotiate(self.clock)
-            valid = descent.repair(self.clock, descent.scale)
+        if recipe.mate is None:
+            draft = Draft(parent.labels, parent.centres)
         else:
-            valid = descent.repair(self.clock, max(cooling[0], descent.scale / 2), cooling)
-        if not valid:  # The links are tight: wander from the parent without ever breaking one.
-            descent.load(first.labels)
-            descent.repair(self.clock, math.inf, 4 * cooling)
-        return self._finish()
+            draft = crossover(parent, recipe.mate, shared_metric, rng)
 
-    def _cross(self, first: Member, second: Member) -> tuple[np.ndarray, Floats]:
-        """Match the parents' clusters, and take each from either. Disputed closures get -1."""
-        k = len(first.centres)
-        match = np.arange(k)
-        if self.closures.shared_metric:
-            match = linear_sum_assignment(cdist(first.centres, second.centres, "sqeuclidean"))[1]
-        taken = self.rng.random(k) < 0.5
-        ours = np.where(taken, -1, np.arange(k))[first.labels]
-        theirs = np.where(taken, np.arange(k), -1)[match.argsort()][second.labels]
-        labels = np.where((ours < 0) != (theirs < 0), np.maximum(ours, theirs), -1)
-        return labels, np.where(taken[:, None], second.centres[match], first.centres)
+        if not shared_metric and self._chance(parameters.metric_permutation_rate):
+            draft = draft._replace(labels=permute_metrics(parent, rng))
+            recipe = recipe._replace(reassignment=False)  # That would undo the permutation.
+        elif recipe.relocation:
+            size = 1 if self._chance(1 - parameters.tournament_rate) else parameters.tournament_size
+            draft = relocate(draft, parent, self.closures, size, rng)
+        elif recipe.mate is None:
+            # A mere copy would descend to its parent again, unless it is heated.
+            recipe = recipe._replace(restoration=Restoration.ANNEALING)
 
-    def _relocate(self, parent: Member, labels: np.ndarray, centres: Floats) -> None:
-        """Dissolve a cluster, often one of little worth, and start it anew at a costly closure."""
-        rng, means = self.rng, self.closures.means
-        candidates = rng.integers(len(centres), size=1 if rng.random() < 0.5 else 6)
-        cluster = candidates[parent.worth[candidates].argmin()]
-        site = parent.remote[rng.integers(len(parent.remote))]
-        labels[(labels == cluster) | (labels == labels[site])] = -1
-        centres[cluster] = means[cluster % len(means), site]
+        self._make_valid(draft, recipe)
+        return self._descend()
 
-    def _fresh_centres(self) -> Floats:
-        """k-means++, or for a large problem the centres of a short search on a sample."""
-        size = max(2000, 50 * self.closures.n_clusters)
-        if len(self.closures) < 8 * size:
-            return kmeans_plus_plus(self.closures, self.rng, self.clock)
-        sample = Terrain(_sample(self.closures, size, self.rng))
-        found = evolve(sample, [], 3, _SAMPLE_CHILDREN - 3, self.rng, self.clock)
-        if found:
-            return found[0].centres
-        return kmeans_plus_plus(sample.closures, self.rng, self.clock)
+    def _make_valid(self, draft: Draft, recipe: _Recipe) -> None:
+        """Load the draft and restore its links. If they are too tight, anneal the parent."""
+        descent, deadline, way = self.descent, self.deadline, recipe.restoration
+        labels = UNPLACED if recipe.reassignment else draft.labels
+        descent.load(labels, draft.centres, greedy=way is Restoration.GREEDY)
+        temperatures = self._draw_cooling() * recipe.first_temperature * descent.row_cost
+        match way:
+            case Restoration.GREEDY:
+                valid = restore_by_bans(descent, deadline)
+            case Restoration.MESSAGES:
+                valid = restore_by_messages(descent, deadline)
+            case Restoration.PENALTIES:
+                valid = restore_by_penalties(descent, deadline)
+            case Restoration.ANNEALING:
+                valid = restore_by_annealing(descent, deadline, temperatures)
+        if not valid:
+            descent.load(recipe.parent.labels)
+            anneal_within_links(descent, deadline, self.parameters.tight_links_heat * temperatures)
 
-    def _finish(self) -> Member:
+    def _descend(self) -> Individual:
+        """The local minimum below the valid clustering that is loaded."""
         descent, state = self.descent, self.descent.state
-        descent.descend(self.clock)
-        leads = np.minimum(state.lead, descent.terrain.ceiling)
-        return Member(
+        descent.descend(self.deadline)
+        leads = np.minimum(state.lead, descent.data.ceiling)  # finite, if all others are barred
+        removal_costs = np.bincount(state.labels, leads, self.closures.n_clusters)
+        return Individual(
             objective=descent.objective,
             labels=state.labels.astype(np.int32),
             centres=state.centres.copy(),
-            worth=np.bincount(state.labels, leads, len(state.centres)).astype(np.float64),
-            remote=draw(state.spent, self.rng, 32),
+            removal_costs=removal_costs.astype(np.float64),
+            sites=draw(state.own_cost, self.rng, self.parameters.n_sites),
         )
 
+    def _fresh_centres(self) -> Floats:
+        """k-means++, or for a large problem the centres of a short search on a sample."""
+        parameters, k = self.parameters, self.closures.n_clusters
+        size = max(parameters.least_sample_size, parameters.sample_size_per_cluster * k)
+        if len(self.closures) < parameters.sampling_ratio * size:
+            return kmeans_plus_plus(self.closures, self.rng, self.deadline)
+        sample = lightweight_coreset(self.closures, size, self.rng)
+        data = InstanceData.of_closures(sample)
+        search = MemeticSearch(sample, data, self.rng, self.deadline, parameters)
+        population = search.evolve([], parameters.sample_starts, parameters.sample_offspring)
+        if not population:  # Time has run out.
+            return kmeans_plus_plus(sample, self.rng, self.deadline)
+        return population[0].centres
 
-def _sample(closures: Closures, size: int, rng: np.random.Generator) -> Closures:
-    """Closures without links that stand for all: remote ones are drawn more and weigh less."""
+    def _draw_recipe(self, population: Population) -> _Recipe:
+        parameters, rng = self.parameters, self.rng
+        wants_crossover = self._chance(parameters.crossover_rate)
+        relocation_draw = rng.random()  # Its rate is known once the parents are.
+        reassignment = self._chance(parameters.reassignment_rate)
+        restoration = self._draw_restoration()
+        temperature = parameters.hottest_start * parameters.coolest_start_share ** rng.random()
+        parent = population[int(rng.random() * len(population))]
+        mate = population[int(rng.random() * len(population))]
+        if wants_crossover and mate is not parent:
+            relocation = relocation_draw < parameters.relocation_rate_after_crossover
+            return _Recipe(parent, mate, relocation, reassignment, restoration, temperature)
+        relocation = relocation_draw < parameters.relocation_rate
+        return _Recipe(parent, None, relocation, reassignment, restoration, temperature)
+
+    def _draw_restoration(self) -> Restoration:
+        """Roulette-wheel selection. The last way has all that the others leave."""
+        *others, (last_way, _) = self.parameters.restoration_shares
+        position = self.rng.random()
+        for way, share in others:
+            if position < share:
+                return way
+            position -= share
+        return last_way
+
+    def _draw_cooling(self) -> Floats:
+        """The temperature of each sweep, as a share of the first."""
+        parameters = self.parameters
+        slow = self._chance(parameters.slow_cooling_rate)
+        sweeps = parameters.slow_cooling_sweeps if slow else parameters.quick_cooling_sweeps
+        return _geometric_cooling(parameters.cooling_ratio, sweeps)
+
+    def _chance(self, rate: float) -> bool:
+        return self.rng.random() < rate
+
+
+@cache  # It takes as long as a small problem's descent.
+def _geometric_cooling(ratio: float, sweeps: int) -> Floats:
+    return np.geomspace(1, ratio, sweeps)
+
+
+def lightweight_coreset(closures: Closures, size: int, rng: np.random.Generator) -> Closures:
+    """A sample without links that stands for all closures (Bachem, Lucic and Krause, 2018).
+
+    Remote closures are drawn more often, and weigh less for it.
+    """
     remoteness = squared_norms(closures.means[0])
-    appeal = 1 + remoteness / (np.average(remoteness, weights=closures.weights) or 1.0)
-    chosen = draw(closures.weights * appeal, rng, size)
-    no_pairs = closures.cannot_link[:0]
+    mean_remoteness = np.average(remoteness, weights=closures.weights) or 1.0
+    importance = 1 + remoteness / mean_remoteness
+    chosen = draw(closures.weights * importance, rng, size)
+    no_pairs = np.empty((0, 2), np.int64)
     return replace(
         closures,
         of_row=np.arange(size),
-        weights=1 / appeal[chosen],
+        weights=1 / importance[chosen],
         means=closures.means[:, chosen],
         scatter=np.zeros((len(closures.means), size)),
         cannot_link=no_pairs,
         soft_pairs=no_pairs,
-        soft_costs=closures.soft_costs[:0],
+        soft_costs=np.empty(0),
         soft_base=0.0,
     )

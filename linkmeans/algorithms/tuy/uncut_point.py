@@ -23,7 +23,7 @@ def round_uncut(
     for noise in (0, *_NOISE):
         costs = noise * assigner.rng.random(point.shape) - point if noise else -point
         labels = _repair(assigner(costs, valid), cuts, closures)
-        if labels is not None or assigner.monitor.expired:
+        if labels is not None or assigner.deadline.expired:
             return labels
     return None
 

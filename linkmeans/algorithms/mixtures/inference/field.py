@@ -45,7 +45,7 @@ class Field:
 
     def __init__(self, constraints: Constraints, k: int, monitor: Monitor | None = None) -> None:
         self.k, self.constraints = k, constraints
-        self._assigner = Assigner(constraints, k, monitor=monitor)
+        self._assigner = Assigner(constraints, k, deadline=monitor)
         soft = constraints.closure_of[constraints.soft_pairs]
         self._soft = np.flatnonzero((soft[:, 0] != soft[:, 1]) & (constraints.soft_weights > 0))
         pairs = np.concatenate([constraints.closure_links, soft[self._soft]])
@@ -96,7 +96,7 @@ class Field:
                 tangled.append(part)
         self._listing.close()
         self._cliques = [np.array(same_size) for same_size in cliques.values()]
-        self._tangle = Tangle(self._links, np.concatenate(tangled), self._assigner.monitor)
+        self._tangle = Tangle(self._links, np.concatenate(tangled), self._assigner.deadline)
 
     def _couple(self, soft_weights: Floats) -> Floats:
         """What each link adds to the log probability when a cluster holds both ends.

@@ -194,15 +194,15 @@ def test_published_instances_reach_their_proved_optima(shared):
 def test_swaps_that_gain_nothing_do_not_cycle(monkeypatch):
     """Two tight classes that trade clusters change the SSE by rounding errors alone."""
     swaps = []
-    swap = moves.swap
+    swap = moves.sweep_chains
 
-    def count_swaps(space, state, *arguments):
-        before = state.counters[moves.MOVES_LEFT]
-        reached = swap(space, state, *arguments)
-        swaps.append(before - state.counters[moves.MOVES_LEFT])
+    def count_swaps(data, state, *arguments):
+        before = state.moves_left[0]
+        reached = swap(data, state, *arguments)
+        swaps.append(before - state.moves_left[0])
         return reached
 
-    monkeypatch.setattr(moves, "swap", count_swaps)
+    monkeypatch.setattr(moves, "sweep_chains", count_swaps)
     X, y = make_blobs(60, 5, centers=4, cluster_std=0.1, random_state=0)
     assert fit(X, 4, partial_labels=y).inertia_ == pytest.approx(sse_by_definition(y, X, 4))
     assert sum(swaps) < 20

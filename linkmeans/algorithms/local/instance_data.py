@@ -1,0 +1,134 @@
+"""Instance data: what all descents on the same problem share, and none changes."""
+
+import numpy as np
+
+from linkmeans.algorithms.local.moves import DISTANCE_OVERHEAD, LINK_WORK
+from linkmeans.algorithms.local.state import InstanceArrays
+from linkmeans.algorithms.runtime.pieces import pieces
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.closures import Closures
+from linkmeans.data.graphs import adjacency, two_sides
+
+_CLOSURE_WORK = 100  # of a visit to a closure, besides its distances and links
+
+
+class InstanceData:
+    """Closures to be put into clusters, and the links between them.
+
+    Closure l costs ``weights[l]`` times its squared distance from the centre of cluster j, plus
+    ``scatter[j, l]``. The arguments are as in ``Closures``; build it by an ``of_`` method.
+
+    Attributes
+    ----------
+    arrays : what the kernels read.
+    sizes : (m,) how many typical rows each closure counts for, and at least one.
+    hard : (e,) whether each link is a hard one.
+    sides : for two clusters, each closure's component and side in the cannot-link graph.
+    ceiling : more than any clustering costs, so a penalty this high acts as a ban.
+    floor : the price of the soft links that no clustering avoids. A descent leaves it out.
+    sweep_work : the cost of one pass over all closures, in the unit of ``moves.LINK_WORK``.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_clusters: int,
+        n_rows: int,
+        means: Floats,
+        weights: Floats,
+        scatter: Floats,
+        total: float,
+        cannot_link: Ints,
+        soft_pairs: Ints | None = None,
+        soft_costs: Floats | None = None,
+        soft_base: float = 0.0,
+    ) -> None:
+        if soft_pairs is None or soft_costs is None:
+            soft_pairs = np.empty((0, 2), np.int64)
+            soft_costs = np.empty(0)
+        _, m, d = means.shape
+        self.n_clusters = n_clusters
+        self.n_rows = n_rows
+        typical_weight = weights.sum() / n_rows
+        self.sizes = np.maximum(weights / typical_weight, 1.0)
+
+        pairs = np.concatenate([cannot_link, soft_pairs])
+        prices = np.concatenate([np.full(len(cannot_link), np.inf), soft_costs])
+        lighter_ends = np.minimum(self.sizes[pairs[:, 0]], self.sizes[pairs[:, 1]])
+        links = adjacency(pairs, m)
+        self.arrays = InstanceArrays(
+            means=means,
+            weights=weights,
+            scatter=scatter,
+            first_link=links.first_link,
+            partner=links.partner,
+            reverse=links.reverse,
+            price=prices[links.pair],
+            penalty_scale=lighter_ends[links.pair],
+            order=_hardest_first(np.diff(links.first_link), n_clusters),
+        )
+        self.hard = np.isinf(self.arrays.price)
+        self.sides = two_sides(cannot_link, m) if n_clusters == 2 else None
+        self.ceiling = float(2 * (total + np.abs(soft_costs).sum())) or 1.0
+        self.floor = max(soft_base + soft_costs.clip(max=0).sum(), 0.0)
+        closure_work = n_clusters * (d + DISTANCE_OVERHEAD) + _CLOSURE_WORK
+        self.sweep_work = m * closure_work + LINK_WORK * len(pairs)
+
+    @classmethod
+    def of_closures(cls, closures: Closures) -> "InstanceData":
+        """Problem (26), with its soft links."""
+        return cls(
+            n_clusters=closures.n_clusters,
+            n_rows=len(closures.of_row),
+            means=closures.means,
+            weights=closures.weights,
+            scatter=closures.scatter,
+            total=closures.total,
+            cannot_link=closures.cannot_link,
+            soft_pairs=closures.soft_pairs,
+            soft_costs=closures.soft_costs,
+            soft_base=closures.soft_base,
+        )
+
+    @classmethod
+    def of_cost_table(cls, costs: Floats, cannot_link: Ints) -> "InstanceData":
+        """Closures without coordinates, whose (m, k) ``costs`` are fixed.
+
+        Each closure's costs are measured from its least. An infinite cost becomes one that
+        outweighs all finite costs together.
+        """
+        m, k = costs.shape
+        least = costs.min(axis=1)
+        excess = np.empty((k, m))
+        finite_sum = 0.0
+        for part in pieces(k, m):
+            excess[part] = costs[:, part].T - least
+            finite_sum += excess[part].sum(where=np.isfinite(excess[part]))
+        for part in pieces(k, m):
+            excess[part][~np.isfinite(excess[part])] = 2 * finite_sum + 1
+        return cls._without_coordinates(k, excess, cannot_link)
+
+    @classmethod
+    def of_links(cls, n_closures: int, n_clusters: int, cannot_link: Ints) -> "InstanceData":
+        """Closures that cost nothing anywhere, so that only the cannot-links count."""
+        return cls._without_coordinates(n_clusters, np.zeros((1, n_closures)), cannot_link)
+
+    @classmethod
+    def _without_coordinates(
+        cls, n_clusters: int, fixed_costs: Floats, cannot_link: Ints
+    ) -> "InstanceData":
+        g, m = fixed_costs.shape
+        return cls(
+            n_clusters=n_clusters,
+            n_rows=m,
+            means=np.empty((g, m, 0)),
+            weights=np.ones(m),
+            scatter=fixed_costs,
+            total=fixed_costs.sum(axis=1).max(),
+            cannot_link=cannot_link,
+        )
+
+
+def _hardest_first(degrees: Ints, k: int) -> Ints:
+    """Closures by falling degree. One with fewer than k links always finds a cluster, and waits."""
+    return np.argsort(np.where(degrees >= k, -degrees, 0), kind="stable")

@@ -1,0 +1,67 @@
+"""The variation operators of the memetic search: crossover, relocation and metric permutation."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from linkmeans.algorithms.local.state import UNPLACED
+from linkmeans.algorithms.search.population import Individual
+from linkmeans.data.arrays import Floats
+from linkmeans.data.closures import Closures
+
+
+class Draft(NamedTuple):
+    """An offspring before its local search. It may break links."""
+
+    labels: np.ndarray  # (m,) where an UNPLACED closure will go to the nearest centre
+    centres: Floats  # (k, d)
+
+
+def crossover(
+    parent: Individual, mate: Individual, shared_metric: bool, rng: np.random.Generator
+) -> Draft:
+    """Match the parents' clusters, and take one of each pair, as Gribel and Vidal (2019) do.
+
+    A closure keeps its cluster if just one of the clusters taken holds it.
+    """
+    k = len(parent.centres)
+    if shared_metric:
+        _, match = linear_sum_assignment(cdist(parent.centres, mate.centres, "sqeuclidean"))
+    else:
+        match = np.arange(k)  # A cluster is tied to its metric.
+    mate_labels = match.argsort()[mate.labels]  # in the parent's numbering
+    from_mate = rng.random(k) < 0.5
+
+    held_by_parent = ~from_mate[parent.labels]
+    held_by_mate = from_mate[mate_labels]
+    labels = np.where(held_by_mate, mate_labels, parent.labels)
+    labels[held_by_parent == held_by_mate] = UNPLACED
+    return Draft(labels, np.where(from_mate[:, None], mate.centres[match], parent.centres))
+
+
+def relocate(
+    draft: Draft,
+    parent: Individual,
+    closures: Closures,
+    tournament_size: int,
+    rng: np.random.Generator,
+) -> Draft:
+    """Dissolve a cluster, and start it anew at a closure that costs the parent much.
+
+    Of ``tournament_size`` random clusters, it is the one that the parent would miss least. Its
+    closures are placed anew, and so are those of the cluster in which the new centre lands.
+    """
+    candidates = rng.integers(closures.n_clusters, size=tournament_size)
+    cluster = candidates[parent.removal_costs[candidates].argmin()]
+    site = parent.sites[rng.integers(len(parent.sites))]
+    displaced = (draft.labels == cluster) | (draft.labels == draft.labels[site])
+    centres = draft.centres.copy()
+    centres[cluster] = closures.means[0 if closures.shared_metric else cluster, site]
+    return Draft(np.where(displaced, UNPLACED, draft.labels), centres)
+
+
+def permute_metrics(parent: Individual, rng: np.random.Generator) -> np.ndarray:
+    """Labels that keep the parent's groups, and deal the clusters' metrics out to them anew."""
+    return rng.permutation(len(parent.centres))[parent.labels]

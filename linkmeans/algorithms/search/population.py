@@ -1,0 +1,56 @@
+"""The population of the memetic search, and who may enter it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from linkmeans.data.arrays import Floats, Ints
+
+_SAME_OBJECTIVE = 1e-10  # objectives this close, relatively, are taken for one clustering
+
+
+@dataclass(frozen=True, eq=False)
+class Individual:
+    """A valid local minimum, and where it is weak."""
+
+    objective: float
+    labels: np.ndarray  # (m,) int32, to keep a population of large problems small
+    centres: Floats  # (k, d)
+    removal_costs: Floats  # (k,) roughly what it would cost to dissolve each cluster
+    sites: Ints  # closures drawn in proportion to their cost, as places for a new centre
+
+    def beats(self, other: "Individual") -> bool:
+        return self.objective < other.objective - _SAME_OBJECTIVE * other.objective
+
+    def ties(self, other: "Individual") -> bool:
+        return not self.beats(other) and not other.beats(self)
+
+
+Population = list[Individual]  # best first
+
+
+def admit(population: Population, newcomer: Individual, capacity: int) -> Population:
+    """The population after crowding replacement. A duplicate is never admitted.
+
+    In a full population the newcomer competes only with the individual that it is most like, so
+    that one good clustering and its variants do not drive out the rest.
+    """
+    if any(newcomer.ties(individual) for individual in population):
+        return population
+    if len(population) >= capacity:
+        if not newcomer.beats(population[-1]):
+            return population
+        closest = _most_like(newcomer, population)
+        if not newcomer.beats(closest):
+            return population
+        population = [individual for individual in population if individual is not closest]
+    return sorted([*population, newcomer], key=lambda individual: individual.objective)
+
+
+def _most_like(newcomer: Individual, population: Population) -> Individual:
+    """The individual whose centres are nearest, in sum, to centres of the newcomer."""
+    all_centres = np.concatenate([individual.centres for individual in population])
+    to_nearest = cdist(all_centres, newcomer.centres).min(axis=1)
+    by_individual = to_nearest.reshape(len(population), -1).sum(axis=1)
+    return population[by_individual.argmin()]
