@@ -4,18 +4,22 @@ A row is left out only on conclusive evidence. Any other doubt is put to the use
 ``--header-row`` or ``--first-row``.
 """
 
+import math
 import re
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from statistics import median_low
 
-from linkmeans.data.io.cells import is_missing, is_number, is_quantity, key
+from linkmeans.data.io.cells import is_missing, is_number, is_quantity, key, to_number
 from linkmeans.data.io.grid import Grid, Rows, TypedGrid
 from linkmeans.data.io.top_rows import Verdict, is_unit, judge_numbers
 
 _COLUMNS_JUDGED = 60
 _ROWS_SEARCHED = 30  # for a header
+_HEADINGS = ("id", "name", "sample", "item", "gene", "country", "date", "label", "class", "group")
+_RULE = re.compile(r":?[-=]{3,}:?|")  # under the header of a table in Markdown
 _NO_ROW_OF_CELLS = ("#", "```", "sep=")  # a comment, a code fence, and a hint to Excel
 
 
@@ -115,28 +119,33 @@ def _below_a_line_of_counts(grid: Grid, top: _Top) -> Layout | None:
     """The layout, if the file starts with its numbers of rows and columns: n, n d or n d k."""
     place = top.places[0]
     words = " ".join(top.rows[place]).split()
-    below = [row for row in grid.head[place + 1 :] if any(row)]
-    if not below or len(words) > 3 or not all(map(str.isdecimal, words)):
+    if len(top.places) < 2 or len(words) > 3 or not all(map(str.isdecimal, words)):
         return None
     counts = tuple(map(int, words))
+    below = [row for row in grid.head[place + 1 :] if any(row)]
     n, width = counts[0], _n_filled(below[0])
-    if not top.looks_like_data(top.places[1]) or counts[1:2] not in ((), (width,)):
+    counts_columns = len(counts) == 1 or counts[1] == width
+    is_as_wide = len(counts) == width
+    if not top.looks_like_data(top.places[1]) or (is_as_wide and not counts_columns):
         return None
-    n_below = sum(1 for row in grid.rows() if "".join(row).strip()) - 1
-    is_shaped_like_data = len(counts) == width
-    all_have_decimals = all("." in "".join(row) for row in below)
+    # Reading on to the end would be slow for a long file whose first cell is a small number.
+    filled = (row for row in grid.rows() if "".join(row).strip())
+    counts_rows = sum(1 for _ in islice(filled, min(n + 2, sys.maxsize))) == n + 1
+    is_unlike_data = not is_as_wide or all("." in "".join(row) for row in below)
+    is_spaced = grid.delimiter.isspace()
 
     if len(counts) == 3:
-        is_spaced = grid.delimiter.isspace() or width == 1
-        differs = not is_shaped_like_data or n == n_below or all_have_decimals
-        is_instance = is_spaced and differs and 1 <= counts[2] <= n
-        return Layout(None, place + 1, counts) if is_instance else None
-    if n == n_below and (not is_shaped_like_data or all_have_decimals):
+        is_instance = counts_columns and (counts_rows or is_unlike_data) and 1 <= counts[2] <= n
+        if is_instance and (is_spaced or width == 1):
+            return Layout(None, place + 1, counts)
+        return None
+    if counts_rows and counts_columns and is_unlike_data and width > 1:
         return Layout(None, place + 1)
-    if n == n_below or (not is_shaped_like_data and grid.delimiter.isspace()):
+    if counts_rows or (counts_columns and is_unlike_data and is_spaced):
         raise ValueError(
-            f"{top.show(place)} could be data, or count the rows below it, which are {n_below:,}. "
-            f"Add --first-row {place + 1} to read it, or --first-row {place + 2} to leave it out"
+            f"{top.show(place)} could be data, or a count of the rows below it"
+            f"{'' if counts_rows else ', which would be wrong'}. Add --first-row {place + 1} to "
+            f"read it, or --first-row {place + 2} to leave it out"
         )
     return None
 
@@ -160,18 +169,23 @@ def _find_header(top: _Top) -> int | None:
         verdict = judge_numbers(top.numbers(top.rows[first]), later)
         if verdict is Verdict.NAMES:
             return first
-        if verdict is Verdict.UNCLEAR or _lacks_only_its_corner(top, first):
+        if verdict is Verdict.UNCLEAR or _has_a_heading(top, first):
             raise _data_or_names(top, first)
     if header is None:
         is_one_column = all(map(_could_be_one_number, top.body))
         if is_one_column and first > 0 and len(top.rows[first - 1]) == 1:
             return first - 1  # whose rows are then refused for being too long
         return None
-    # A lone "<5" or "12 kg" above numbers may be one of them.
-    names = set(top.under_numbers(top.rows[header]))
-    if len(names) == 1 and is_quantity(names.pop()):
+    if _could_be_faulty_values(top.under_numbers(top.rows[header])):
         raise _data_or_names(top, header)
     return header
+
+
+def _could_be_faulty_values(names: list[str]) -> bool:
+    """Such as a lone ``12 kg``, or ``n.d.`` or a limit like ``<5`` in every column."""
+    if len(set(names)) == 1:
+        return len(names) > 1 or is_quantity(names[0])
+    return all(name.startswith("<") for name in names)
 
 
 def _first_data_row(top: _Top) -> int | None:
@@ -184,10 +198,10 @@ def _first_data_row(top: _Top) -> int | None:
 
 
 def _likeliest_header(top: _Top, places: list[int]) -> int | None:
-    def likelihood(place: int) -> tuple[bool, int, int]:
-        """No wider than the data, then with most names, then with most empty rows above it."""
-        names = set(top.rows[place]) - {""}
-        return not top.is_too_wide(place), len(names), place - top.places.index(place)
+    def likelihood(place: int) -> tuple[int, ...]:
+        row = top.rows[place]
+        n_names, n_empty_rows_above = len(set(row) - {""}), place - top.places.index(place)
+        return not top.is_too_wide(place), n_names, not row[0].startswith("# "), n_empty_rows_above
 
     return max(filter(top.could_be_header, places), key=likelihood, default=None)
 
@@ -203,11 +217,21 @@ def _header_of_text(top: _Top) -> int:
     return header
 
 
-def _lacks_only_its_corner(top: _Top, first: int) -> bool:
-    """Whether all rows but this one start with a name, as under a header of wavelengths."""
-    names = [row[0] for row in top.below(first)]
-    is_named = 0 not in top.numeric and all(names) and len(set(names)) == len(names) > 1
-    return is_named and not top.rows[first][0]
+def _has_a_heading(top: _Top, first: int) -> bool:
+    """Whether a row of numbers has a cell that is unlike the names below it.
+
+    So has a header of doses or wavelengths: ``name,10,20``, or one with an empty corner.
+    """
+    for at, cell in enumerate(top.rows[first]):
+        names = [row[at] for row in top.below(first) if at < len(row)]
+        if at in top.numeric or len(names) < 2 or not all(names) or cell in names:
+            continue
+        are_numbered = all(re.search(r"\d", name) for name in names)
+        if key(cell) in _HEADINGS or (at == 0 and not cell):
+            return True
+        if are_numbered and cell.isalpha() and not is_missing(cell):
+            return True
+    return False
 
 
 def _check_rows_above(top: _Top, header: int) -> None:
@@ -240,6 +264,13 @@ def _has_units(top: _Top, header: int) -> bool:
     if header + 1 not in top.places:
         return False
     row = top.rows[header + 1]
+    if all(map(_RULE.fullmatch, row)):
+        return True
+    if all(cell in ("", "-", "–", "—") for cell in row):
+        raise ValueError(
+            f"{top.show(header + 1)} could be a row of units, or a row without values. Add "
+            f"--first-row {header + 3} to leave it out, or --first-row {header + 2} to read it"
+        )
     given = [cell for cell in top.under_numbers(row) if not is_missing(cell)]
     others = [cell for at, cell in enumerate(row) if at not in top.numeric and not is_missing(cell)]
     is_nameless = all(is_unit(cell) or key(cell) in ("unit", "units") for cell in others)
@@ -292,8 +323,12 @@ def _holds_numbers(cells: Collection[str]) -> bool:
 
 
 def _could_be_one_number(row: list[str]) -> bool:
-    """Such as ``1,5``, perhaps after a name and a space."""
-    return re.fullmatch(r"([^,]* )?[-+]?\d+(,\d+)?", ",".join(row)) is not None
+    """Such as ``1,5``, perhaps with names beside it that only spaces part from it."""
+    first, *rest = (cell.strip() for cell in row)
+    if len(rest) > 1 or "" in rest:
+        return False
+    number = ",".join([first.rpartition(" ")[2], *(cell.split()[0] for cell in rest)])
+    return is_missing(number) or not math.isnan(to_number(number, ","))
 
 
 def _n_filled(row: list[str]) -> int:

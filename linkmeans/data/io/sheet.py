@@ -20,7 +20,6 @@ from linkmeans.data.io.grid import Grid, Rows
 from linkmeans.data.io.layout import Layout
 
 _COLUMNS_JUDGED = 60  # for the decimal mark
-_ROUND_THOUSANDS = re.compile(r"\d+\.\d\d0")
 
 
 class Sheet:
@@ -210,25 +209,28 @@ class Sheet:
     def _decimal_mark(self) -> str:
         body = [row[:_COLUMNS_JUDGED] for row in self.grid.written_out(self.layout.start) if row]
         mark, doubtful = decimal_marks(cell for row in body for cell in row)
-        if mark is None and doubtful and ("," in doubtful or self._point_is_in_doubt(body)):
+        if mark is not None:
+            doubtful = None
+        elif doubtful and "," not in doubtful and self.grid.delimiter != ";":
+            doubtful = None  # Only the semicolon hints at a country where points part thousands.
+        if doubtful is None and self.grid.delimiter in ";\t":
+            doubtful = _thousands_among_whole_numbers(body, mark or ".")
+        if doubtful:
             raise ValueError(
                 f"{self.path}: the mark in {doubtful} could separate decimals or thousands. "
                 "Name the decimal mark, with --decimal point or --decimal comma."
             )
         return mark or "."
 
-    def _point_is_in_doubt(self, body: Rows) -> bool:
-        """Where commas separate, a point is a decimal point. Semicolons leave it open.
 
-        So do tabs if a column has both 980 and 1.400, since no program writes decimals in both
-        of these ways.
-        """
-        if self.grid.delimiter != "\t":
-            return self.grid.delimiter == ";"
-        return any(
-            any(map(str.isdecimal, cells)) and any(map(_ROUND_THOUSANDS.fullmatch, cells))
-            for cells in zip(*body, strict=False)
-        )
+def _thousands_among_whole_numbers(body: Rows, mark: str) -> str | None:
+    """A cell such as 1.400 in a column with 980. No program writes decimals in both ways."""
+    round_thousands = re.compile(rf"[1-9]\d{{0,2}}[{mark}]\d\d0")
+    for cells in zip(*body, strict=False):
+        found = next(filter(round_thousands.fullmatch, cells), None)
+        if found and any(map(str.isdecimal, cells)) and decimal_marks(cells)[0] is None:
+            return found
+    return None
 
 
 def suggestion(typed: str, known: list[str]) -> str:

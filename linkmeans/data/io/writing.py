@@ -4,7 +4,7 @@ import csv
 import gzip
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,11 @@ import pandas as pd
 from linkmeans.data.files import atomic, require_extra
 from linkmeans.data.io.cells import key
 from linkmeans.data.io.formats.workbook import WorkbookGrid
-from linkmeans.data.io.formats.workbook_output import check_workbook, write_workbook
 from linkmeans.data.io.formulas import NEEDS_CARE, guard
 from linkmeans.data.io.overwriting import refuse_to_erase_labels, seal
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.typed_columns import as_text, typed_columns, whole_if_possible
+from linkmeans.data.io.workbook_output import check_workbook, write_workbook
 
 # Text under such a name would be a file that its program does not open.
 _OTHER_FORMATS = re.compile(
@@ -76,9 +76,13 @@ def _write_text(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarra
     delimiter = "\t" if ending.startswith(".tsv") else sheet.grid.delimiter.replace(" ", ",")
     opener: Any = gzip.open if ending.endswith(".gz") else open
     encoding = "utf-8" if sheet.grid.encoding in ("ascii", "utf-8") else "utf-8-sig"
-    is_wordy = [not sheet.is_plain(at) for at in sheet.columns]
-    is_wordy += [values.dtype.kind not in "iuf" for values in new]
-    wordy = np.flatnonzero(is_wordy).tolist()
+    added = [values.tolist() for values in new]
+    # Most columns hold nothing to guard, and looking at each cell as it is written is slow.
+    texts: list[Iterable[str]] = [
+        () if sheet.is_plain(at) else sheet.text(at) for at in sheet.columns
+    ]
+    texts += [() if values.dtype.kind in "iuf" else map(str, values) for values in new]
+    risky = [place for place, cells in enumerate(texts) if any(map(NEEDS_CARE.search, cells))]
     other_separators = {";", "\t", "\r"} - {delimiter}
 
     with opener(path, "wt", encoding=encoding, newline="") as file:
@@ -87,7 +91,7 @@ def _write_text(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarra
         # Quotes keep a cell whole in a spreadsheet that splits at several separators at once.
         quoted = csv.writer(file, quoting=csv.QUOTE_ALL, **dialect)
 
-        def write(row: list[Any], places: list[int]) -> None:
+        def write(row: list[Any], places: Iterable[int]) -> None:
             writer = plain
             for place in places:
                 if NEEDS_CARE.search(cell := str(row[place])):
@@ -96,9 +100,13 @@ def _write_text(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarra
                         writer = quoted
             writer.writerow(row)
 
-        write(list(header), list(range(len(header))))
-        for row, *more in zip(sheet.rows(), *(values.tolist() for values in new), strict=True):
-            write(row + more, wordy)
+        write(list(header), range(len(header)))
+        rows = (row + more for row, *more in zip(sheet.rows(), *added, strict=True))
+        if risky:
+            for row in rows:
+                write(row, risky)
+        else:
+            plain.writerows(rows)
 
 
 def _write_parquet(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarray]) -> None:

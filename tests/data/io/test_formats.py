@@ -63,6 +63,7 @@ def test_a_line_of_counts_is_no_row(cases):
         '"a" "b"\n"Red oak" 1.5 20\n"Elm" 2.25 30\n"Ash" 4.5 10\n',
         '"a","b"\n"1",1.5,20\n"2",2.25,30\n"5",4.5,10\n',
         "a\tb\nRed oak\t1.5\t20\nElm\t2.25\t30\nAsh\t4.5\t10\n",
+        "a b\nOak 1.5 20\nElm 2.25 30\nAsh 4.5 10\n",
         "     a  b\n1 1.50 20\n2 2.25 30\n3 4.50 10\n",
     ],
 )
@@ -71,7 +72,10 @@ def test_row_names_as_r_writes_them(read, text):
     assert (inputs.columns, inputs.X.tolist()) == (["a", "b"], VALUES)
 
 
-@pytest.mark.parametrize("text", ["name,x\nOak,1,5\nElm,2,5\n", "name x\nOak 7 1.5\nElm 9 2.5\n"])
+@pytest.mark.parametrize(
+    "text",
+    ["name,x\nOak,1,5\nElm,2,5\n", '"name","x"\n"Oak",1,5\n', "name x\nOak 7 1.5\nElm 9 2.5\n"],
+)
 def test_a_split_cell_is_not_taken_for_a_row_name(read, text):
     with pytest.raises(ValueError, match="row 2 has more cells"):
         read(text)
@@ -108,11 +112,38 @@ def test_a_single_column_is_not_split(read, text, values):
     assert read(text).X.T.tolist() == [values]
 
 
-@pytest.mark.parametrize("text", ["1,5\n2,25\n3\n", "Oak 1,5\nElm 2,25\nAsh 3,0\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,5\n2,25\n3\n",
+        "1,5 €\n2,25 €\n3,0 €\n",
+        "1,5e0\n2,25\n3\n",
+        "Oak 1,5\nElm 2,25\nAsh 3,0\n",
+    ],
+)
 def test_a_column_of_decimal_commas_is_asked_about(read, text):
     with pytest.raises(ValueError, match="--delimiter comma or --decimal comma"):
         read(text)
     assert read(text, decimal=",").X.tolist() == [[1.5], [2.25], [3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "option"),
+    [
+        ("1.5\t1,2,3,4\n2.5\t3,4,5,6\n", "--delimiter"),
+        ("a;b\n1,5;1,200\n2,25;35\n", "1,200 could separate.*--decimal"),
+    ],
+)
+def test_a_doubtful_mark_is_asked_about(read, text, option):
+    with pytest.raises(ValueError, match=option):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "cell", ["a;b;c;d", '"' + "a long line\n" * 300 + '"'], ids=["tags", "prose"]
+)
+def test_marks_in_a_column_of_text(read, cell):
+    assert read("x,note\n" + f"1.5,{cell}\n" * 250).X.shape == (250, 1)
 
 
 def test_two_columns_of_whole_numbers(read):
@@ -167,6 +198,13 @@ def test_arff_with_gaps_and_ids(read):
     for rows in "{0 7, 1 1.5}\n", "7,1.5\n", "7,1.5,z\n":
         with pytest.raises(ValueError, match="ARFF"):
             read(head + rows)
+
+
+def test_arff_with_quotes_and_dates(read):
+    head = "@relation t\n@attribute a real\n@attribute c {x,'y, z'}\n@attribute d date yyyy-MM-dd\n"
+    sheet = read(head + "@data\n1.5,x,2024-01-02\n2.5,'y, z',?\n").sheet
+    assert sheet.text(1).tolist() == ["x", "y, z"]
+    assert sheet.stored(2)[0] == pd.Timestamp("2024-01-02")
 
 
 def test_lists_in_parquet_arrive_whole(tmp_path):

@@ -2,6 +2,7 @@ import csv
 import datetime
 import os
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -170,9 +171,9 @@ def test_an_output_has_the_permissions_of_any_new_file(tmp_path):
 
 def test_on_windows_the_scratch_folder_inherits_its_access_list(tmp_path, monkeypatch):
     """Python gives a folder an access list of its own there if the mode is 0o700."""
-    modes, mkdir = [], os.mkdir
+    modes = []
     monkeypatch.setattr(sys, "platform", "win32")
-    monkeypatch.setattr(os, "mkdir", lambda path, mode: (modes.append(mode), mkdir(path, mode)))
+    monkeypatch.setattr(Path, "mkdir", lambda path, mode: modes.append(mode) or os.mkdir(path))
     with atomic(tmp_path / "out") as scratch:
         scratch.write_text("")
     assert modes == [0o777]

@@ -5,8 +5,7 @@ import io
 import re
 import warnings
 from collections import deque
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -15,8 +14,10 @@ from linkmeans.data.io.cells import is_number
 from linkmeans.data.io.formats.base import HEAD_ROWS, Grid
 from linkmeans.data.io.formats.dialect import find_delimiter
 
+_CHARACTERS_SEEN = 5_000_000
 _COMMENT = re.compile(r"^#([ \t].*|[^\d\n]*)$", re.MULTILINE)
 _BLANKS_AT_THE_ENDS = re.compile(r"^ +| +$", re.MULTILINE)
+_SPARE_TABS = re.compile(r"^\t+|(?<=\t)\t+", re.MULTILINE)
 _BLANKS_TO_SPACES = str.maketrans("\t\xa0", "  ")
 _PANDAS_ROUNDS_FLOATS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 
@@ -109,43 +110,57 @@ def too_many_cells(row_number: int, width: int) -> str:
 
 
 def _top_lines(text: str) -> list[str]:
-    return [line.rstrip("\n") for line in islice(io.StringIO(text[:5_000_000]), HEAD_ROWS)]
+    """Up to ``HEAD_ROWS`` whole lines."""
+    lines = text[:_CHARACTERS_SEEN].split("\n", HEAD_ROWS)
+    is_cut = len(lines) > HEAD_ROWS or len(text) > _CHARACTERS_SEEN
+    return lines[:-1] if is_cut else lines
 
 
 def _line_up(text: str) -> tuple[str, str]:
     """The text and its delimiter, if tabs were typed to line the columns up.
 
-    Two tabs enclose an empty cell, unless that gives the rows different lengths, while all have
+    Two tabs enclose an empty cell, unless that gives the rows different lengths while all have
     the same number of filled cells.
     """
-    lines = [line.rstrip() for line in _top_lines(text) if line.strip() and line[0] != "#"]
-    if len({line.count("\t") for line in _top_lines(text) if line.strip()}) == 1:
-        return text, "\t"
-    if len({len(re.split("\t+", line.strip())) for line in lines}) == 1:
-        has_runs = any("\t\t" in line for line in lines)
-        if has_runs and len({line.count("\t") for line in lines}) > 1:
-            return re.sub(r"(?m)^\t+|(?<=\t)\t+", "", text), "\t"
-    elif len({len(line.split()) for line in lines}) == 1 and any("\t" not in x for x in lines):
+    lines = [line for line in _top_lines(text) if line.strip() and not line.startswith("#")]
+    tabbed = [line for line in lines if "\t" in line]
+    if len(tabbed) < len(lines) and _all_equal(len(line.split()) for line in lines):
         return text, " "
+    if _all_equal(line.count("\t") for line in tabbed):
+        return text, "\t"
+    tabbed = [line.rstrip() for line in tabbed]
+    is_uneven = not _all_equal(line.count("\t") for line in tabbed)
+    if is_uneven and _all_equal(len(re.split("\t+", line.lstrip())) for line in tabbed):
+        return _SPARE_TABS.sub("", text), "\t"
     return text, "\t"
 
 
 def _has_row_names(text: str, delimiter: str) -> bool:
     """Whether this is a table as R writes it, whose header has no cell above the rows' names."""
-    lines = _top_lines(text)
+    lines = [line for line in _top_lines(text) if line]
     try:
         header, *body = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     except (csv.Error, ValueError):
         return False
-    if {len(row) for row in body[:-1] or body if row} != {len(header) + 1}:
+    if text.startswith("\n") or {len(row) for row in body} != {len(header) + 1}:
         return False
-    if not header or not all(header) or all(map(is_number, header)):
+    if not all(header) or all(map(is_number, header)) or not any(map(is_number, body[0][1:])):
         return False
-    if all(line.startswith('"') for line in lines if line):
-        return all(f'"{name}"' in lines[0] for name in header) and len(header) > 1
-    # Without quotes, the extra cell could be half of a name or of a number. No tab splits those.
-    names = [row[0] for row in body if row]
-    is_counted = names == [str(number + 1) for number in range(len(names))]
-    is_named = delimiter == "\t" and not any(map(is_number, names)) and all(names)
-    is_full = all(row[-1] for row in body if row)  # and not merely ended by a delimiter
-    return len(header) > 1 and is_full and (is_named or (is_counted and delimiter.isspace()))
+    # The extra cell could also follow a stray delimiter, or be half of a number or of a name.
+    if not all(row[-1] for row in body):
+        return False
+    if delimiter == "," and not any("." in line for line in lines[1:]):
+        return False
+    if all(line.startswith('"') for line in lines):
+        return True
+    if not delimiter.isspace() or len(header) == 1:
+        return False
+    names = [row[0] for row in body]
+    if names == [str(number + 1) for number in range(len(names))]:
+        return True
+    may_be_split = delimiter == " " and all(row[1].isdecimal() for row in body)  # as "Oak 7" is
+    return all(names) and not any(map(is_number, names)) and not may_be_split
+
+
+def _all_equal(counts: Iterable[int]) -> bool:
+    return len(set(counts)) <= 1

@@ -1,6 +1,7 @@
 """Files in which each column has a type: Parquet, ARFF and numpy's arrays."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,8 @@ import pandas as pd
 
 from linkmeans.data.files import require_extra
 from linkmeans.data.io.formats.base import HEAD_ROWS, Grid
+
+_SINGLE_QUOTED = re.compile(r"""(?<!\w)'([^'"]*)'(?!\w)""")
 
 
 class TypedGrid(Grid):
@@ -65,8 +68,13 @@ def read_arff(text: str) -> TypedGrid:
     """Nominal attributes become categories."""
     from scipy.io import arff
 
+    # Weka's single quotes are lost on scipy, unless the first row of data has some.
+    lines = (
+        line if line.lstrip().startswith("@") else _SINGLE_QUOTED.sub(r'"\1"', line)
+        for line in text.split("\n")
+    )
     try:
-        records, attributes = arff.loadarff(io.StringIO(text))
+        records, attributes = arff.loadarff(io.StringIO("\n".join(lines)))
     except (arff.ArffError, NotImplementedError, ValueError, IndexError, StopIteration) as error:
         raise ValueError(
             f"this ARFF file is not read ({str(error) or 'it ends early'}). It needs full rows of "
