@@ -194,10 +194,7 @@ def _gap_error(sheet: Sheet, column: int, feature: Feature, gaps: np.ndarray) ->
     what = f"the value is missing ({cell})" if cell else "the cell is empty"
     if len(gaps) > 1:
         what += f", like {len(gaps) - 1:,} more of its column"
-    what += (
-        ". Correct it, or set the column aside with --ignore, --id, --labels or --groups. "
-        "--fill-missing puts the column's mean in empty cells."
-    )
+    what += f". {sheet.remedy} --fill-missing puts the column's mean in empty cells."
     if cell and isinstance(feature, Categories):
         what += f" If {cell} is a category, cluster with {option('--known', cell)}."
     return sheet.fault(int(gaps[0]), column, what)

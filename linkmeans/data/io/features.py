@@ -24,7 +24,6 @@ MAX_CATEGORIES = 300  # each takes a column of X; the world's countries fit
 
 _FEW_CATEGORIES = 10  # so many may well be categories, even in a short table
 _CELLS_JUDGED = 1000
-_SET_ASIDE = "Correct it, or set the column aside with --ignore, --id, --labels or --groups."
 _ENTRY = r"([-+.\d][-+.\deE]*|nan)"
 _VECTOR = re.compile(rf"[\[({{]\s*{_ENTRY}([,;\s]+{_ENTRY})+[,\s]*[\])}}]")
 _NOTATION_IN_DOUBT = re.compile(r"%|\d[.,]\d{3}$")  # a per cent, or a mark that could be either
@@ -46,7 +45,9 @@ class Numbers:
         return [self.name]
 
     def read(self, sheet: Sheet, column: int) -> Floats:
-        remedy = f"{_SET_ASIDE} --categorical reads a column as categories."
+        remedy = sheet.remedy
+        if not sheet.has_fixed_columns:
+            remedy += " --categorical reads a column as categories."
         values = read_numbers(sheet, column, remedy, blanks=True)
         if self.sign:
             self._check_sign(sheet, column, values)
@@ -143,7 +144,7 @@ class Dates:
             if not is_missing(cells[code]):
                 shape = "%Y-%m-%d" if self.format == ISO else self.format
                 example = pd.Timestamp("2024-12-31 18:30", tz="UTC").strftime(shape)
-                what = f"{cells[code]!r} is not a date like {example}. {_SET_ASIDE}"
+                what = f"{cells[code]!r} is not a date like {example}. {sheet.remedy}"
                 raise sheet.fault(int(np.argmax(codes == code)), column, what)
         return days[codes, None]
 
@@ -175,7 +176,7 @@ class Vectors:
                 what = "the vector was cut short with '...' when it was saved. Save it in full."
                 raise sheet.fault(row, column, what)
             if vector is None:
-                raise sheet.fault(row, column, f"this is not a list of numbers. {_SET_ASIDE}")
+                raise sheet.fault(row, column, f"this is not a list of numbers. {sheet.remedy}")
             if len(vector) != self.width:
                 what = f"the vector has {len(vector):,} numbers, but should have {self.width:,}."
                 raise sheet.fault(row, column, what)

@@ -55,10 +55,7 @@ class _Verdict(IntEnum):
 
 def drop_summaries(sheet: Sheet, source: Source) -> None:
     """Leave out totals, footnotes and the rows of ``--ignore-row``, and say so."""
-    ignored = _chosen(sheet, source.ignore_row, "--ignore-row")
-    settled = ignored | _chosen(sheet, source.use_row, "--use-row")
-    if ignored.all():
-        raise ValueError(f"--ignore-row leaves no row of {sheet.path}.")
+    ignored, settled = _rows_in_options(sheet, source)
     table = _Table(sheet, ignored)
     verdicts = table.verdicts(settled)
 
@@ -67,14 +64,36 @@ def drop_summaries(sheet: Sheet, source: Source) -> None:
         raise ValueError(_question(sheet, table, in_doubt))
     dropped = ignored.copy()
     dropped[list(verdicts)] = True
-    if ignored.any():
-        sheet.notes.append(f"{_rows_are(sheet, np.flatnonzero(ignored))} left out by --ignore-row.")
     if verdicts:
         rows = _rows_are(sheet, np.array(sorted(verdicts)))
         place = "below" if dropped[min(verdicts) :].all() else "among"
         sheet.notes.append(f"{rows} left out, as totals or notes {place} the data.")
     if dropped.any():
         sheet.keep(~dropped)
+
+
+def point_out_summaries(sheet: Sheet, source: Source) -> None:
+    """Leave out only the rows of ``--ignore-row``. A row that a model labels harms no other."""
+    ignored, settled = _rows_in_options(sheet, source)
+    verdicts = _Table(sheet, ignored).verdicts(settled)
+    if summaries := [row for row, verdict in verdicts.items() if verdict is _Verdict.SUMMARY]:
+        sheet.notes.append(
+            f"{_rows_are(sheet, np.array(summaries))} taken as data, but may be totals or notes. "
+            f"If so, add {options('--ignore-row', sheet.file_rows[summaries])}."
+        )
+    if ignored.any():
+        sheet.keep(~ignored)
+
+
+def _rows_in_options(sheet: Sheet, source: Source) -> tuple[Bools, Bools]:
+    """The rows of ``--ignore-row``, which are noted, and those of it or ``--use-row``."""
+    ignored = _chosen(sheet, source.ignore_row, "--ignore-row")
+    settled = ignored | _chosen(sheet, source.use_row, "--use-row")
+    if ignored.all():
+        raise ValueError(f"--ignore-row leaves no row of {sheet.path}.")
+    if ignored.any():
+        sheet.notes.append(f"{_rows_are(sheet, np.flatnonzero(ignored))} left out by --ignore-row.")
+    return ignored, settled
 
 
 class _Table:

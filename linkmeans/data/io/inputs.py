@@ -105,6 +105,13 @@ class Inputs:
         codes, rows = np.unique(self.partial_labels, return_index=True)
         return dict(zip(self.classes, labels[rows[codes >= 0]].tolist(), strict=True))
 
+    def label_names(self, labels: Ints, k: int) -> list[str]:
+        """For each of k clusters, the class of the ``--labels`` column that it holds, or ""."""
+        names = [""] * k
+        for name, cluster in self.cluster_of_label(labels).items():
+            names[cluster] = name
+        return names
+
     def problem(self, k: int | None = None, metric: Any = None) -> Problem:
         return Problem(
             self.X,

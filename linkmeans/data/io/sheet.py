@@ -31,6 +31,9 @@ class Sheet:
     Without a header, only a ``ragged`` table may have a few rows that are longer than the rest.
     """
 
+    has_fixed_columns = False  # as in rows for a saved model
+    remedy = "Correct it, or set the column aside with --ignore, --id, --labels or --groups."
+
     def __init__(
         self,
         path: Path,

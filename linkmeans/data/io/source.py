@@ -6,6 +6,11 @@ from typing import Any
 
 LINK_FILES = ("constraints", "must_link", "cannot_link")
 COLUMN_LISTS = ("ignore", "columns", "use", "categorical")
+# These describe a file. The other options describe a fit, and rows for a saved model have none.
+READING_OPTIONS = (
+    *("data", "id", "use_row", "ignore_row", "fill_missing", "date_format"),
+    *("sheet", "header_row", "first_row", "hidden", "delimiter", "decimal", "encoding"),
+)
 
 
 @dataclass(frozen=True)

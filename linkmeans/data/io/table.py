@@ -9,14 +9,7 @@ from linkmeans.data.io.source import Source
 
 def read_sheet(source: Source) -> Sheet:
     """The rows of data in ``source.data``, with nothing yet decided about their columns."""
-    grid = read_grid(
-        source.data,
-        source.delimiter,
-        source.sheet,
-        source.encoding,
-        decimal=source.decimal,
-        hidden=source.hidden,
-    )
+    grid = grid_of(source)
     sheet = Sheet(source.data, grid, _layout(grid, source), source.decimal)
     if declared := sheet.layout.declared:
         if declared[0] != len(sheet):
@@ -36,6 +29,18 @@ def read_sheet(source: Source) -> Sheet:
         sheet.notes.append("The header holds numbers. If it is data, pass --header-row 0.")
     drop_summaries(sheet, source)
     return sheet
+
+
+def grid_of(source: Source) -> Grid:
+    """The cells of ``source.data``."""
+    return read_grid(
+        source.data,
+        source.delimiter,
+        source.sheet,
+        source.encoding,
+        decimal=source.decimal,
+        hidden=source.hidden,
+    )
 
 
 def _layout(grid: Grid, source: Source) -> Layout:

@@ -58,6 +58,13 @@ def write_rows(path: Path, sheet: Sheet, added: Mapping[str, Any]) -> list[str]:
     return header[len(sheet.columns) :]
 
 
+def cluster_columns(labels: np.ndarray, label_names: list[str]) -> dict[str, np.ndarray]:
+    """The columns that a clustering adds. ``label_names`` has each cluster's label, or ""."""
+    if not any(label_names):
+        return {"cluster": labels}
+    return {"cluster_label": np.array(label_names, object)[labels], "cluster": labels}
+
+
 def _ending(path: Path) -> str:
     """Such as ``.csv`` or ``.csv.gz``."""
     n_suffixes = 2 if path.suffix.lower() == ".gz" else 1
