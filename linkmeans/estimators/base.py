@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import gen_batches, get_tags
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -14,11 +14,10 @@ from linkmeans.data.arrays import Floats, Ints, group_means
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import Interrupted
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
+from linkmeans.data.prediction import cheapest_clusters
 from linkmeans.data.problem import Problem, check_values
 from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
-
-_BLOCK_CELLS = 2**22  # of the table of costs that predict holds at a time
 
 
 class LinkedEstimator(BaseEstimator):
@@ -77,8 +76,7 @@ class LinkedClusterer(LinkedEstimator):
         )
         if links is not None:
             return self._predict_linked(data, links)
-        blocks = gen_batches(len(data), _BLOCK_CELLS // len(self.result_.centers) + 1)
-        return np.concatenate([self._costs(data[rows]).argmin(axis=1) for rows in blocks])
+        return cheapest_clusters(self._costs, data, len(self.result_.centers))
 
     def problem(self, X: Any) -> Problem:
         """The problem that was solved, with the links, weights and metric of the fit.

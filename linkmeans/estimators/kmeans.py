@@ -10,7 +10,7 @@ from linkmeans.algorithms.methods import methods_of
 from linkmeans.algorithms.runtime.parameters import check_choice
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
-from linkmeans.data.metric import centres_in_metric, in_metric, squared_distances
+from linkmeans.data.prediction import Centres
 from linkmeans.data.problem import Problem, check_weights
 from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
@@ -191,8 +191,7 @@ class ConstrainedKMeans(
         self.history_ = result.history
         self.certificate_ = result.certificate
         self.metric_ = result.metric
-        self._factors = result.factors
-        self._empty = np.bincount(result.labels, minlength=problem.n_clusters) == 0
+        self._centres = Centres.of(result)
         self._n_features_out = problem.n_clusters
         # Only a run with cuts keeps the data, which its models are built from.
         self._cut_rows = problem.X if result.cuts else None
@@ -241,7 +240,7 @@ class ConstrainedKMeans(
         ndarray of shape (n_rows, k)
         """
         X = self._new_rows(X)
-        return np.sqrt(self._squared_distances(X)).astype(X.dtype, copy=False)
+        return np.sqrt(self._centres.squared_distances(X)).astype(X.dtype, copy=False)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the SSE of ``X`` at its nearest centres.
@@ -263,16 +262,7 @@ class ConstrainedKMeans(
         return -float(costs.min(axis=1) @ check_weights(sample_weight, RowNames.of(X, len(costs))))
 
     def _costs(self, X: np.ndarray) -> Floats:
-        """An empty cluster has no real centre, so only cannot-links can drive a row there."""
-        costs = self._squared_distances(X)
-        costs[:, self._empty] = np.inf
-        return costs
-
-    def _squared_distances(self, X: np.ndarray) -> Floats:
-        # Measuring from a centre keeps a large offset out of the metric's products.
-        origin, factors = self.cluster_centers_[self._empty.argmin()], self._factors
-        centres = centres_in_metric(self.cluster_centers_ - origin, factors)
-        return squared_distances(in_metric(X - origin, factors), centres)
+        return self._centres.costs(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

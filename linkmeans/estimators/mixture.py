@@ -159,7 +159,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         self.exact_inference_ = result.model.exact_inference
 
     def _costs(self, X: Floats) -> Floats:
-        return -(self._mixture.gaussians.log_densities(X.T).T + self._mixture.log_weights)
+        return self._mixture.costs(X)
 
     def _predict_linked(self, X: Floats, links: Constraints) -> Ints:
         sample, valid = self._sample(X, links)

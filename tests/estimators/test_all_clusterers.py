@@ -126,7 +126,7 @@ def test_predict_obeys_the_limits(model, monkeypatch):
     labels = model.fit(X).predict(X)
     with pytest.raises(ValueError, match="beyond 1e"):
         model.predict(X * 1e200)
-    monkeypatch.setattr(base, "_BLOCK_CELLS", 20)
+    monkeypatch.setattr("linkmeans.data.prediction._BLOCK_CELLS", 20)
     assert (model.predict(X) == labels).all()
     monkeypatch.setattr(base, "MAX_ROWS_TIMES_CLUSTERS", 149)
     with pytest.raises(ValueError, match="Rows × clusters is 150, above the limit"):

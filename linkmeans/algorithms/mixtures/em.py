@@ -27,6 +27,10 @@ class Mixture:
     log_weights: Floats
     gaussians: Gaussians
 
+    def costs(self, X: Floats) -> Floats:
+        """(n, k) minus the logarithm of each term of (7), for rows without links."""
+        return -(self.gaussians.log_densities(X.T).T + self.log_weights)
+
 
 @dataclass(frozen=True)
 class Posterior:
