@@ -23,5 +23,6 @@ from .estimators.metrics import MMC as MMC
 from .estimators.metrics import RCA as RCA
 from .estimators.mixture import ConstrainedGaussianMixture as ConstrainedGaussianMixture
 from .estimators.mpckmeans import MPCKMeans as MPCKMeans
+from .estimators.saved_model import SavedModel as SavedModel
 
 __version__: str

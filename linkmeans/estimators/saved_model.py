@@ -1,0 +1,190 @@
+"""A clustering that is kept to label later rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from linkmeans.algorithms.methods import methods_of
+from linkmeans.data.arrays import Ints
+from linkmeans.data.io.encoding import Encoding
+from linkmeans.data.io.model_file import read_model_file, write_model_file
+from linkmeans.data.io.new_rows import FrameSheet, read_new_rows, with_date_formats
+from linkmeans.data.io.sheet import Sheet
+from linkmeans.data.io.source import Source
+from linkmeans.data.prediction import Centres, cheapest_clusters
+from linkmeans.data.problem import check_values
+from linkmeans.data.result import Result
+from linkmeans.estimators.saved_clusters import clusters_from_json, clusters_to_json
+
+if TYPE_CHECKING:
+    from linkmeans.algorithms.mixtures.em import Mixture
+    from linkmeans.data.io.inputs import Inputs
+
+SAVED_METHODS = (*methods_of("ConstrainedKMeans"), "mixture")
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """The way from a table's columns to its clusters, without any of its rows.
+
+    Attributes
+    ----------
+    method : str
+        The method that was fitted.
+    columns : list of str
+        The columns that new rows need.
+    label_names : list of str
+        For each cluster, the value of the labels column that it holds, or "".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from linkmeans import SavedModel, read_files, solve
+    >>> with TemporaryDirectory() as folder:
+    ...     table, file = Path(folder, "trees.csv"), Path(folder, "trees.json")
+    ...     _ = table.write_text("height,girth\\n2.5,0.2\\n3.0,0.1\\n21.5,2.9\\n24.0,2.2\\n")
+    ...     trees = read_files(table, standardize=True)
+    ...     SavedModel.of(trees, solve(trees.problem(2), random_state=0)).save(file)
+    ...     model = SavedModel.load(file)
+    >>> model.predict(pd.DataFrame({"girth": [2.5, 0.3], "height": [19, 4]})).tolist()
+    [1, 0]
+    """
+
+    method: str
+    encoding: Encoding
+    has_header: bool  # without one, columns are known by their positions
+    clusters: "Centres | Mixture"
+    label_names: list[str]
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that new rows need."""
+        return self.encoding.columns
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters, k."""
+        return len(self.label_names)
+
+    @classmethod
+    def of(cls, inputs: "Inputs", result: Result) -> "SavedModel":
+        """Make the model of a clustering.
+
+        Parameters
+        ----------
+        inputs : Inputs
+            The table, as `read_files` gave it.
+        result : Result
+            Its clustering, by a k-means method or the mixture.
+
+        Returns
+        -------
+        SavedModel
+        """
+        check_can_be_saved(result.method)
+        if (len(result.labels), result.centers.shape[1]) != inputs.X.shape:
+            raise ValueError("result is not a clustering of these inputs.")
+        clusters = result.model.mixture if result.method == "mixture" else Centres.of(result)
+        names = inputs.label_names(result.labels, len(result.centers))
+        return cls(result.method, inputs.encoding, inputs.sheet.has_header, clusters, names)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model as JSON, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or Path
+            A new file, or an earlier model. No other file is replaced.
+        """
+        content = {
+            "method": self.method,
+            "has_header": self.has_header,
+            "encoding": self.encoding.to_json(),
+            "label_names": self.label_names,
+            "clusters": clusters_to_json(self.clusters),
+        }
+        write_model_file(Path(path), content)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "SavedModel":
+        """Read a model, running nothing from its file.
+
+        Parameters
+        ----------
+        path : str or Path
+            A file of `save`, or of ``linkmeans cluster --save-model``.
+
+        Returns
+        -------
+        SavedModel
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged, is no model, or needs a later release.
+        """
+        return read_model_file(Path(path), cls._from_json)
+
+    @classmethod
+    def _from_json(cls, content: Any) -> "SavedModel":
+        match content:
+            case {"method": str(method), "has_header": bool(has_header), "label_names": [_, *_]}:
+                names = content["label_names"]
+            case _:
+                raise ValueError("it needs a 'method', a flag 'has_header' and 'label_names'")
+        if not all(isinstance(name, str) for name in names):
+            raise ValueError("its 'label_names' must be text")
+        encoding = Encoding.from_json(content.get("encoding"))
+        n_features = len(encoding.fill_values)
+        clusters = clusters_from_json(content.get("clusters"), len(names), n_features)
+        return cls(method, encoding, has_header, clusters, names)
+
+    def predict(self, data: str | Path | pd.DataFrame, **options: Any) -> Ints:
+        """Label each row by itself, as the fitted estimator's ``predict`` does.
+
+        Parameters
+        ----------
+        data : str, Path or DataFrame
+            A table with the model's `columns` in any order, and perhaps others.
+        **options
+            ``fill_missing`` and ``date_format``, and for a file the other reading options of
+            ``linkmeans predict``, as `read_files` takes them.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The clusters, counting from 0.
+        """
+        if isinstance(data, str | Path):
+            source = Source.from_keywords(data=data, **options)
+            return self.label(self.read(source), source)
+        if not isinstance(data, pd.DataFrame):
+            raise ValueError(f"predict takes a file or a data frame, not a {type(data).__name__}.")
+        if for_files := sorted(options.keys() - {"fill_missing", "date_format"}):
+            raise ValueError(f"{for_files[0]} does not apply to a data frame.")
+        source = Source.from_keywords(data="", **options)
+        return self.label(FrameSheet(data, self.has_header), source)
+
+    def read(self, source: Source) -> Sheet:
+        """The first step of `predict`: the rows of a file."""
+        return read_new_rows(source, self.columns, self.has_header)
+
+    def label(self, sheet: Sheet, source: Source) -> Ints:
+        """The second step of `predict`: their clusters."""
+        encoding = with_date_formats(self.encoding, sheet, source.date_format)
+        X = encoding.apply(sheet, source.fill_missing)
+        check_values(X)
+        return cheapest_clusters(self.clusters.costs, X, self.n_clusters)
+
+
+def check_can_be_saved(method: str) -> None:
+    """Refuse a method whose clusters a model file cannot hold."""
+    if method not in SAVED_METHODS:
+        raise ValueError(
+            f"A model of the method {method} cannot be saved. These methods' can: "
+            f"{', '.join(SAVED_METHODS)}."
+        )
