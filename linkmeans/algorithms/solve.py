@@ -83,8 +83,7 @@ def solve(
         raise ValueError(f"solve takes a linkmeans.Problem, not a {type(problem).__name__}.")
     check_choice("method", method, METHODS)
     check_number("time_limit", time_limit, 0, above=True, none=True)
-    _check_values(options)
-    options = _honoured(method, options)
+    options = checked_options(method, options)
     check_ingredients(method, problem)
     if "solver" in options or "solver_options" in options:
         options["backend"] = _backend(
@@ -99,6 +98,12 @@ def solve(
         result = run(problem, monitor, rng, **options)
     warn_of_few_clusters(problem, result)
     return result
+
+
+def checked_options(method: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The method's own ``options``. Refuses a bad value, and what the method cannot honour."""
+    _check_values(options)
+    return _honoured(method, options)
 
 
 def _check_values(options: dict[str, Any]) -> None:

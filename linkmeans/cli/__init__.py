@@ -12,6 +12,7 @@ import click
 # Each is the function of that name in the module of that name, imported when it is asked for.
 COMMANDS = (
     "cluster",
+    "predict",
     "suggest",
     "verify",
     "check",

@@ -4,7 +4,6 @@ import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Any
@@ -12,24 +11,25 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkmeans.algorithms.methods import can_certify
-from linkmeans.cli import INTERRUPTED, hints, methods
+from linkmeans.cli import INTERRUPTED, methods
+from linkmeans.cli.cluster_counts import ClusterCounts
 from linkmeans.cli.options import (
     OUTPUT_FILE,
     input_options,
     json_option,
-    k_option,
     load,
     metric_option,
     seed_option,
     solver_option,
     time_limit_option,
 )
+from linkmeans.cli.outputs import Outputs
 from linkmeans.cli.report import write_page
-from linkmeans.data.files import check_outputs, require_extra
+from linkmeans.data.files import check_outputs
 from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
-    from linkmeans.data.io.inputs import Inputs
+    from linkmeans.data.k_choice import KChoice
     from linkmeans.data.problem import Problem
     from linkmeans.data.result import Result
 
@@ -41,11 +41,20 @@ def _limit(text: str) -> int | None:
 
 
 @click.command()
-@k_option
+@click.option(
+    "-k",
+    "--clusters",
+    "k",
+    type=ClusterCounts(several=True),
+    metavar="K|2-12",
+    help="Number of clusters, or a range to choose from [that of an 'n d k' file, or of the "
+    "different --labels].",
+)
 @input_options()
 @click.option("--out", type=OUTPUT_FILE, help="Write your rows with a cluster column.")
 @click.option("--report", type=OUTPUT_FILE, help="Write an HTML page of plots and costly links.")
 @click.option("--certificate", type=OUTPUT_FILE, help="Write the proof of --method exact.")
+@click.option("--save-model", type=OUTPUT_FILE, help="Write a model for 'linkmeans predict'.")
 @json_option
 @click.option(
     "--method",
@@ -81,10 +90,11 @@ def _limit(text: str) -> int | None:
 )
 def cluster(
     source: Source,
-    k: int | None,
+    k: int | list[int] | None,
     out: Path | None,
     report: Path | None,
     certificate: Path | None,
+    save_model: Path | None,
     as_json: bool,
     method: str,
     seed: int,
@@ -103,18 +113,15 @@ def cluster(
     origin = click.get_current_context().get_parameter_source
     default = click.core.ParameterSource.DEFAULT
     parameters = {name: value for name, value in tuning.items() if origin(name) != default}
-    check_outputs([out, report, certificate], methods.files_in(parameters))
-    if report:
-        require_extra("matplotlib", "plot", "--report")
-    if certificate and method != "exact":
-        raise ValueError("--certificate needs --method exact, the method that gives a proof.")
-    inputs = load(source, out, report, certificate, quiet=not as_json)
+    outputs = Outputs(out, report, certificate, save_model)
+    check_outputs(outputs.paths, [*source.paths, *methods.files_in(parameters)])
+    outputs.check(method)
+    inputs = load(source, quiet=not as_json)
 
     from linkmeans.algorithms.degeneracy import FewClustersWarning
-    from linkmeans.algorithms.solve import solve
-    from linkmeans.data.errors import Interrupted
     from linkmeans.data.io.writing import check_writable
     from linkmeans.reporting import answer
+    from linkmeans.reporting.k_evidence import evidence_fields, print_evidence
     from linkmeans.reporting.terminal import print_json, say, warn
 
     if not as_json:
@@ -123,20 +130,20 @@ def cluster(
         check_writable(out, inputs.sheet)
     parameters = {"random_state": seed} | methods.load_files(parameters, inputs) | settings
     options = methods.options_for(method, parameters, inputs)
-    problem = inputs.problem(k)
+    # The largest of several k is the one that cannot-links are likeliest to allow.
+    problem = inputs.problem(min(max(k), len(inputs.X)) if isinstance(k, list) else k)
     if certificate:
         _require_certifiable(problem, options.get("metric"))
         if hasattr(options.get("metric"), "fit"):
             # verify learns the metric again, so the time limit must not cut the learning short.
             options["metric"] = methods.metric_matrix(tuning["metric"], inputs)
-    try:
-        result = solve(problem, method, verbose=True, **options)
-    except Interrupted as stop:
-        result = stop.result
+    result, choice = _fit(problem, k, method, options)
 
     with _finishing() as presses:
-        problem = problem.replace(metric=result.metric, constraints=result.constraints)
-        remarks = _save(inputs, result, out, certificate, tuning["metric"])
+        problem = problem.replace(
+            n_clusters=len(result.centers), metric=result.metric, constraints=result.constraints
+        )
+        remarks = outputs.save(inputs, result, tuning["metric"])
         costs = None
         if report:
             with warnings.catch_warnings():  # The report refits, and the fit has warned already.
@@ -144,8 +151,11 @@ def cluster(
                 costs = write_page(report, inputs, problem, result)
             remarks.append(f"Wrote {report}.")
         if as_json:
-            print_json(answer.as_fields(inputs, result, costs) | result.figures)
+            fields = answer.as_fields(inputs, result, costs) | result.figures
+            print_json({"k": problem.n_clusters} | evidence_fields(choice) | fields)
         else:
+            if choice is not None:
+                print_evidence(choice)
             answer.print_summary(inputs, problem, result, costs, result.figures)
             if not out:
                 remarks.append("Add --out FILE to save your rows with their clusters.")
@@ -155,6 +165,27 @@ def cluster(
         warn(remark)
     if presses or result.stop_reason == "interrupted":
         raise SystemExit(INTERRUPTED)
+
+
+def _fit(
+    problem: "Problem", k: int | list[int] | None, method: str, options: dict[str, Any]
+) -> tuple["Result", "KChoice | None"]:
+    """The clustering, and the choice if there are several k. Ctrl-C gives the best so far."""
+    from linkmeans.algorithms.solve import solve
+    from linkmeans.data.errors import Interrupted
+    from linkmeans.data.k_choice import ChoiceInterrupted
+
+    try:
+        if not isinstance(k, list):
+            return solve(problem, method, verbose=True, **options), None
+        from linkmeans.algorithms.diagnostics.choosing_k import choose_k
+
+        choice = choose_k(problem, k, method, verbose=True, **options)
+        return choice.result, choice
+    except ChoiceInterrupted as stop:
+        return stop.result, stop.choice
+    except Interrupted as stop:
+        return stop.result, None
 
 
 @contextmanager
@@ -175,34 +206,6 @@ def _finishing() -> Iterator[list[int]]:
         yield presses
     finally:
         signal.signal(signal.SIGINT, usual)
-
-
-def _save(
-    inputs: "Inputs", result: "Result", out: Path | None, proof: Path | None, metric: str | None
-) -> list[str]:
-    """Write the rows and the certificate, and return what to say about that."""
-    from linkmeans.data.io.writing import write_rows
-
-    remarks = []
-    if out:
-        names = write_rows(out, inputs.sheet, _new_columns(inputs, result))
-        remarks.append(f"Wrote {out}, adding {' and '.join(names)}.")
-    if proof and result.certificate is not None:
-        replace(result.certificate, reading=hints.record(inputs, metric)).save(proof)
-        remarks.append(f"Wrote {proof}.")
-    elif proof:
-        remarks.append(f"{proof} was not written: the run ended without a bound.")
-    return remarks
-
-
-def _new_columns(inputs: "Inputs", result: "Result") -> dict[str, Any]:
-    import numpy as np
-
-    names = np.full(len(result.centers), "", object)
-    for label, home in inputs.cluster_of_label(result.labels).items():
-        names[home] = label
-    named = {"cluster_label": names[result.labels]} if inputs.classes else {}
-    return named | {"cluster": result.labels}
 
 
 def _require_certifiable(problem: "Problem", metric: Any) -> None:

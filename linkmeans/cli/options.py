@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from linkmeans.cli.cluster_counts import ClusterCounts
 from linkmeans.data.files import check_outputs
 from linkmeans.data.io.source import Source
 
@@ -26,7 +27,7 @@ k_option = click.option(
     "-k",
     "--clusters",
     "k",
-    type=click.IntRange(min=1),
+    type=ClusterCounts(several=False),
     metavar="K",
     help="Number of clusters [that of an 'n d k' file, or of the different --labels].",
 )

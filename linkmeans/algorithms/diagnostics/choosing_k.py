@@ -25,11 +25,9 @@ from linkmeans.data.arrays import Ints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.errors import InfeasibleConstraintsError, Interrupted, NoClusteringFoundError
 from linkmeans.data.k_choice import ChoiceInterrupted, KChoice, KEvidence
-from linkmeans.data.limits import check_size
+from linkmeans.data.limits import MAX_CANDIDATES, check_size
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, Step
-
-MAX_CANDIDATES = 1000
 
 _COSTLY_METHODS = ("exact", "tuy")  # The search, which has their objective, compares for them.
 _COMPARING_SHARE = 0.5  # of the time limit, where a costly method is still to run

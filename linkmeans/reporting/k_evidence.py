@@ -1,0 +1,34 @@
+"""The evidence on k, for a terminal and as JSON."""
+
+from dataclasses import asdict
+from typing import Any
+
+from linkmeans.data.k_choice import KChoice
+from linkmeans.reporting.terminal import print_table, say
+
+
+def print_evidence(choice: KChoice) -> None:
+    """One line for each k, and the reason for the choice."""
+    has_links = any(entry.agreement is not None for entry in choice.evidence)
+    headers = ["k", "SSE", "Silhouette"]
+    if has_links:
+        headers.append("Held-out links")
+    rows = []
+    for entry in choice.evidence:
+        row = [entry.k, entry.sse, _rounded(entry.silhouette, 3)]
+        if has_links:
+            row.append(_rounded(entry.agreement, 3))
+        rows.append([*row, "chosen" if entry.k == choice.k else entry.note])
+    print_table([*headers, ""], rows)
+    say(f"{choice.reason}\n")
+
+
+def evidence_fields(choice: KChoice | None) -> dict[str, Any]:
+    """The keys that a choice of k adds to the JSON of ``cluster``."""
+    if choice is None:
+        return {"k_evidence": None, "k_reason": None}
+    return {"k_evidence": list(map(asdict, choice.evidence)), "k_reason": choice.reason}
+
+
+def _rounded(value: float | None, decimals: int) -> str | None:
+    return None if value is None else f"{value:.{decimals}f}"
