@@ -178,6 +178,7 @@ def test_another_script_is_never_read_as_western(read_bytes, name, encoding):
 def test_arrays_of_every_shape(read_bytes):
     assert read_bytes(saved(np.save, np.array(VALUES, ">f4"))).X.tolist() == VALUES
     assert read_bytes(saved(np.save, [1.5, 2.5])).X.tolist() == [[1.5], [2.5]]
+    assert read_bytes(saved(np.save, np.eye(2, dtype=bool))).X.tolist() == [[1, 0], [0, 1]]
     records = np.array([(b"Oak", 1.5), (b"Elm", 2.5)], [("name", "S3"), ("a", "f8")])
     assert list(read_bytes(saved(np.save, records), id="name").ids) == ["Oak", "Elm"]
     with pytest.raises(ValueError, match=r"shape \(2, 2, 2\)"):

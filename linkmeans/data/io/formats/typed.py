@@ -59,6 +59,8 @@ def read_npy(content: bytes) -> TypedGrid:
     array = np.load(io.BytesIO(content), allow_pickle=False)
     if array.ndim not in (1, 2):
         raise ValueError(f"its array has the shape {array.shape}. Save it as rows and columns")
+    if array.dtype == bool:
+        array = array.astype(np.int8)  # such as a matrix of links
     # pandas takes only this machine's byte order.
     frame = pd.DataFrame(array.astype(array.dtype.newbyteorder("="), copy=False))
     return TypedGrid(frame, named=array.dtype.names is not None)
