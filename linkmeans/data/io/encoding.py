@@ -16,6 +16,7 @@ from linkmeans.data.io.questions import option
 from linkmeans.data.io.sheet import Sheet, suggestion
 from linkmeans.data.scaling import Scaling, standard_deviations
 
+_DOMINANT, _DOMINANT_OF_TWO = 0.75, 0.9  # shares of the variance that are worth a note
 _TOO_LARGE = 1e140  # sums of its squares come close to the largest float
 
 
@@ -139,14 +140,18 @@ def dominant_column(
     encoding: Encoding, X: Floats, weights: Floats | None
 ) -> tuple[str, float] | None:
     """A column whose unit gives it most of the variance, and its share."""
-    deviations = _deviations(X, encoding.features, weights)
-    n_varying = np.count_nonzero(deviations)
+    # Every run pays for this note, so it takes a shorter way than the exact ``_deviations``.
+    shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
+    offsets = X - X[shares.argmax()]
+    each = np.einsum("i,ij,ij->j", shares, offsets, offsets) - np.square(shares @ offsets)
+    variances = np.add.reduceat(each, [block.start for block in encoding.blocks])
+    n_varying = np.count_nonzero(variances > 0)
     if n_varying < 2:
         return None
-    share = 1 / np.square(deviations / deviations.max()).sum()
-    if share <= (0.9 if n_varying == 2 else 0.75):
+    share = variances.max() / variances.sum()
+    if share <= (_DOMINANT_OF_TWO if n_varying == 2 else _DOMINANT):
         return None
-    return encoding.columns[deviations.argmax()], float(share)
+    return encoding.columns[variances.argmax()], float(share)
 
 
 def _blocks(features: Sequence[Feature]) -> list[slice]:

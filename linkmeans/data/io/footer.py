@@ -224,7 +224,7 @@ class _Table:
 
         is_total, is_average = self._is_called(row, _TOTAL), self._is_called(row, _AVERAGE)
         # Under "Total", a column of prices holds their mean.
-        if is_total and share([np.sum]) > 0 and share([np.sum, np.mean]) == 1:
+        if is_total and share([np.sum]) > 1 / 2 and share([np.sum, np.mean]) == 1:
             return _Verdict.SUMMARY
         if (is_total or is_average) and self._label_recurs(row, block):
             return _Verdict.DATA

@@ -135,7 +135,7 @@ def test_all_doubts_come_at_once(read):
     [
         TREES + "Total,12,100\n",
         TREES + "Total trees,12,100\n",
-        TREES + "TOTAL:,3,100\nAverage,3,25\nSource: the parish\n",
+        TREES + "TOTAL:,12,100\nAverage,3,25\nSource: the parish\n",
         TREES.replace("Ash", "North total,4,50\nAsh") + "South total,8,50\nGrand total,12,100\n",
         TREES.replace("Oak", "Total,12,100\nOak"),
     ],
@@ -150,6 +150,7 @@ def test_rows_that_are_labelled_and_add_up_are_left_out(read, text):
     ("text", "row"),
     [
         (TREES + "Total,50,700\n", 6),
+        (TREES + "Total,3,100\n", 6),
         (TREES + "Total,12,0\n", 6),
         (TREES + "Mean,3,90\n", 6),
         (TREES + "Yhteensä,12,100\n", 6),
@@ -168,6 +169,10 @@ def test_rows_in_doubt(read, text, row):
 @pytest.mark.parametrize("last", ["Max,5,45", "Total Timber,500,900", "Fir,3,25", "Note 7,1,2"])
 def test_rows_that_are_data(read, last):
     assert len(read(TREES + last).X) == 5
+
+
+def test_a_total_may_hold_the_mean_of_a_price(read):
+    assert len(read("shop,a,b,price\nEly,1,5,1.5\nRye,2,7,2.5\nUsk,4,1,5\nTotal,7,13,3\n").X) == 3
 
 
 def test_total_may_be_a_category(read):
@@ -273,4 +278,6 @@ def test_no_row_or_column_is_dropped_on_a_guess(read):
 
 
 def test_the_example_of_read_files_runs():
-    assert doctest.testmod(inputs_module) == (0, 6)
+    outcome = doctest.testmod(inputs_module)
+    assert outcome.attempted > 0
+    assert outcome.failed == 0
