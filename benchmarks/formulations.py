@@ -44,14 +44,21 @@ def iris_sample(n):
 
 def resolve_milliseconds(problem, n_solves=600):
     """The median CPU time of the first and of the last hundred solves of one kept model."""
-    model, rng = models.cut_lp(problem, load_dataset("iris").y), np.random.default_rng(0)
-    session, times = models.Backend().open(model, incremental=True), []
+    model = models.cut_lp(problem, load_dataset("iris").y)
+    session = models.Backend().open(model, incremental=True)
+    rng = np.random.default_rng(0)
+    times = []
     for _ in range(n_solves):
         set_objective(model, rng.random((len(problem.closures), 3)))
         start = time.process_time()
-        session.solve(1.0)
+        session.solve(time_limit=1.0)
         times.append(1000 * (time.process_time() - start))
     return np.median(times[:100]), np.median(times[-100:])
+
+
+def cpu_seconds():
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system
 
 
 def main():
@@ -61,9 +68,9 @@ def main():
         for n in sizes:
             problem = iris_sample(n)
             start = search(problem, Monitor(), np.random.default_rng(0))
-            before = sum(os.times()[:4])
+            before = cpu_seconds()
             result = prove(problem, Monitor(), start)
-            seconds = sum(os.times()[:4]) - before
+            seconds = cpu_seconds() - before
             print(f"{name}, {n} rows: {result.stop_reason} in {seconds:.1f} CPU s", flush=True)
 
 

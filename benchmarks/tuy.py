@@ -27,7 +27,8 @@ def fit(data, counts, seed, **options):
 
 def measure(name, counts, n_starts):
     """One line of the table, as sums over the seeds."""
-    data, line = load_dataset(name, SHARED / "datasets"), Counter()
+    data = load_dataset(name, SHARED / "datasets")
+    line = Counter()
     for seed in range(TIMED_FITS):
         result, seconds = fit(data, counts, seed, method="tuy")
         line.update(seconds=seconds, kmeans=kmeans_seconds(data.X, data.n_classes))
@@ -49,13 +50,13 @@ def main(names, n_starts):
     print("| Data | CPU s | × KMeans | Search | Cuts | Pyomo | Solver | / descent | / COP |")
     ratios, shares = [], []
     for (name, setting), counts in settings.items():
-        row = measure(name, counts, n_starts)
-        ratios.append(row["seconds"] / row["kmeans"])
-        shares.append([row[part] for part in PARTS])
+        line = measure(name, counts, n_starts)
+        ratios.append(line["seconds"] / line["kmeans"])
+        shares.append([line[part] for part in PARTS])
         split = " | ".join(f"{share:.0%}" for share in shares[-1])
         print(
-            f"| {name} {setting} | {row['seconds'] / TIMED_FITS:.2f} | {ratios[-1]:.1f} "
-            f"| {split} | {row['cut'] / row['descent']:.4f} | {row['cut'] / row['cop']:.4f} |",
+            f"| {name} {setting} | {line['seconds'] / TIMED_FITS:.2f} | {ratios[-1]:.1f} "
+            f"| {split} | {line['cut'] / line['descent']:.4f} | {line['cut'] / line['cop']:.4f} |",
             flush=True,
         )
     print(f"Geometric mean: {np.exp(np.log(ratios).mean()):.1f} × KMeans (target 25)")

@@ -19,7 +19,7 @@ def need(solver, options=None):
     return backend
 
 
-def oversleep(_seconds):
+def oversleep(_deadline):
     time.sleep(1000)
 
 

@@ -9,13 +9,15 @@ from linkmeans.data.arrays import distinct_pairs
 from linkmeans.data.closures import Closures
 from linkmeans.data.problem import Problem
 
+# Two closures in one cluster cost at least half of their coefficient, which calls for a factor of
+# 2. The rest keeps rounding errors from ruling out a clustering that is as good as the known one.
+_CEILING_OVER_CUTOFF = 2.5
+
 
 def single_rows(problem: Problem) -> Closures:
-    """The problem with each row as its own closure, for the models that state (1c) as rows."""
+    """The problem with each row as its own closure, for the models that state (1c) themselves."""
     links = problem.constraints
-    unlinked = Problem(
-        problem.X, problem.n_clusters, sample_weight=problem.sample_weight, metric=problem.metric
-    )
+    unlinked = problem.replace(constraints=None)
     return replace(
         unlinked.closures,
         cannot_link=links.cannot_link,
@@ -45,12 +47,8 @@ def in_units(closures: Closures, unit: float | None) -> Closures:
 
 
 def cost_ceiling(cutoff: float, unit: float | None) -> float:
-    """The largest coefficient that an objective needs, given a clustering that costs ``cutoff``.
-
-    Two closures in one cluster cost at least half of their coefficient. The rest of the factor
-    keeps rounding errors from ruling out a clustering that is as good as the known one.
-    """
-    return 2.5 * (cutoff / (unit or 1.0))
+    """The largest coefficient that an objective needs, given a clustering that costs ``cutoff``."""
+    return _CEILING_OVER_CUTOFF * (cutoff / (unit or 1.0))
 
 
 def least_penalty(problem: Problem) -> float:
@@ -59,16 +57,10 @@ def least_penalty(problem: Problem) -> float:
     That is each cannot-link inside a closure, and the cheaper kind where two closures have both.
     Taking the must-links off ``soft_base`` would give the same, but lose it beside a high price.
     """
-    links, costs = problem.constraints, problem.soft_costs
+    links = problem.constraints
+    costs = problem.soft_costs
     pairs, places = distinct_pairs(links.closure_of[links.soft_pairs], links.n_closures)
     if_apart = np.bincount(places, np.where(links.soft_together, costs, 0.0), len(pairs))
     if_together = np.bincount(places, np.where(links.soft_together, 0.0, costs), len(pairs))
     inside = pairs[:, 0] == pairs[:, 1]
     return float(np.where(inside, if_together, np.minimum(if_apart, if_together)).sum())
-
-
-def refuse_soft_links(problem: Problem, user: str) -> None:
-    if problem.has_soft_links:
-        raise ValueError(
-            f"{user} cannot take soft links. Make them hard, or use method 'search' or 'exact'."
-        )

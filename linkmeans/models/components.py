@@ -1,4 +1,4 @@
-"""The variables and rows that all assignment models share. Indices count from 0."""
+"""The variables and constraints that all assignment models share. Indices count from 0."""
 
 import logging
 import math
@@ -11,21 +11,16 @@ import pyomo.environ as pyo
 from pyomo.core.expr import LinearExpression, MonomialTermExpression
 
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.limits import check_size
+from linkmeans.models.refusals import check_model_size
 
-MAX_MODEL_SIZE = 4_000_000  # variables, rows and nonlinear terms
+_ORDERED_MEMBERS = 100  # Symmetry constraints grow with its square, and later ones add little.
 
 # Pyomo logs whatever stops a component from being built as an error, even Ctrl-C.
 logging.getLogger("pyomo.core").addFilter(lambda _: sys.exc_info()[0] is not KeyboardInterrupt)
-_ORDERED_MEMBERS = 100  # Symmetry rows grow with the square of this, and later ones add little.
-
-
-def check_model_size(name: str, size: int) -> None:
-    check_size(f"The size of {name}", size, MAX_MODEL_SIZE, "Use a sample of the rows.")
 
 
 def assignment_size(n_items: int, n_links: int, n_clusters: int) -> int:
-    """The number of variables and rows that ``assignment_model`` makes."""
+    """The number of variables and constraints that ``assignment_model`` makes."""
     return n_items + (n_items + n_links) * n_clusters
 
 
@@ -60,7 +55,7 @@ def assignment_model(
     return model, x
 
 
-def add_symmetry_rows(model: pyo.ConcreteModel, x: Any) -> None:
+def add_symmetry_constraints(model: pyo.ConcreteModel, x: Any) -> None:
     """Keep one of the k! numberings of each partition. Valid only if all clusters are alike."""
     model.symmetry = pyo.Constraint(
         range(min(len(model.members), _ORDERED_MEMBERS)),
@@ -72,19 +67,24 @@ def add_symmetry_rows(model: pyo.ConcreteModel, x: Any) -> None:
 
 def add_soft_links(model: pyo.ConcreteModel, x: Any, ceiling: float = math.inf) -> Any:
     """The penalty of the soft links, none of which is charged more than ``ceiling``."""
-    pairs, costs = model.data.soft_pairs, model.data.soft_costs
+    pairs = model.data.soft_pairs
+    costs = model.data.soft_costs  # negative for a must-link
     if not len(pairs):
         return model.least_penalty
     model.soft_links = pyo.Set(
         dimen=3, initialize=[(s, p, q) for s, (p, q) in enumerate(pairs.tolist())]
     )
     model.broken = pyo.Var(model.soft_links, bounds=(0, 1), doc="1 if the soft link is broken")
+
+    def kept_unless_broken(_: Any, s: int, p: int, q: int, j: int) -> Any:
+        if costs[s] < 0:
+            return x[p, j] - x[q, j] <= model.broken[s, p, q]
+        return x[p, j] + x[q, j] - 1 <= model.broken[s, p, q]
+
     model.soft_link = pyo.Constraint(
         model.soft_links,
         model.clusters,
-        rule=lambda _, s, p, q, j: (
-            (x[p, j] - x[q, j] if costs[s] < 0 else x[p, j] + x[q, j] - 1) <= model.broken[s, p, q]
-        ),
+        rule=kept_unless_broken,
         doc="(1c) or (1d), unless the link is broken",
     )
     prices = np.abs(costs).clip(max=ceiling)
@@ -92,6 +92,7 @@ def add_soft_links(model: pyo.ConcreteModel, x: Any, ceiling: float = math.inf) 
 
 
 def pair_set(pairs: Ints) -> pyo.Set:
+    """The distinct ``pairs`` in their order, to index constraints or variables."""
     return pyo.Set(dimen=2, initialize=list(dict.fromkeys(map(tuple, pairs.tolist()))))
 
 
@@ -103,8 +104,14 @@ def weighted_sum(coefficients: Floats, variables: Iterable[Any]) -> LinearExpres
 
 def as_table(x: Any) -> Sequence[list[Any]]:
     """The assignment variables as lists by member, which is quicker than indexing ``x``."""
-    variables, k = list(x.values()), len(x.model().clusters)
+    variables = list(x.values())
+    k = len(x.model().clusters)
     return [variables[start : start + k] for start in range(0, len(variables), k)]
+
+
+def memberships(model: pyo.ConcreteModel) -> Any:
+    """The assignment variables: ``x`` of rows, ``y`` of closures, or None if it has neither."""
+    return model.x if hasattr(model, "x") else model.component("y")
 
 
 def read_values(x: Any) -> Floats:

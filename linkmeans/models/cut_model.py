@@ -8,34 +8,61 @@ import pyomo.environ as pyo
 from pyomo.core.expr import LinearExpression, MonomialTermExpression
 
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
-from linkmeans.models.coefficients import refuse_soft_links
-from linkmeans.models.components import add_symmetry_rows, assignment_model, weighted_sum
+from linkmeans.models.components import add_symmetry_constraints, assignment_model, weighted_sum
 from linkmeans.models.reduced import closure_region
+from linkmeans.models.refusals import WEIGHTS_AND_METRICS, refuse_unstated
 from linkmeans.models.step_lengths import Vertex
 
-_MAX_BINARIES = 3000
+_STATED = Ingredient.HARD_LINKS | WEIGHTS_AND_METRICS
+_MAX_BINARIES = 3000  # variables; see ``proves_in_binaries``
+_SAME_SSE = 1e-9  # relative; a user's γ may be this SSE, summed in another order
 
 
 def cut_lp(problem: Problem, labels: Any, *, gamma: float | None = None) -> pyo.ConcreteModel:
-    """Model (25) at the clustering ``labels`` of the rows, with no earlier cuts.
+    """Build model (25) at a clustering, with no earlier cuts.
 
-    Every clustering with an SSE below ``gamma``, by default that of ``labels``, scores at least 1
-    in its objective.
+    Every clustering with an SSE below ``gamma`` scores at least 1 in its objective.
+
+    Parameters
+    ----------
+    problem : Problem
+        It must have no soft links.
+    labels : array-like of shape (n_rows,)
+        The clustering at which to cut. It must keep all links.
+    gamma : float, optional
+        The best SSE that is known. It is at most that of ``labels``, which is the default.
+
+    Returns
+    -------
+    pyomo.environ.ConcreteModel
+        An LP in the shares ``y[closure, cluster]``, which maximises ``depth``.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, models
+    >>> model = models.cut_lp(Problem([[0], [1], [5], [6]], 2), [0, 0, 1, 1])
+    >>> models.load_labels(model, [0, 0, 1, 1])
+    >>> models.objective_value(model)
+    0.0
+    >>> models.Backend().open(model).solve().value > 1
+    True
     """
     labels = problem.check_labels(labels)
-    for kind, broken in zip(("must", "cannot"), problem.constraints.broken(labels), strict=True):
-        if len(broken):
-            first, second = broken[0]
-            raise ValueError(
-                f"A cut needs a valid clustering, but the labels break the {kind}-link "
-                f"between rows {first} and {second}."
-            )
+    broken = [constraint for constraint in problem.broken(labels) if constraint.hard]
+    if broken:
+        rows = " and ".join(map(str, broken[0].rows))
+        raise ValueError(
+            f"A cut needs a valid clustering, but the labels break the {broken[0].kind}-link "
+            f"between rows {rows}."
+        )
     sse = problem.sse(labels)
-    if gamma is not None and not gamma <= sse * (1 + 1e-9):
+    if gamma is None:
+        gamma = np.inf  # Any γ from the SSE up gives the same cut.
+    elif not gamma <= sse * (1 + _SAME_SSE):
         raise ValueError(f"gamma must not exceed the SSE of the labels, {sse:g}; got {gamma}.")
-    cut = problem.closures.contract(labels), np.inf if gamma is None else gamma
-    return cut_lp_of_run(problem, [cut], 0)
+    return cut_lp_of_run(problem, [(problem.closures.contract(labels), gamma)], 0)
 
 
 def cut_lp_of_run(
@@ -46,16 +73,40 @@ def cut_lp_of_run(
     proof: bool = False,
     symmetry: bool = False,
 ) -> pyo.ConcreteModel:
-    """Model (25) as it stood at cut ``index`` of a run's ``Result.cuts``.
+    """Build model (25) as it stood at one cut of a run of Tuy's method.
 
-    ``proof`` says that the run was in proof mode; see ``proves_in_binaries``. Such a run also had
-    symmetry rows, which ``symmetry`` adds. Without them the optimum may be higher than the run's.
+    Parameters
+    ----------
+    problem : Problem
+        The problem of the run.
+    cuts : sequence of (ndarray, float)
+        The run's ``Result.cuts``: the closures' labels and γ at each cut.
+    index : int
+        The cut, counted from 0, or from the end if negative.
+    proof : bool, default=False
+        Whether the run was in proof mode, which makes the variables of a small problem binary.
+    symmetry : bool, default=False
+        Add the symmetry constraints that such a run had. Without them the optimum may be higher.
+
+    Returns
+    -------
+    pyomo.environ.ConcreteModel
+        As from `cut_lp`, with the earlier cuts in ``cuts``.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, models, solve
+    >>> problem = Problem([[0], [1], [5], [6], [9], [12]], 3)
+    >>> result = solve(problem, "tuy", max_cuts=3, random_state=0)
+    >>> len(models.cut_lp_of_run(problem, result.cuts, 2).cuts)
+    2
     """
     if not -len(cuts) <= index < len(cuts):
         raise IndexError(f"There is no cut {index}: the run made {len(cuts)}, numbered from 0.")
+    if index < 0:
+        index += len(cuts)
     *earlier, newest = (
-        Vertex(problem.closures, labels).cut(gamma)
-        for labels, gamma in cuts[: index % len(cuts) + 1]
+        Vertex(problem.closures, labels).cut(gamma) for labels, gamma in cuts[: index + 1]
     )
     binary = proof and proves_in_binaries(problem)
     model = full_cut_lp(problem, binary=binary, symmetry=symmetry)
@@ -66,7 +117,7 @@ def cut_lp_of_run(
 
 
 def proves_in_binaries(problem: Problem) -> bool:
-    """Whether proof mode solves every (25) with binary variables and any valid symmetry rows.
+    """Whether proof mode solves every (25) with binary variables, and with symmetry broken.
 
     On large problems that would be slow, and rounding the LP finds uncut points for long enough.
     """
@@ -75,10 +126,10 @@ def proves_in_binaries(problem: Problem) -> bool:
 
 def full_cut_lp(problem: Problem, *, binary: bool, symmetry: bool) -> pyo.ConcreteModel:
     """(25) on the region of (26), ready for ``set_objective`` and ``add_cut``."""
-    refuse_soft_links(problem, "The cut LP")
+    refuse_unstated(problem, _STATED, "The cut LP", "Use the exact MILP.")
     model = closure_region(problem, "cut_lp", binary=binary)
     if symmetry and problem.shared_metric:
-        add_symmetry_rows(model, model.y)
+        add_symmetry_constraints(model, model.y)
     return _with_objective(model)
 
 
@@ -89,12 +140,13 @@ def partial_cut_lp(n_closures: int, n_clusters: int, cannot_link: Ints) -> pyo.C
 
 
 def set_objective(model: pyo.ConcreteModel, cut: Floats) -> None:
+    """Have (25) maximise the score of the (m, k) ``cut``."""
     for parameter, value in zip(model.inverse_step.values(), cut.ravel().tolist(), strict=True):
         parameter.set_value(value)
 
 
 def add_cut(model: pyo.ConcreteModel, cut: Floats, least: float = 1.0) -> Any:
-    """Add the row (24), and return it. A part of the closures may need to score less than 1."""
+    """Add the cut (24), and return it. A part of the closures may need to score less than 1."""
     return model.cuts.add(weighted_sum(cut, model.y.values()) >= least)
 
 

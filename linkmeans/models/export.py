@@ -12,7 +12,24 @@ FORMATS = (".lp", ".mps", ".nl", ".txt")
 
 
 def model_outline(model: pyo.ConcreteModel) -> list[tuple[str, str, int, str]]:
-    """The name, kind, number of entries and meaning of each part that has a meaning."""
+    """List the parts of a model with their meanings.
+
+    Parameters
+    ----------
+    model : pyomo.environ.ConcreteModel
+        A model from `linkmeans.models`, changed or not.
+
+    Returns
+    -------
+    list of (str, str, int, str)
+        The name, kind, number of entries and meaning of each part but the sets.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, models
+    >>> models.model_outline(models.relaxation(Problem([[0], [1], [5]], 2)))[0]
+    ('x', 'Var', 6, '(3) the share in the cluster')
+    """
     kinds = pyo.Var, pyo.Param, pyo.Expression, pyo.Objective, pyo.Constraint
     return [
         (part.name, kind.__name__, len(part), part.doc)
@@ -22,16 +39,52 @@ def model_outline(model: pyo.ConcreteModel) -> list[tuple[str, str, int, str]]:
 
 
 def model_text(model: pyo.ConcreteModel) -> str:
-    """Every set, variable and row, as Pyomo prints them."""
+    """Spell out every set, variable and constraint of a model, as Pyomo prints them.
+
+    Parameters
+    ----------
+    model : pyomo.environ.ConcreteModel
+        A model from `linkmeans.models`, changed or not.
+
+    Returns
+    -------
+    str
+        Many lines of text.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, models
+    >>> model = models.relaxation(Problem([[0], [1], [5]], 2, cannot_link=[(1, 2)]))
+    >>> "x[1,0] + x[2,0]" in models.model_text(model)
+    True
+    """
     text = io.StringIO()
     model.pprint(text)
     return text.getvalue()
 
 
 def write_model(model: pyo.ConcreteModel, path: str | Path) -> None:
-    """Write ``model`` in the format of the suffix: .lp or .mps if it is linear, .nl or .txt.
+    """Write a model to a file, whole or not at all.
 
     An MPS file minimises, so an objective that is to be maximised has its sign turned there.
+
+    Parameters
+    ----------
+    model : pyomo.environ.ConcreteModel
+        A model from `linkmeans.models`, changed or not.
+    path : str or Path
+        Its suffix gives the format: .lp or .mps if the model is linear, .nl or .txt.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> from linkmeans import Problem, models
+    >>> model = models.exact_milp(Problem([[0], [1], [5]], 2))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     models.write_model(model, Path(folder, "three.lp"))
+    ...     "assignment(0)" in Path(folder, "three.lp").read_text()
+    True
     """
     suffix = Path(path).suffix.lower()
     if suffix not in FORMATS:

@@ -1,33 +1,56 @@
 """A first valid clustering as a graph colouring: (1b), (1d) and (1e), with nothing to minimise."""
 
-import math
-import time
 from functools import partial
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pyomo.environ as pyo
 
 from linkmeans.data.arrays import Ints
+from linkmeans.data.deadline import Deadline
+from linkmeans.data.graphs import greedy_clique
+from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
 from linkmeans.models.components import (
     assignment_model,
     assignment_size,
-    check_model_size,
     read_values,
 )
+from linkmeans.models.refusals import WEIGHTS_AND_METRICS, check_model_size, refuse_unstated
 from linkmeans.models.solver import Backend, SolverError
+
+# Soft links, weights and metrics rule out no clustering, so nothing of them is lost here.
+_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS
 
 
 def colouring_model(problem: Problem, *, symmetry: bool = False) -> pyo.ConcreteModel:
-    """The model on all closures of ``problem``. It is feasible if the hard links can be kept.
+    """Build the model that is feasible exactly if the hard links can be kept.
 
-    ``symmetry`` gives the first colours to a clique, which further rows may not allow.
+    Parameters
+    ----------
+    problem : Problem
+        The rows, the number of clusters and the links.
+    symmetry : bool, default=False
+        Give the first clusters to a clique of cannot-links. That is safe only while no added
+        constraint tells the clusters apart.
+
+    Returns
+    -------
+    pyomo.environ.ConcreteModel
+        With the binary memberships ``y[closure, cluster]``, and a constant objective.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, models
+    >>> odd_cycle = Problem([[0], [1], [2]], 2, cannot_link=[(0, 1), (1, 2), (0, 2)])
+    >>> models.Backend().open(models.colouring_model(odd_cycle)).solve().status
+    'infeasible'
     """
+    refuse_unstated(problem, _STATED, "The colouring model")
     closures = problem.closures
     model = _graph_model(len(closures), closures.cannot_link, problem.n_clusters, symmetry)
-    model.problem, model.data = problem, closures
+    model.problem = problem
+    model.data = closures
     return model
 
 
@@ -35,7 +58,8 @@ def _graph_model(n_nodes: int, edges: Ints, n_colours: int, symmetry: bool) -> p
     model, y = assignment_model("colouring_model", "y", n_nodes, n_colours, edges, binary=True)
     model.nothing = pyo.Objective(expr=pyo.quicksum(y[0, :]), doc="constant, by (1b)")
     if symmetry:
-        clique = _greedy_clique(nx.Graph(edges.tolist()))[:n_colours] or [0]
+        degrees = np.bincount(edges.ravel(), minlength=n_nodes)
+        clique = greedy_clique(edges, degrees)[:n_colours] or [0]  # One node is a clique too.
         model.leaders = pyo.Set(initialize=clique, doc="mutually cannot-linked closures")
         model.clique = pyo.Constraint(
             range(len(clique)),
@@ -46,27 +70,25 @@ def _graph_model(n_nodes: int, edges: Ints, n_colours: int, symmetry: bool) -> p
 
 
 def colour_exactly(
-    edges: Any, n_colours: int, backend: Backend | None = None, time_limit: float = math.inf
+    edges: Any, n_colours: int, backend: Backend, deadline: Deadline
 ) -> dict[int, int] | None:
     """A colour for each node of ``edges``, or None if that is proved impossible.
 
-    Raises ``TimeoutError`` if ``time_limit`` seconds decide neither.
+    Raises ``TimeoutError`` if neither is decided by the ``deadline``.
     """
     nodes, renumbered = np.unique(np.array(list(edges), dtype=np.int64), return_inverse=True)
     pairs = renumbered.reshape(-1, 2)
     if not len(pairs):
         return {}
-    backend = backend or Backend()
     size = assignment_size(len(nodes), len(pairs), n_colours)
     check_model_size("colouring_model", size)
-    colours = backend.run(partial(_colour, pairs, n_colours, backend), size, time_limit)
+    colours = backend.run(partial(_colour, pairs, n_colours, backend), size, deadline)
     return None if colours is None else dict(zip(nodes.tolist(), colours.tolist(), strict=True))
 
 
-def _colour(pairs: Ints, n_colours: int, backend: Backend, time_limit: float) -> Ints | None:
-    deadline = time.perf_counter() + time_limit
+def _colour(pairs: Ints, n_colours: int, backend: Backend, deadline: Deadline) -> Ints | None:
     model = _graph_model(int(pairs.max()) + 1, pairs, n_colours, symmetry=True)
-    solution = backend.open(model, integer=True).solve(deadline - time.perf_counter())
+    solution = backend.open(model, integer=True).solve(deadline.remaining)
     if solution.status == "infeasible":
         return None
     if solution.value is not None:
@@ -76,11 +98,3 @@ def _colour(pairs: Ints, n_colours: int, backend: Backend, time_limit: float) ->
     if solution.status == "optimal":
         raise SolverError(f"The solver {backend.name!r} returned a colouring that is not valid.")
     raise TimeoutError("The colouring model was not solved in time.")
-
-
-def _greedy_clique(graph: nx.Graph) -> list[int]:
-    clique, candidates = [], set(graph)
-    while candidates:
-        clique.append(max(candidates, key=graph.degree))
-        candidates &= set(graph[clique[-1]]) - {clique[-1]}
-    return clique

@@ -3,17 +3,21 @@
 import math
 from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
 
+from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
 from linkmeans.models.coefficients import cost_ceiling, in_units, single_rows
 from linkmeans.models.components import (
     add_soft_links,
-    add_symmetry_rows,
+    add_symmetry_constraints,
     assignment_model,
-    check_model_size,
     pair_set,
 )
+from linkmeans.models.refusals import WEIGHTS_AND_METRICS, check_model_size, refuse_unstated
+
+_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS
 
 
 def integer_program(
@@ -23,43 +27,71 @@ def integer_program(
     cutoff: float = math.inf,
     unit: float | None = None,
 ) -> pyo.ConcreteModel:
-    """Model (1), in binary memberships ``x`` and free centres ``c``. It needs SCIP or the like.
+    """Build model (1), in binary memberships ``x`` and free centres ``c``.
 
-    Points a_i and centres c_j are measured from ``problem.origin``, and multiplied by a factor
-    L_j of M_j = L_j·L_jᵀ, which turns ‖·‖²_Mj into a plain sum of squares. The options are
-    those of ``exact_milp``, though ``cutoff`` caps only the prices of soft links.
+    It is nonconvex, and needs SCIP or the like. Points a_i and centres c_j are measured from
+    ``problem.origin``, a median of the rows. They are multiplied by a factor L_j of
+    M_j = L_j·L_jᵀ, which turns ‖·‖²_Mj into a plain sum of squares.
+
+    Parameters
+    ----------
+    problem : Problem
+        The rows, the number of clusters and the links.
+    symmetry : bool, default=False
+        Under a shared metric, allow only one numbering of each partition. That is safe only
+        while no added constraint tells the clusters apart.
+    cutoff : float, default=inf
+        The objective of a known clustering. Prices of soft links far above it are capped.
+    unit : float, optional
+        Count the objective in multiples of this, as solvers need values not far from 1.
+
+    Returns
+    -------
+    pyomo.environ.ConcreteModel
+        With the variables ``x[row, cluster]`` and ``c[cluster, column]``.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, models
+    >>> model = models.integer_program(Problem([[0], [1], [5], [6]], 2, must_link=[(0, 1)]))
+    >>> print(model.must_link[0, 1, 0].expr)
+    x[0,0]  ==  x[1,0]
     """
+    refuse_unstated(problem, _STATED, "Model (1)")
     model = row_region(problem, "integer_program", binary=True, unit=unit)
-    points, weights = model.data.means, model.data.weights.tolist()
+    weights = model.data.weights.tolist()
+    points = np.broadcast_to(model.data.means, (problem.n_clusters, *problem.X.shape))  # by cluster
     lows, highs = points.min(axis=1).tolist(), points.max(axis=1).tolist()
     model.features = pyo.RangeSet(0, problem.n_features - 1)
     model.c = pyo.Var(
         model.clusters,
         model.features,
-        bounds=lambda _, j, t: (lows[j % len(points)][t], highs[j % len(points)][t]),
+        bounds=lambda _, j, t: (lows[j][t], highs[j][t]),
         doc="(1a) the centres, which lie in the data's bounding box",
     )
 
     def distance(i: int, j: int) -> Any:
-        point = points[j % len(points), i].tolist()
+        point = points[j, i].tolist()
         return pyo.quicksum((a - model.c[j, t]) ** 2 for t, a in enumerate(point))
 
     sse = pyo.quicksum(weights[i] * x * distance(i, j) for (i, j), x in model.x.items())
     penalty = add_soft_links(model, model.x, cost_ceiling(cutoff, unit))
     model.sse = pyo.Objective(expr=sse + penalty, doc="(1a) the sum of squared errors")
     if symmetry and problem.shared_metric:
-        add_symmetry_rows(model, model.x)
+        add_symmetry_constraints(model, model.x)
     return model
 
 
 def row_region(
     problem: Problem, name: str, *, binary: bool, unit: float | None = None
 ) -> pyo.ConcreteModel:
-    """The rows (1b) to (1d), which (1) and (3) share."""
-    k, links = problem.n_clusters, problem.constraints
+    """The constraints (1b) to (1d), which (1) and (3) share."""
+    k = problem.n_clusters
+    links = problem.constraints
     check_model_size(name, problem.X.size * k)
     model, x = assignment_model(name, "x", problem.n_rows, k, links.cannot_link, binary=binary)
-    model.problem, model.data = problem, in_units(single_rows(problem), unit)
+    model.problem = problem
+    model.data = in_units(single_rows(problem), unit)
     model.least_penalty = 0.0  # Each soft link has a variable of its own.
     model.must_linked = pair_set(links.must_link[links.must_link[:, 0] != links.must_link[:, 1]])
     model.must_link = pyo.Constraint(

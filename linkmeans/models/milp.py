@@ -1,10 +1,10 @@
 """An exact mixed-integer linear form of (1), for any metrics and without a big M.
 
 Z_lqj stands for y_lj·y_qj·s_lq / n_j, where s_lq is the larger of the weights r_l and r_q. That
-keeps every variable and every coefficient of a row between 0 and 1, whatever the weights.
+keeps every variable and every constraint's coefficients between 0 and 1, whatever the weights.
 
 A cluster's SSE is the scatter w_lj inside its closures, plus the sum over its pairs l < q of
-min(r_l, r_q)·‖m_l − m_q‖²_Mj·Z_lqj. Once y is whole, the three kinds of row on Z force its value.
+min(r_l, r_q)·‖m_l − m_q‖²_Mj·Z_lqj. Once y is whole, the three constraints on Z force its value.
 """
 
 import math
@@ -12,17 +12,20 @@ from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
-from scipy.spatial.distance import cdist
 
 from linkmeans.data.arrays import Bools, Floats
 from linkmeans.data.closures import Closures
+from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.limits import check_size
+from linkmeans.data.metric import squared_distances
 from linkmeans.data.problem import Problem
 from linkmeans.models.coefficients import cost_ceiling
-from linkmeans.models.components import add_soft_links, add_symmetry_rows, weighted_sum
+from linkmeans.models.components import add_soft_links, add_symmetry_constraints, weighted_sum
 from linkmeans.models.reduced import closure_region
+from linkmeans.models.refusals import WEIGHTS_AND_METRICS, refuse_unstated
 
-MAX_MILP_SIZE = 1_000_000  # variables and rows
+_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS
+MAX_MILP_SIZE = 1_000_000  # variables and constraints
 
 
 def exact_milp(
@@ -32,28 +35,67 @@ def exact_milp(
     cutoff: float = math.inf,
     unit: float | None = None,
 ) -> pyo.ConcreteModel:
-    """The MILP, in binary memberships ``y`` of the closures, soft links included.
+    """Build an exact mixed-integer linear form of (1), for any metrics and soft links.
 
-    ``symmetry`` adds symmetry rows if the metric is shared. What alone would cost far more than
-    ``cutoff``, the objective of a known clustering, is left out or capped. Both keep the optimum
-    of this model, but not of one with further rows. The objective is in multiples of ``unit``.
+    Parameters
+    ----------
+    problem : Problem
+        The rows, the number of clusters and the links.
+    symmetry : bool, default=False
+        Under a shared metric, allow only one numbering of each partition. That is safe only
+        while no added constraint tells the clusters apart.
+    cutoff : float, default=inf
+        The objective of a known clustering. What alone would cost far more is left out or
+        capped. That keeps the optimum, unless constraints are added.
+    unit : float, optional
+        Count the objective in multiples of this, as solvers need values not far from 1.
+
+    Returns
+    -------
+    pyomo.environ.ConcreteModel
+        With the binary memberships ``y[closure, cluster]``, and ``Z[closure, closure, cluster]``.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, models
+    >>> model = models.exact_milp(Problem([[0], [1], [5], [6]], 2, cannot_link=[(2, 3)]))
+    >>> round(models.Backend().open(model).solve().value, 6)
+    14.0
     """
+    refuse_unstated(problem, _STATED, "The exact MILP")
     check_milp_size(problem)
     model = closure_region(problem, "exact_milp", binary=True, unit=unit)
-    data, y, k = model.data, model.y, problem.n_clusters
-    ceiling, r = cost_ceiling(cutoff, unit), data.weights
-    costs = np.broadcast_to(pair_costs(data), (k, len(r), len(r)))
-    possible = may_pair(data) & (costs <= ceiling)
+    m, k = len(model.data), problem.n_clusters
+    ceiling = cost_ceiling(cutoff, unit)
+    costs = np.broadcast_to(pair_costs(model.data), (k, m, m))
+    possible = may_pair(model.data) & (costs <= ceiling)
     clusters, firsts, seconds = np.nonzero(np.triu(possible))
 
-    model.pairings = pyo.Set(
-        dimen=3, initialize=list(map(tuple, np.column_stack([firsts, seconds, clusters]).tolist()))
-    )
-    model.Z = Z = pyo.Var(
+    pairings = zip(firsts.tolist(), seconds.tolist(), clusters.tolist(), strict=True)
+    model.pairings = pyo.Set(dimen=3, initialize=list(pairings))
+    model.Z = pyo.Var(
         model.pairings,
         domain=pyo.NonNegativeReals,
         doc="max(r_l, r_q)/n_j if l and q are both in j, else 0",
     )
+    _tie_to_memberships(model, possible)
+    if symmetry and problem.shared_metric:
+        add_symmetry_constraints(model, model.y)
+
+    scatter = np.broadcast_to(model.data.scatter.T, (m, k)).clip(max=ceiling)
+    inside = weighted_sum(scatter, model.y.values())
+    between = weighted_sum(costs[clusters, firsts, seconds], model.Z.values())
+    penalty = add_soft_links(model, model.y, ceiling)
+    model.sse = pyo.Objective(
+        expr=inside + between + penalty,
+        doc="(1a) the sum of squared errors, plus the penalty of any soft links",
+    )
+    return model
+
+
+def _tie_to_memberships(model: pyo.ConcreteModel, possible: Bools) -> None:
+    """Add the constraints by which y decides Z. ``possible`` (k, m, m) marks the entries of Z."""
+    r, y, Z = model.data.weights, model.y, model.Z
     model.weighted = pyo.Set(initialize=np.flatnonzero(r).tolist(), doc="closures with weight")
 
     def row_sum(_: Any, p: int, j: int) -> Any:
@@ -69,22 +111,12 @@ def exact_milp(
         rule=lambda _, j: pyo.quicksum(Z[p, p, j] for p in model.weighted) <= 1,
         doc="the members' shares of the cluster add up to at most 1",
     )
-    add_dominance_rows(model)
-    if symmetry and problem.shared_metric:
-        add_symmetry_rows(model, y)
-
-    scatter = np.broadcast_to(data.scatter.T, (len(r), k)).clip(max=ceiling)
-    model.sse = pyo.Objective(
-        expr=weighted_sum(scatter, y.values())
-        + weighted_sum(costs[clusters, firsts, seconds], Z.values())
-        + add_soft_links(model, y, ceiling),
-        doc="(1a) the sum of squared errors, plus the penalty of any soft links",
-    )
-    return model
+    add_dominance_constraints(model)
 
 
 def check_milp_size(problem: Problem) -> int:
-    """About how many variables and rows the MILP has. Past the limit, that is refused."""
+    """About how many variables and constraints the MILP has. Too many are refused."""
+    # Each pair of closures has, in each cluster, a variable and two dominance constraints.
     size = 3 * problem.constraints.n_closures**2 * problem.n_clusters // 2
     remedy = (
         "Proofs with soft links or a metric per cluster are for up to about 100 must-link "
@@ -94,18 +126,20 @@ def check_milp_size(problem: Problem) -> int:
     return size
 
 
-def add_dominance_rows(model: pyo.ConcreteModel) -> None:
+def add_dominance_constraints(model: pyo.ConcreteModel) -> None:
     """Z_lq / s_lq ≤ Z_ll / r_l, in each cluster if Z has an index for that."""
     r = model.data.weights.tolist()
     model.dominance = pyo.ConstraintList(starting_index=0, doc="no entry exceeds its diagonal")
     for (p, q, *cluster), entry in model.Z.items():
-        for end in (p, q) if p != q else ():
+        if p == q:
+            continue
+        for end in (p, q):
             model.dominance.add(r[end] / max(r[p], r[q]) * entry <= model.Z[(end, end, *cluster)])
 
 
 def pair_costs(closures: Closures) -> Floats:
     """(g, m, m): min(r_l, r_q)·‖m_l − m_q‖² in each metric."""
-    distances = np.array([cdist(means, means, "sqeuclidean") for means in closures.means])
+    distances = np.array([squared_distances(means[None], means) for means in closures.means])
     lighter = np.minimum.outer(closures.weights, closures.weights)
     return np.where(lighter > 0, distances, 0.0) * lighter
 
@@ -113,5 +147,6 @@ def pair_costs(closures: Closures) -> Floats:
 def may_pair(closures: Closures) -> Bools:
     """(m, m): where Z can be positive. Weightless closures add nothing, and have no entries."""
     possible = np.outer(closures.weights > 0, closures.weights > 0)
-    possible[closures.cannot_link, closures.cannot_link[:, ::-1]] = False
+    p, q = closures.cannot_link.T
+    possible[p, q] = possible[q, p] = False
     return possible

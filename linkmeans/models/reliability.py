@@ -23,7 +23,7 @@ _NO_PRESOLVING: dict[str, dict[str, str | int]] = {
 
 
 def weight_ratio(problem: Problem) -> float:
-    """The inverse of the smallest coefficient in a row of the exact MILP or the triangle LP."""
+    """The inverse of the smallest coefficient in a constraint of the MILP or the triangle LP."""
     weights = problem.closures.weights
     return float(weights.max() / weights[weights > 0].min())
 
@@ -54,10 +54,12 @@ def rounding_drift(problem: Problem) -> float:
     A row is measured from its closure's first row, and that from the origin. Each step is wrong by
     a share of its length, and no √SSE moves by more than the weighted norm of these errors.
     """
-    X, links = problem.X, problem.constraints
+    X = problem.X
+    links = problem.constraints
     firsts = X[links.first_rows[links.closure_of]]
     lengths = np.abs(X - firsts) + np.abs(firsts - problem.origin)
     lengths *= np.sqrt(problem.sample_weight)[:, None]
     images = [lengths] if problem.factors is None else (lengths @ abs(L) for L in problem.factors)
+    # A value passes through a closure's mean, a metric's factor, and four single operations.
     n_roundings = int(np.bincount(links.closure_of).max()) + problem.n_features + 4
     return n_roundings * math.ulp(1.0) * math.hypot(*(np.linalg.norm(image) for image in images))

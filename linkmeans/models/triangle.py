@@ -1,7 +1,7 @@
 """The LP bound of De Rosa and Khajavirad (SIAM J. Optim., 2022), on weighted closures.
 
 Z_lq stands for s_lq/n_j if closures l and q share cluster j, and for 0 if they are apart. As in the
-exact MILP, s_lq is the larger of their weights, and each row's largest coefficient is 1.
+exact MILP, s_lq is the larger of their weights, and each constraint's largest coefficient is 1.
 """
 
 import math
@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
+from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
-from linkmeans.models.coefficients import cost_ceiling, in_units, refuse_soft_links
-from linkmeans.models.components import check_model_size, pair_set, weighted_sum
-from linkmeans.models.milp import add_dominance_rows, may_pair, pair_costs
+from linkmeans.models.coefficients import cost_ceiling, in_units
+from linkmeans.models.components import pair_set, weighted_sum
+from linkmeans.models.milp import add_dominance_constraints, may_pair, pair_costs
+from linkmeans.models.refusals import check_model_size, refuse_unstated
 
-_VIOLATION = 1e-7  # the solvers' own tolerance on a row
+_STATED = Ingredient.HARD_LINKS | Ingredient.WEIGHTS | Ingredient.SHARED_METRIC
+_VIOLATION = 1e-7  # the solvers' own tolerance on a constraint
 
 
 def triangle_lp(
@@ -26,20 +29,44 @@ def triangle_lp(
     cutoff: float = math.inf,
     unit: float | None = None,
 ) -> pyo.ConcreteModel:
-    """An LP whose optimum is a lower bound on the SSE, under a shared metric.
+    """Build De Rosa and Khajavirad's LP, whose optimum is a lower bound on the SSE.
 
-    Unless ``complete``, its m³/2 triangle rows are left for ``add_triangle`` to add as needed.
-    ``cutoff`` and ``unit`` are as in ``exact_milp``.
+    Parameters
+    ----------
+    problem : Problem
+        It must have one metric for all clusters, and no soft links.
+    complete : bool, default=True
+        Whether to list the m³/2 triangle inequalities of m closures. Without them the bound is
+        weaker, until ``add_triangle`` has added those that matter.
+    cutoff : float, default=inf
+        The objective of a known clustering. What alone would cost far more is left out or
+        capped. That keeps the optimum, unless constraints are added.
+    unit : float, optional
+        Count the objective in multiples of this, as solvers need values not far from 1.
+
+    Returns
+    -------
+    pyomo.environ.ConcreteModel
+        With the variables ``Z[closure, closure]``.
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, models
+    >>> model = models.triangle_lp(Problem([[0], [1], [5], [6]], 2, cannot_link=[(2, 3)]))
+    >>> round(models.Backend().open(model).solve().bound, 6)
+    14.0
     """
-    refuse_soft_links(problem, "The triangle LP")
-    if not problem.shared_metric:
-        raise ValueError("The triangle LP needs one metric for all clusters. Use the exact MILP.")
+    refuse_unstated(problem, _STATED, "The triangle LP", "Use the exact MILP.")
     m = problem.constraints.n_closures
+    # Without its triangles the model has about 2m² components, and is given room for as many more.
     check_model_size("triangle_lp", m**3 // 2 if complete else 4 * m**2)
     model = pyo.ConcreteModel("triangle_lp")
-    model.problem, model.data = problem, in_units(problem.closures, unit)
-    r, costs = model.data.weights, pair_costs(model.data)[0]
-    pairs = np.argwhere(np.triu(may_pair(model.data) & (costs <= cost_ceiling(cutoff, unit))))
+    model.problem = problem
+    model.data = in_units(problem.closures, unit)
+    r = model.data.weights
+    costs = pair_costs(model.data)[0]
+    possible = may_pair(model.data) & (costs <= cost_ceiling(cutoff, unit))
+    pairs = np.argwhere(np.triu(possible))
     model.pairings = pair_set(pairs)
     model.Z = Z = pyo.Var(
         model.pairings,
@@ -56,11 +83,12 @@ def triangle_lp(
         expr=pyo.quicksum(Z[p, p] for p in model.weighted) <= problem.n_clusters,
         doc="each cluster adds 1",
     )
-    add_dominance_rows(model)
+    add_dominance_constraints(model)
     model.triangle = pyo.ConstraintList(starting_index=0, doc="two mates of l are mates too")
-    for apex in model.weighted if complete else ():
-        for p, q in combinations(model.weighted, 2):
-            if apex not in (p, q):
+    if complete:
+        for apex in model.weighted:
+            others = [closure for closure in model.weighted if closure != apex]
+            for p, q in combinations(others, 2):
                 add_triangle(model, apex, p, q)
     between = weighted_sum(costs[pairs[:, 0], pairs[:, 1]], Z.values())
     model.sse = pyo.Objective(
@@ -71,7 +99,7 @@ def triangle_lp(
 
 
 def add_triangle(model: pyo.ConcreteModel, apex: int, p: int, q: int) -> None:
-    """Add the row Z_lp/s_lp + Z_lq/s_lq ≤ Z_ll/s_ll + Z_pq/s_pq with l = ``apex``."""
+    """Add the inequality Z_lp/s_lp + Z_lq/s_lq ≤ Z_ll/s_ll + Z_pq/s_pq with l = ``apex``."""
     r = model.data.weights
     scale = min(r[apex], max(r[p], r[q]))
     model.triangle.add(
@@ -81,7 +109,7 @@ def add_triangle(model: pyo.ConcreteModel, apex: int, p: int, q: int) -> None:
 
 
 def violated_triangles(model: pyo.ConcreteModel) -> list[tuple[int, int, int]]:
-    """For each closure l, the m/2 rows of ``add_triangle`` that the values of Z violate most."""
+    """For each closure l, the m/2 triangle inequalities that the values of Z violate most."""
     r = model.data.weights
     heavier = np.maximum.outer(r, r)
     firsts, seconds = np.array(list(model.Z)).T
@@ -89,8 +117,9 @@ def violated_triangles(model: pyo.ConcreteModel) -> list[tuple[int, int, int]]:
     Z = np.zeros_like(heavier)
     Z[firsts, seconds] = Z[seconds, firsts] = values
     triangles = []
-    for apex, row in enumerate(Z):
-        excess = np.triu(np.add.outer(row, row) - row[apex] - Z, 1) * np.minimum(r[apex], heavier)
+    for apex, with_apex in enumerate(Z):
+        excess = np.triu(np.add.outer(with_apex, with_apex) - with_apex[apex] - Z, 1)
+        excess *= np.minimum(r[apex], heavier)  # the scale that ``add_triangle`` gives each
         pairs = np.argwhere(excess > _VIOLATION)
         worst = np.argsort(-excess[pairs[:, 0], pairs[:, 1]])[: len(Z) // 2]
         triangles += [(apex, p, q) for p, q in pairs[worst].tolist() if apex not in (p, q)]
@@ -99,7 +128,8 @@ def violated_triangles(model: pyo.ConcreteModel) -> list[tuple[int, int, int]]:
 
 def _term(model: pyo.ConcreteModel, factor: float, p: int, q: int) -> Any:
     """factor · Z_pq / s_pq, which is 0 for closures that cannot share a cluster."""
-    index, r = (min(p, q), max(p, q)), model.data.weights
+    r = model.data.weights
+    index = min(p, q), max(p, q)
     if index not in model.Z:
         return 0
     return float(factor / max(r[p], r[q])) * model.Z[index]

@@ -16,35 +16,24 @@ def line(points, k, **options):
     return Problem(np.array(points, float)[:, None], k, **options)
 
 
-def sse_of_shares(problem, shares):
-    """SSE(X) of (3) by its definition, on a line."""
-    a, total = problem.X[:, 0], 0.0
-    metrics = np.ones(problem.n_clusters) if problem.metric is None else problem.metric.ravel()
-    for x, metric in zip(shares.T, metrics, strict=True):
-        if x.sum():
-            total += metric * x @ (a - x @ a / x.sum()) ** 2
-    return total
+def at_shares(problem, shares):
+    model = models.relaxation(problem)
+    for (row, cluster), x in model.x.items():
+        x.set_value(shares[row][cluster], skip_validation=True)
+    return model
 
 
 def along_edge(problem, labels, rows, cluster, s):
+    """SSE(X) of model (3), once the fraction s of these rows has moved to ``cluster``."""
     shares = np.eye(problem.n_clusters)[labels]
     shares[rows, np.array(labels)[rows]] -= s
     shares[rows, cluster] += s
-    return sse_of_shares(problem, shares)
-
-
-def at_shares(problem, shares):
-    model = models.relaxation(problem)
-    for index, x in model.x.items():
-        x.set_value(shares[index[0]][index[1]])
-    return model
+    return models.objective_value(at_shares(problem, shares))
 
 
 def test_1_the_branch_for_an_emptied_cluster_cuts_off_the_optimum():
     problem, labels = line([0, 2, 2, 5], 2), np.array([0, 1, 1, 1])
-    # The branch prices s = n_j/r = 3 without the term that diverges there, and accepts it.
-    for a in (2, 5):
-        assert -((3 * a) ** 2) / (1 + 3) + 3 * (a**2 - (a - 3) ** 2) >= 0
+    # The branch accepts s = n_j/r = 3, as it leaves out the term that diverges there.
     assert along_edge(problem, labels, [1], 0, 2.999) < -1000
 
     printed = np.array([[0, 1], [1 / 3, 0], [1 / 3, 0], [1 / 3, 0]])
@@ -68,15 +57,15 @@ def test_3_the_lp_does_not_supply_an_uncut_point_and_a_free_descent_cycles():
     cuts = [(first, 4.0), (1 - first, 4.0)]
     model = cut_lp_of_run(problem, cuts, 1)
     assert models.Backend().open(model).solve().value == pytest.approx(1.0278, abs=1e-4)
-    rows = np.array([Vertex(problem.closures, labels).cut(gamma) for labels, gamma in cuts])
-    whole = np.array([scores(rows, np.array(labels)) for labels in np.ndindex((2,) * 6)])
+    tables = np.array([Vertex(problem.closures, labels).cut(gamma) for labels, gamma in cuts])
+    whole = np.array([scores(tables, np.array(labels)) for labels in np.ndindex((2,) * 6)])
     assert whole[whole[:, 0] >= 1, 1].max() < 1.025  # So no optimum of the LP is a clustering.
 
     uncut = np.array([0, 1, 1, 0, 1, 1])
     descent = Descent(problem.closures)
-    assert scores(rows, uncut).min() >= 1
-    assert scores(rows, descent.run(uncut, Monitor())[0]).min() == 0
-    assert scores(rows, descent.run(uncut, Monitor(), rows)[0]).min() >= 1
+    assert scores(tables, uncut).min() >= 1
+    assert scores(tables, descent.run(uncut, Monitor())[0]).min() == 0
+    assert scores(tables, descent.run(uncut, Monitor(), tables)[0]).min() >= 1
 
 
 def test_4_the_cubic_needs_each_clusters_own_metric():
@@ -88,25 +77,16 @@ def test_4_the_cubic_needs_each_clusters_own_metric():
     assert steps[1, 1] == pytest.approx(70 / 38)  # and not 64/41
 
 
-def test_5_cardano_divides_by_rounding_noise():
+def test_5_a_shared_metric_leaves_no_cubic_term_for_cardano_to_divide_by():
     problem = line([0.1, 0.8, 0.2, 0.9, 5.3, 6.1], 2, must_link=[(0, 1)])
-    a, c_j, c_i = np.array([0.1, 0.8]), 0.5, 5.7
-    b3 = 2 * (2 * c_i - a.sum()) ** 2 - 2 * (2 * c_j - a.sum()) ** 2
-    b3 -= 4 * ((a - c_i) ** 2 - (a - c_j) ** 2).sum()
-    assert 0 < abs(b3) < 1e-12  # and exactly 0 on paper
-
     labels = np.array([0, 0, 0, 0, 1, 1])
     sse = problem.sse(labels)
-    step = Vertex(problem.closures, labels[1:]).step_lengths(sse)[0, 1]
-    assert along_edge(problem, labels, [0, 1], 1, step) == pytest.approx(sse)
-
-    s = np.array([0.5, 1.0, 1.5])
+    s = np.array([0.25, 0.5, 1.0, 1.5])
     g = np.array([along_edge(problem, labels, [0, 1], 1, x) - sse for x in s])
-    b2, b1, b0 = np.polyfit(s, g * (2 + 2 * s) * (4 - 2 * s), 2)
-    d0, d1 = b2**2 - 3 * b3 * b1, 2 * b2**3 - 9 * b3 * b2 * b1 + 27 * b3**2 * b0
-    cube_roots = ((d1 + np.sqrt(complex(d1**2 - 4 * d0**3))) / 2) ** (1 / 3)
-    cube_roots *= np.exp(2j * np.pi * np.arange(3) / 3)
-    assert np.abs(-(b2 + cube_roots + d0 / cube_roots) / (3 * b3) - step).min() > 0.01
+    b3, *quadratic = np.polyfit(s, g * (2 + 2 * s) * (4 - 2 * s), 3)
+    assert b3 == pytest.approx(0, abs=1e-9)
+    step = Vertex(problem.closures, labels[1:]).step_lengths(sse)[0, 1]
+    assert step == pytest.approx(np.roots(quadratic).max())
 
 
 def test_6_the_relaxation_is_not_exact_with_cannot_links():

@@ -15,7 +15,7 @@ LINE = Problem([[0.0], [1], [5], [6], [20]], 3, must_link=[(0, 1)], cannot_link=
 
 
 @pytest.mark.parametrize("name", CLUSTERING_MODELS)
-def test_rows_hold_exactly_at_valid_clusterings_where_the_objective_is_the_sse(name):
+def test_constraints_hold_exactly_at_valid_clusterings_where_the_objective_is_the_sse(name):
     for seed, arguments, problem in tiny_problems(range(40), soft=True):
         model, rng = getattr(models, name)(problem), np.random.default_rng(seed)
         for labels in rng.integers(problem.n_clusters, size=(4, problem.n_rows)):
@@ -44,7 +44,7 @@ def test_violations_name_the_equation_and_the_rows():
     assert violation.meaning.startswith("(1d)")
 
 
-def test_a_split_closure_violates_its_assignment_row():
+def test_a_split_closure_violates_its_assignment_constraint():
     model = models.reduced_relaxation(LINE)
     load_labels(model, [0, 1, 1, 2, 2])
     assert [violation.row for violation in violated_rows(model)] == ["assignment[0]"]
@@ -69,7 +69,7 @@ def test_oversized_models_are_refused(name):
         getattr(models, name)(Problem(np.zeros((5000, 2)), 1000))
 
 
-def test_symmetry_rows_need_a_shared_metric():
+def test_symmetry_constraints_need_a_shared_metric():
     unlike = Problem(LINE.X, 2, metric=[[[1.0]], [[4.0]]])
     assert hasattr(models.exact_milp(LINE, symmetry=True), "symmetry")
     assert not hasattr(models.exact_milp(unlike, symmetry=True), "symmetry")
@@ -80,7 +80,7 @@ FIVE = Problem([[0], [1], [2], [10], [12]], 2)
 
 
 @pytest.mark.parametrize("capacities", [(2, 3), (3, 2)])
-def test_a_row_that_tells_the_clusters_apart_keeps_the_optimum(capacities):
+def test_a_constraint_that_tells_the_clusters_apart_keeps_the_optimum(capacities):
     model = models.exact_milp(FIVE)
     model.cap = pyo.Constraint(model.clusters, rule=lambda m, j: sum(m.y[:, j]) <= capacities[j])
     assert models.Backend().open(model).solve().value == pytest.approx(4)

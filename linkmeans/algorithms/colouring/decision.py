@@ -147,7 +147,7 @@ def _ask_model(
     from linkmeans.models.solver import Backend
 
     try:
-        colours = colour_exactly(list(graph.edges), k, backend or Backend(), seconds)
+        colours = colour_exactly(list(graph.edges), k, backend or Backend(), Deadline(seconds))
     except TimeoutError:
         return None
     if colours is None:

@@ -9,11 +9,12 @@ from typing import Any
 
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Ints
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
 from linkmeans.data.ranges import MIN_SQUARE
 from linkmeans.data.result import Result, StopReason, relative_gap
 from linkmeans.models.audit import load_labels
-from linkmeans.models.components import read_values
+from linkmeans.models.components import memberships, read_values
 from linkmeans.models.integer import integer_program
 from linkmeans.models.milp import check_milp_size, exact_milp
 from linkmeans.models.reliability import (
@@ -50,7 +51,7 @@ def solve_milp(
     Where the back end cannot be trusted with a bound, it may still find a better clustering.
     """
     backend = careful_backend(backend or Backend(), problem)
-    proof = _Proof(problem, monitor, start, backend, gap_tolerance, weight_limit(backend))
+    proof = _SolverProof(problem, monitor, start, backend, gap_tolerance, weight_limit(backend))
     size = check_milp_size(problem)
     backend.require(integer=True)
     return proof.run(lambda: proof.branch(exact_milp, size))
@@ -67,7 +68,7 @@ def solve_integer_program(
     """The same by the nonconvex model (1) as printed, on SCIP. It reaches about 15 rows."""
     backend = backend or Backend("scip")  # It must presolve, or it crashes on a nonlinear model.
     backend.require(integer=True, nonlinear=True)
-    proof = _Proof(problem, monitor, start, backend, gap_tolerance, _NONCONVEX_WEIGHT_RATIO)
+    proof = _SolverProof(problem, monitor, start, backend, gap_tolerance, _NONCONVEX_WEIGHT_RATIO)
 
     def work() -> None:
         proof.check_trust()
@@ -84,14 +85,14 @@ def bound_by_triangles(
     backend: Backend | None = None,
     gap_tolerance: float = 1e-4,
 ) -> Result:
-    """Bound ``start`` by the triangle LP, adding violated rows until that is of no more use."""
+    """Bound ``start`` by the triangle LP, adding violated inequalities while there are any."""
     backend = careful_backend(backend or Backend(), problem)
-    proof = _Proof(problem, monitor, start, backend, gap_tolerance, weight_limit(backend))
+    proof = _SolverProof(problem, monitor, start, backend, gap_tolerance, weight_limit(backend))
     backend.require()
 
     def work() -> None:
         proof.check_trust()
-        proof.check_time(2 * problem.constraints.n_closures**2)
+        check_time_to_build(2 * problem.constraints.n_closures**2, monitor)
         model = triangle_lp(problem, complete=False, cutoff=start.objective, unit=proof.unit)
         session = proof.backend.open(model, incremental=True)
         added: set[tuple[int, int, int]] = set()
@@ -100,7 +101,7 @@ def bound_by_triangles(
             triangles = sorted(set(violated_triangles(model)) - added)
             if proof.proved or not triangles:
                 return
-            proof.check_time(len(triangles))
+            check_time_to_build(len(triangles), monitor)
             for triangle in triangles:
                 add_triangle(model, *triangle)
             added.update(triangles)
@@ -109,21 +110,22 @@ def bound_by_triangles(
 
 
 def _branch(
-    build: Callable[[], Any], start: Ints, backend: Backend, gap: float, time_limit: float
+    build: Callable[[], Any], start: Ints, backend: Backend, gap: float, deadline: Deadline
 ) -> tuple[Solution, Ints]:
     """Solve the model from the row labels ``start``, and return the labels that it ends with."""
-    clock, model = Monitor(time_limit), build()
+    model = build()
     load_labels(model, start)
-    solution = backend.open(model, integer=True).solve(clock.remaining, gap=gap, warm_start=True)
-    memberships = read_values(model.x if hasattr(model, "x") else model.y)
-    return solution, model.data.expand(memberships.argmax(axis=1))
+    session = backend.open(model, integer=True)
+    solution = session.solve(deadline.remaining, gap=gap, warm_start=True)
+    labels = read_values(memberships(model)).argmax(axis=1)
+    return solution, model.data.expand(labels)
 
 
 class _NoBoundError(Exception):
     """Why the solver's word proves nothing. The clustering still stands."""
 
 
-class _Proof:
+class _SolverProof:
     """An incumbent and a lower bound, both valid whenever the work stops."""
 
     def __init__(
@@ -135,7 +137,9 @@ class _Proof:
         tolerance: float,
         max_weight_ratio: float,
     ) -> None:
-        self.problem, self.monitor, self.backend = problem, monitor, backend
+        self.problem = problem
+        self.monitor = monitor
+        self.backend = backend
         self.tolerance = tolerance
         self.doubt = ""  # why the solver's word proves nothing here
         if weight_ratio(problem) > max_weight_ratio:
@@ -143,11 +147,13 @@ class _Proof:
                 f"the heaviest row or must-linked group weighs {weight_ratio(problem):.3g} times "
                 f"the lightest, and the solver is reliable only up to {max_weight_ratio:g}"
             )
-        self.labels, self.objective = start.labels, start.objective
+        self.labels = start.labels
+        self.objective = start.objective
         self.bound = start.objective if problem.n_clusters == 1 else 0.0
 
     @property
     def unit(self) -> float:
+        """The objective that the solver sees as 1."""
         return self.objective / _START_READS
 
     @property
@@ -155,6 +161,7 @@ class _Proof:
         return relative_gap(self.objective, self.bound) <= self.tolerance
 
     def run(self, work: Callable[[], None]) -> Result:
+        """Do the ``work`` of a proof, and make a result of however it ends."""
         reason: StopReason = "bound_stalled"
         if self.proved:
             return self.result("proved")
@@ -174,11 +181,16 @@ class _Proof:
         except KeyboardInterrupt:
             reason = "interrupted"
         if self.doubt:
-            warnings.warn(f"No bound is claimed: {self.doubt}.", stacklevel=2)
-            result = self.monitor.result("exact", self.problem, self.labels, reason)
-            steps = [replace(step, lower_bound=None) for step in result.history]
-            return replace(result, history=steps)
-        return self.result("proved" if self.proved and reason != "interrupted" else reason)
+            return self.result_without_bound(reason)
+        if self.proved and reason != "interrupted":
+            reason = "proved"
+        return self.result(reason)
+
+    def result_without_bound(self, reason: StopReason) -> Result:
+        warnings.warn(f"No bound is claimed: {self.doubt}.", stacklevel=3)
+        history = self.monitor.history
+        history[:] = [replace(step, lower_bound=None) for step in history]
+        return self.monitor.result("exact", self.problem, self.labels, reason)
 
     def result(self, reason: StopReason) -> Result:
         return self.monitor.result(
@@ -195,9 +207,6 @@ class _Proof:
         if self.doubt:
             raise _NoBoundError(self.doubt)
 
-    def check_time(self, n_components: int) -> None:
-        check_time_to_build(n_components, self.monitor.remaining)
-
     def branch(
         self, formulation: Callable[..., Any], size: int, max_spread: float = math.inf
     ) -> None:
@@ -207,14 +216,17 @@ class _Proof:
         """
         problem = self.problem
         self.monitor.record("solver", self.objective, lower_bound=self.bound)
-        clock, before = Monitor(self.monitor.remaining_or(TIME_CAP)), math.inf
+        deadline = Deadline(self.monitor.remaining_or(TIME_CAP))
+        before = math.inf
         while MIN_SQUARE <= self.objective < before and not self.proved:
             if problem.closures.total / max_spread > self.objective:
                 raise _NoBoundError("the clusters are too far apart for this model")
-            before, unit = self.objective, self.unit
+            before = self.objective
+            unit = self.unit
             build = partial(formulation, problem, symmetry=True, cutoff=before, unit=unit)
-            job = partial(_branch, build, self.labels, self.backend, self.tolerance / 2)
-            solution, labels = self.backend.run(job, size, clock.remaining)
+            gap = self.tolerance / 2  # The other half is left for the margins of ``accept``.
+            job = partial(_branch, build, self.labels, self.backend, gap)
+            solution, labels = self.backend.run(job, size, deadline)
             objective = problem.sse(labels) + problem.penalty(labels)
             valid = not any(constraint.hard for constraint in problem.broken(labels))
             if valid and objective < self.objective:

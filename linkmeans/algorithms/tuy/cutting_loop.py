@@ -22,8 +22,8 @@ from linkmeans.models.solver import Backend
 from linkmeans.models.step_lengths import Vertex
 
 _NOISE = 1e-12  # relative; a smaller gain is the same partition, summed in another order
-_NEGLIGIBLE_GAP = 1e-9  # Rounding errors up to this share of the SSE count as none.
-_WIDEST_GAP = 1e-4  # that they may leave in a proof: the exact method's default tolerance
+_NEGLIGIBLE_GAP = 1e-9  # relative; rounding errors up to this count as none
+_WIDEST_GAP = 1e-4  # that rounding may leave in a proof: the exact method's default tolerance
 _FEW_CLOSURES = 30  # up to which a failed rounding falls back on (25) with binary variables
 
 
@@ -44,20 +44,20 @@ def tuy(
     proof = max_cuts is None and max_stalled_cuts is None
     backend = backend or Backend()
     backend.require(integer=proof)
-    run = _Run(problem, monitor, rng, backend, proof)
-    with run.timing("search"):
+    loop = _CuttingLoop(problem, monitor, rng, backend, proof)
+    with loop.timing("search"):
         start = first_clustering(problem, init, rng, monitor, backend)
-    run.best = start
+    loop.best = start
     try:
-        reason = run.cut_and_descend(start, max_cuts, max_stalled_cuts)
+        reason = loop.cut_and_descend(start, max_cuts, max_stalled_cuts)
     except TimeoutError:
         reason = "time_limit"
     except KeyboardInterrupt:
         reason = "interrupted"
-    return run.result(reason)
+    return loop.result(reason)
 
 
-class _Run:
+class _CuttingLoop:
     """The state of one run: the region that is left, and the incumbent with its SSE γ."""
 
     best: Ints
@@ -70,8 +70,13 @@ class _Run:
         backend: Backend,
         proof: bool,
     ) -> None:
-        self.problem, self.closures, self.monitor = problem, problem.closures, monitor
-        self.region = CutRegion(problem, backend, monitor, proof and proves_in_binaries(problem))
+        self.problem = problem
+        self.closures = problem.closures
+        self.monitor = monitor
+        self.rng = rng
+        binary = proof and proves_in_binaries(problem)
+        self.region = CutRegion(problem, backend, monitor, binary)
+        # Whether (25) is solved with binary variables when rounding finds no uncut clustering.
         self.falls_back = proof or (len(self.closures) <= _FEW_CLOSURES and backend.solves_integers)
         self.descent = Descent(self.closures)
         self.assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor, backend)
@@ -82,7 +87,8 @@ class _Run:
     def cut_and_descend(
         self, start: Ints, max_cuts: int | None, max_stalled_cuts: int | None
     ) -> StopReason:
-        centre = self.descend(start)
+        """The loop of section 4, from the closures' labels ``start``. Returns why it ended."""
+        minimum = self.descend(start)
         self.monitor.record("descent", self.gamma, sse=self.gamma)
         stalled = 0
         while self.gamma > 0 and self.problem.n_clusters > 1:
@@ -94,17 +100,18 @@ class _Run:
                 return "max_stalled_cuts"
             before = self.gamma
             with self.timing("cuts"):
-                vertex = Vertex(self.closures, centre)
+                vertex = Vertex(self.closures, minimum)
                 # A better neighbour would score exactly 1, and so escape the stop test.
                 self.offer(*vertex.best_neighbour())
-                gamma, cut = self.gamma, vertex.cut(self.gamma)
+                gamma = self.gamma
+                cut = vertex.cut(gamma)
             with self.timing("pyomo"):
                 farthest = self.region.cut_off(cut)
             try:
-                beyond = self.uncut_clustering(farthest.point, centre)
+                beyond = self.uncut_clustering(farthest.point, minimum)
                 if isinstance(beyond, str):
                     return beyond
-                centre = self.descend(beyond)
+                minimum = self.descend(beyond)
             finally:
                 self.cuts.append((vertex.labels, gamma))
                 self.monitor.record("cut", self.gamma, sse=vertex.sse, lp_value=farthest.value)
@@ -121,11 +128,19 @@ class _Run:
         # Cutting at a point that is gone already would make no progress.
         return start if self.region.excludes(labels) else labels
 
-    def uncut_clustering(self, point: Floats | None, centre: Ints) -> Ints | StopReason:
+    def uncut_clustering(self, point: Floats | None, valid: Ints) -> Ints | StopReason:
         """A clustering near the optimum ``point`` of (25) that no cut excludes, or why not."""
         if point is not None and not self.region.binary:
             with self.timing("search"):
-                labels = round_uncut(point, self.region.cuts, self.closures, self.assigner, centre)
+                labels = round_uncut(
+                    point,
+                    self.region.cuts,
+                    self.closures,
+                    self.assigner,
+                    valid,
+                    self.rng,
+                    self.monitor,
+                )
             if labels is not None:
                 return labels
             if self.monitor.expired:
@@ -137,6 +152,7 @@ class _Run:
         return "proved" if point is None else point.argmax(axis=1)
 
     def offer(self, labels: Ints, sse: float) -> None:
+        """Make ``labels`` the incumbent if their ``sse`` is below γ."""
         if sse < _NOISE**2 * self.closures.total:  # Only the raw rows can show that it is zero.
             sse = self.problem.sse(self.closures.expand(labels))
         if sse < self.gamma * (1 - _NOISE):
@@ -144,6 +160,7 @@ class _Run:
 
     @contextmanager
     def timing(self, part: str) -> Iterator[None]:
+        """Add the seconds of a block to this ``part`` of the timings."""
         start = self.monitor.seconds
         try:
             yield
@@ -151,8 +168,10 @@ class _Run:
             self.timings[part] += self.monitor.seconds - start
 
     def result(self, reason: StopReason) -> Result:
-        labels, solver = self.closures.expand(self.best), self.region.solver_seconds
-        timings = self.timings | {"pyomo": max(self.timings["pyomo"] - solver, 0), "solver": solver}
+        labels = self.closures.expand(self.best)
+        in_solver = self.region.solver_seconds
+        in_pyomo = max(self.timings["pyomo"] - in_solver, 0)
+        timings = self.timings | {"pyomo": in_pyomo, "solver": in_solver}
         fields: dict[str, Any] = {"cuts": self.cuts, "timings": timings}
         if reason == "proved":
             bound = self.proved_bound(self.problem.sse(labels))

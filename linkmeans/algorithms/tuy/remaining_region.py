@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Bools, Floats, Ints
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
-from linkmeans.models.components import assignment_size, check_model_size, read_values
+from linkmeans.models.components import assignment_size, read_values
 from linkmeans.models.cut_model import add_cut, full_cut_lp, partial_cut_lp, set_objective
+from linkmeans.models.refusals import check_model_size
 from linkmeans.models.solver import Backend, Session, SolverError, check_time_to_build
 from linkmeans.models.step_lengths import scores
 
@@ -19,7 +20,9 @@ TOLERANCE = 1e-7  # on a cut's score
 _SURELY_BELOW_ONE = 1 - 1e-5  # for an LP's optimum, which a solver may miss by its tolerances
 _SMALL = 1000  # variables, up to which a smaller model would save less than it costs to build
 _REUSE = 4  # A kept model is solved about this many times faster than a new one.
-_FIRST_BATCH = 200  # variables
+_FIRST_BATCH = 200  # variables that sifting adds at least, so that few rounds are needed
+_NEGLIGIBLE_GAIN = TOLERANCE / 100  # relative; what sifting may leave of the optimum
+_DIGITS = 12  # of a share in an LP's point; the rest is the solver's noise
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,11 @@ class Farthest:
 
 @dataclass
 class _Program:
-    """(25) on the closures ``members``, with the ``rows`` of some of the cuts."""
+    """(25) on the closures ``members``, with the ``constraints`` of some cuts, by their numbers."""
 
     session: Session
     members: Bools
-    rows: dict[int, object] = field(default_factory=dict)
+    constraints: dict[int, object] = field(default_factory=dict)
 
 
 class CutRegion:
@@ -45,9 +48,15 @@ class CutRegion:
     With ``binary`` it is only the integer points, and only one numbering of alike clusters.
     """
 
-    def __init__(self, problem: Problem, backend: Backend, monitor: Monitor, binary: bool) -> None:
-        self.problem, self.backend, self.monitor, self.binary = problem, backend, monitor, binary
-        self.links, m, k = problem.closures.cannot_link, len(problem.closures), problem.n_clusters
+    def __init__(
+        self, problem: Problem, backend: Backend, deadline: Deadline, binary: bool
+    ) -> None:
+        self.problem = problem
+        self.backend = backend
+        self.deadline = deadline
+        self.binary = binary
+        self.links = problem.closures.cannot_link
+        m, k = len(problem.closures), problem.n_clusters
         check_model_size("the cut LP", assignment_size(m, len(self.links), k))
         self.cuts: Floats = np.empty((0, m, k))
         self.solver_seconds = 0.0
@@ -57,6 +66,7 @@ class CutRegion:
         self._kept: dict[str, _Program] = {}
 
     def excludes(self, labels: Ints) -> bool:
+        """Whether any cut has removed this clustering of the closures."""
         return bool((scores(self.cuts, labels) < 1 - TOLERANCE).any())
 
     def cut_off(self, cut: Floats) -> Farthest:
@@ -78,41 +88,53 @@ class CutRegion:
 
     def integer_point(self) -> Floats | None:
         """An integer point that no cut excludes, or None if there is provably none."""
-        return self._solve(self._whole(True), self.cuts[-1], range(len(self.cuts))).point
+        program = self._whole(binary=True)
+        return self._solve(program, self.cuts[-1], range(len(self.cuts))).point
 
     def _sift(self, cut: Floats) -> Farthest:
-        """Solve (25) exactly, while giving the solver only the closures and cuts that matter.
+        """Solve (25) exactly by sifting: the solver gets only the closures and cuts that matter.
 
         Every other closure stays at its largest coefficient. That is optimal once the point
-        satisfies every cut, and no such closure would rather move at the cuts' dual prices.
+        satisfies every cut, and no such closure has a move with a positive reduced cost.
         """
         labels = cut.argmax(axis=1)
-        members = self._with_partners(self.links[np.equal(*labels[self.links.T]), 0])
+        p, q = self.links.T
+        members = self._with_partners(p[labels[p] == labels[q]])  # those whose links are broken
         active = np.zeros(len(self.cuts), bool)
+        violated = np.zeros(len(self.cuts), bool)
         while True:
-            asked = np.flatnonzero(active).tolist()
-            program = self._program_for(members, bool(asked))
-            farthest = self._solve(program, cut, asked, labels)
-            members = members if program is None else program.members
+            stated = np.flatnonzero(active).tolist()
+            program = self._program_for(members, with_cuts=bool(stated))
+            if program is not None:
+                members = program.members
+            farthest = self._solve(program, cut, stated, labels)
             if farthest.point is None and members.all():
                 return farthest
             if farthest.point is not None:
                 violated = np.tensordot(self.cuts, farthest.point) < 1 - TOLERANCE
+
             if farthest.point is None or (violated & ~active).any():
+                # Not feasible yet: prefer the moves that help the cuts most for what they lose.
                 active |= violated
                 gains = _changes(self.cuts[active].sum(axis=0), labels)
-                appeal = (gains / (TOLERANCE - _changes(cut, labels))).max(axis=1)
-            elif program is None or members.all() or not asked:
+                losses = TOLERANCE - _changes(cut, labels)
+                appeal = (gains / losses).max(axis=1)
+            elif program is None or members.all() or not stated:
                 return farthest
             else:
-                prices = program.session.prices([program.rows[i] for i in asked])
-                profits = cut + np.tensordot(prices, self.cuts[active], 1)
-                appeal = _changes(profits, labels).max(axis=1)
-                if appeal[~members].sum() <= TOLERANCE / 100 * np.vdot(cut, farthest.point):
+                # Feasible: prefer the moves with the largest reduced costs.
+                duals = program.session.dual_values([program.constraints[i] for i in stated])
+                lagrangian = cut + np.tensordot(duals, self.cuts[active], 1)
+                appeal = _changes(lagrangian, labels).max(axis=1)
+                if appeal[~members].sum() <= _NEGLIGIBLE_GAIN * np.vdot(cut, farthest.point):
                     return farthest
-            ranked = np.argsort(-np.where(members, -np.inf, appeal), kind="stable")
-            batch = max(members.sum(), _FIRST_BATCH // cut.shape[1], 1)
-            members = members | self._with_partners(ranked[:batch])
+            members = self._enlarged(members, appeal)
+
+    def _enlarged(self, members: Bools, appeal: Floats) -> Bools:
+        """At least twice the ``members``, by adding the closures of most ``appeal``."""
+        ranked = np.argsort(-np.where(members, -np.inf, appeal), kind="stable")
+        count = max(members.sum(), _FIRST_BATCH // self.problem.n_clusters, 1)
+        return members | self._with_partners(ranked[:count])
 
     def _solve(
         self,
@@ -127,47 +149,56 @@ class CutRegion:
             point[np.arange(len(labels)), labels] = 1
         if program is None:
             return Farthest(float(np.vdot(objective, point)), point)
-        session, model, members = program.session, program.session.model, program.members
+        session, members = program.session, program.members
+        model = session.model
         point[members] = 0
-        for index in sorted(set(cuts) - set(program.rows)):
+        for index in sorted(set(cuts) - set(program.constraints)):
             cut = self.cuts[index]
-            program.rows[index] = add_cut(model, cut[members], 1 - float(np.vdot(cut, point)))
+            score_outside = float(np.vdot(cut, point))
+            program.constraints[index] = add_cut(model, cut[members], 1 - score_outside)
         set_objective(model, objective[members])
-        solution = session.solve(self.monitor.remaining)
+        solution = session.solve(self.deadline.remaining)
         self.solver_seconds += solution.seconds
         if solution.status == "time_limit":
             raise TimeoutError
-        if solution.status == "infeasible" and program.rows:
+        if solution.status == "infeasible" and program.constraints:
             return Farthest()
         if solution.value is None:
             raise SolverError(f"The solver {self.backend.name!r} found no point of the cut LP.")
-        point[members] = read_values(model.y).round(0 if session.integer else 12)
+        point[members] = read_values(model.y).round(0 if session.integer else _DIGITS)
         return Farthest(float(np.vdot(objective, point)), point)
 
     def _program_for(self, members: Bools, with_cuts: bool) -> _Program | None:
         """A kept program that covers ``members`` if that is as quick, and else a new one."""
+        # The most closures that a kept program may have, to be as quick as a new one.
         reach = _REUSE * members.sum() + _SMALL / self.problem.n_clusters
-        if reach >= len(members) or (with_cuts and not self.backend.gives_prices):
-            return self._whole(False)
+        if reach >= len(members) or (with_cuts and not self.backend.gives_duals):
+            return self._whole(binary=False)
         if not with_cuts and reach >= self._linked.sum() > 0:
-            self._kept["linked"] = self._kept.get("linked") or self._part(self._linked)
+            if "linked" not in self._kept:
+                self._kept["linked"] = self._part(self._linked)
             return self._kept["linked"]
         return self._part(members) if members.any() else None
 
     def _whole(self, binary: bool) -> _Program:
-        name, (_, m, k) = "binary" if binary else "whole", self.cuts.shape
+        """The kept program on all closures."""
+        name = "binary" if binary else "whole"
+        _, m, k = self.cuts.shape
         if name not in self._kept:
-            check_time_to_build(assignment_size(m, len(self.links), k), self.monitor.remaining)
+            check_time_to_build(assignment_size(m, len(self.links), k), self.deadline)
             model = full_cut_lp(self.problem, binary=binary, symmetry=self.binary)
             session = self.backend.open(model, integer=binary, incremental=True)
             self._kept[name] = _Program(session, np.ones(m, bool))
         return self._kept[name]
 
     def _part(self, members: Bools) -> _Program:
-        links = (members.cumsum() - 1)[self.links[members[self.links[:, 0]]]]
+        """A new program on ``members``, which hold both ends of a cannot-link or neither."""
+        place = members.cumsum() - 1
+        links = place[self.links[members[self.links[:, 0]]]]
         m, k = int(members.sum()), self.problem.n_clusters
-        check_time_to_build(assignment_size(m, len(links), k), self.monitor.remaining)
-        return _Program(self.backend.open(partial_cut_lp(m, k, links), incremental=True), members)
+        check_time_to_build(assignment_size(m, len(links), k), self.deadline)
+        session = self.backend.open(partial_cut_lp(m, k, links), incremental=True)
+        return _Program(session, members)
 
     def _with_partners(self, closures: Ints) -> Bools:
         """These closures, and all that a chain of cannot-links joins to them."""

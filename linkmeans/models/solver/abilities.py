@@ -7,8 +7,18 @@ from pathlib import Path
 GLOBAL_SOLVERS = frozenset({"baron", "couenne", "gurobi", "maingo", "scip"})
 # Others, such as Ipopt, ignore integrality and call the result optimal.
 INTEGER_SOLVERS = GLOBAL_SOLVERS | {
-    *("bonmin", "cbc", "copt", "cplex", "cuopt", "glpk", "highs"),
-    *("knitro", "knitroampl", "mosek", "sas", "xpress"),
+    "bonmin",
+    "cbc",
+    "copt",
+    "cplex",
+    "cuopt",
+    "glpk",
+    "highs",
+    "knitro",
+    "knitroampl",
+    "mosek",
+    "sas",
+    "xpress",
 }
 
 

@@ -1,11 +1,11 @@
 """A solver by name: whether it is there, whether it suits, and opening a model on it."""
 
-import math
 import shutil
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.abilities import INTEGER_SOLVERS, solver_family
 from linkmeans.models.solver.guards import taking_turn
 from linkmeans.models.solver.options import check_options
@@ -27,13 +27,31 @@ _LIBRARIES = {
     "scip_direct": "scip_direct",
     "scip_persistent": "scip_direct",
 }
-_LONG_SOLVE = 8000  # variables and rows, from which one LP inside a MILP can take a second
+_LONG_SOLVE = 8000  # variables and constraints, from which one LP of a MILP can take a second
 
 
 class Backend:
-    """A solver by name: "highs", "glpk", "cbc", "scip" or any that Pyomo knows.
+    """A solver by name, with its options. Making one loads nothing.
 
-    ``options`` are the solver's own.
+    Parameters
+    ----------
+    name : str, default="highs"
+        "highs", "glpk", "cbc", "scip", or any other name that Pyomo knows.
+    options : dict, optional
+        The solver's own options. Those that could make an answer false are refused.
+
+    Attributes
+    ----------
+    family : str
+        The solver behind the name, such as "gurobi" for "appsi_gurobi".
+
+    Examples
+    --------
+    >>> from linkmeans import Problem, models
+    >>> model = models.exact_milp(Problem([[0], [1], [5], [6]], 2))
+    >>> solution = models.Backend("highs", {"mip_rel_gap": 0.0}).open(model).solve()
+    >>> solution.status, round(solution.value, 6)
+    ('optimal', 1.0)
     """
 
     def __init__(self, name: str = "highs", options: Mapping[str, Any] | None = None) -> None:
@@ -50,6 +68,7 @@ class Backend:
 
     @cached_property
     def available(self) -> bool:
+        """Whether the solver is installed."""
         return self._interface() is not None
 
     @property
@@ -59,14 +78,39 @@ class Backend:
 
     @property
     def solves_integers(self) -> bool:
+        """Whether the solver is known to keep integer variables whole."""
         return self.family in INTEGER_SOLVERS
 
     @property
-    def gives_prices(self) -> bool:
+    def gives_duals(self) -> bool:
+        """Whether its sessions have the dual values of an LP."""
         return _LIBRARIES.get(self.name) == "highs"
 
     def require(self, *, integer: bool = False, nonlinear: bool = False) -> Any:
-        """A new Pyomo interface to the solver, or a ``SolverError`` that says what is wrong."""
+        """Check that the solver is installed, suits the model and accepts the options.
+
+        Parameters
+        ----------
+        integer : bool, default=False
+            Whether the model has integer variables.
+        nonlinear : bool, default=False
+            Whether the model is nonlinear.
+
+        Returns
+        -------
+        object
+            A new Pyomo interface to the solver.
+
+        Raises
+        ------
+        SolverError
+            With the cause, and how to install a solver that is missing.
+
+        Examples
+        --------
+        >>> from linkmeans import models
+        >>> interface = models.Backend("highs").require(integer=True)
+        """
         if integer and not self.solves_integers:
             raise SolverError(
                 f"The solver {self.name!r} cannot keep variables whole, as far as is known, and "
@@ -91,32 +135,82 @@ class Backend:
         return interface
 
     def open(self, model: Any, *, integer: bool = False, incremental: bool = False) -> Session:
-        """A session for solving ``model`` repeatedly, each time as it then stands.
+        """Start a session, which solves a model repeatedly, each time as it then stands.
 
-        ``incremental`` is a promise that between solves only finite Params change and linear rows
-        on the same variables are added, which lets HiGHS keep the model and its basis.
-        ``integer`` refuses a back end without integers now, and not only at the solve.
+        Parameters
+        ----------
+        model : pyomo.environ.ConcreteModel
+            Any model with one active objective.
+        integer : bool, default=False
+            Refuse a back end without integers now, and not only at the solve.
+        incremental : bool, default=False
+            A promise that between solves only finite Params change, and linear constraints on the
+            same variables are added. HiGHS then keeps the model and its basis.
+
+        Returns
+        -------
+        Session
+            Call its ``solve``.
+
+        Examples
+        --------
+        >>> from linkmeans import Problem, models
+        >>> model = models.triangle_lp(Problem([[0], [1], [5], [6]], 2))
+        >>> round(models.Backend().open(model).solve().bound, 6)
+        1.0
         """
         from linkmeans.models.solver.classic import ClassicSession
         from linkmeans.models.solver.direct import DirectSession, HighsSession
 
         if integer or not self.available:  # Else the first solve checks, which saves an interface.
             self.require(integer=integer)
-        kind: type[Session] = ClassicSession
-        if self.name in _LIBRARIES:
-            kind = HighsSession if self.family == "highs" else DirectSession
+        kind: type[Session]
+        if self.name not in _LIBRARIES:
+            kind = ClassicSession
+        elif self.family == "highs":
+            kind = HighsSession
+        else:
+            kind = DirectSession
         return kind(self.name, self.options, self.require, model, incremental)
 
-    def run(self, job: Callable[[float], Answer], n_components: int, time_limit: float) -> Answer:
-        """Call ``job(seconds)``, which builds a model with integers and solves it on this back end.
+    def run(
+        self, job: Callable[[Deadline], Answer], n_components: int, deadline: Deadline
+    ) -> Answer:
+        """Call a job that builds a model with integers and solves it on this back end.
 
         HiGHS and SCIP heed neither Ctrl-C nor the clock during some steps, which are long in large
         models. Those get a process of their own.
+
+        Parameters
+        ----------
+        job : callable
+            It is given a deadline. It, its answer and its errors must pickle.
+        n_components : int
+            About how many variables and constraints the model has.
+        deadline : Deadline
+            When the answer is due.
+
+        Returns
+        -------
+        object
+            The job's answer.
+
+        Raises
+        ------
+        TimeoutError
+            If there is no time to build the model, or the job's process overruns.
+
+        Examples
+        --------
+        >>> from linkmeans import models
+        >>> from linkmeans.data.deadline import Deadline
+        >>> models.Backend().run(lambda deadline: deadline.remaining, 10, Deadline())
+        inf
         """
-        check_time_to_build(n_components, time_limit)
+        check_time_to_build(n_components, deadline)
         if n_components > _LONG_SOLVE and self.name in _LIBRARIES:
-            return call_in_child(job, time_limit)
-        return job(time_limit)
+            return call_in_child(job, deadline)
+        return job(deadline)
 
     def _interface(self) -> Any:
         import pyomo.environ as pyo
@@ -127,11 +221,23 @@ class Backend:
             return interface if interface is not None and interface.available() else None
         if self.name not in pyo.SolverFactory and not shutil.which(self.name):
             return None
-        with taking_turn(math.inf):
+        with taking_turn(Deadline()):
             interface = pyo.SolverFactory(self.name)
             return interface if interface.available(exception_flag=False) else None
 
 
 def installed_solvers() -> list[str]:
-    """Those of the four tested back ends that are installed."""
+    """Name those of the four tested back ends that are installed.
+
+    Returns
+    -------
+    list of str
+        Some of "highs", "glpk", "cbc" and "scip", in this order.
+
+    Examples
+    --------
+    >>> from linkmeans import models
+    >>> models.installed_solvers()[0]
+    'highs'
+    """
     return [name for name in INSTALL if Backend(name).available]

@@ -2,13 +2,13 @@
 
 import math
 import re
-import time
 from pathlib import Path
 from typing import Any
 
 import pyomo.environ as pyo
 from pyomo.solvers.plugins.solvers.persistent_solver import PersistentSolver
 
+from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.guards import own_temporary_files
 from linkmeans.models.solver.outcome import Solution
 from linkmeans.models.solver.session import Session
@@ -24,17 +24,17 @@ _WITH_A_POINT = ("optimal", "globallyOptimal", "locallyOptimal", "feasible", "ma
 class ClassicSession(Session):
     """These interfaces have no common way to set a gap, so each keeps its own."""
 
-    def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
+    def _solve(self, deadline: Deadline, gap: float, warm_start: bool) -> Solution:
         if isinstance(self.interface, PersistentSolver):
             self.interface.set_instance(self.model)
         allowed = self._solver_seconds(deadline)
         if self.family == "glpk" and allowed < math.inf:
             allowed = max(math.floor(allowed), 1)  # GLPK takes no fractions.
-        start = time.perf_counter()
+        start = deadline.seconds
         results = self._run(allowed, warm_start)
         seconds = getattr(results.solver, "time", None)
         if not isinstance(seconds, float):
-            seconds = time.perf_counter() - start
+            seconds = deadline.seconds - start
 
         condition = results.solver.termination_condition.name
         # When cut short, CBC may say "infeasible", and GLPK says "feasible".

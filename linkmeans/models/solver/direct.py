@@ -8,6 +8,7 @@ from typing import Any
 import highspy
 import pyomo.environ as pyo
 
+from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.guards import uncaptured
 from linkmeans.models.solver.outcome import Solution
 from linkmeans.models.solver.session import Session, is_linear
@@ -29,7 +30,7 @@ if hasattr(os, "register_at_fork"):
 class DirectSession(Session):
     """The interface is given the whole model at each solve."""
 
-    def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
+    def _solve(self, deadline: Deadline, gap: float, warm_start: bool) -> Solution:
         return self._read(self._run(self._solver_seconds(deadline), gap, warm_start), deadline)
 
     def _run(self, time_limit: float, gap: float, warm_start: bool) -> Any:
@@ -44,7 +45,7 @@ class DirectSession(Session):
             raise_exception_on_nonoptimal_result=False,
         )
 
-    def _read(self, results: Any, deadline: float) -> Solution:
+    def _read(self, results: Any, deadline: Deadline) -> Solution:
         status = self._status(results.termination_condition.name, deadline)
         seconds = results.timing_info.timer.get_total_time("optimize")
         if status == "infeasible":
@@ -57,45 +58,49 @@ class DirectSession(Session):
 class HighsSession(DirectSession):
     """In an incremental session HiGHS keeps the model and its basis, and is told what is new."""
 
-    def prices(self, rows: list[Any]) -> list[float]:
-        duals = self.results.solution_loader.get_duals(rows)
-        return [abs(duals[row]) for row in rows]
+    def dual_values(self, constraints: list[Any]) -> list[float]:
+        duals = self.results.solution_loader.get_duals(constraints)
+        return [abs(duals[constraint]) for constraint in constraints]
 
     def _start_afresh(self) -> None:
         super()._start_afresh()
-        self.clock = 0.0  # HiGHS's own, which starts once it has the model
-        self.known_rows: set[Any] | None = None
+        self.highs_seconds = 0.0  # on HiGHS's own clock, which starts once it has the model
+        self.known_constraints: set[Any] | None = None
         self.linear = all(is_linear(objective.expr) for objective in self._objectives())
 
     def _is_linear(self) -> bool:
-        return self.linear  # The interface refuses nonlinear rows, but not a quadratic objective.
+        # The interface refuses nonlinear constraints, but not a quadratic objective.
+        return self.linear
 
-    def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
+    def _solve(self, deadline: Deadline, gap: float, warm_start: bool) -> Solution:
         if "threads" in self.settings:  # The pool is sized once, and refuses any other number.
             _end_highs_threads()
-        rows = list(self.model.component_data_objects(pyo.Constraint, active=True))
-        if self.known_rows is None:
+        constraints = list(self.model.component_data_objects(pyo.Constraint, active=True))
+        if self.known_constraints is None:
             self._hand_over_model()
-            self.known_rows = set(rows)
+            self.known_constraints = set(constraints)
         else:
-            if new_rows := [row for row in rows if row not in self.known_rows]:
-                self.interface.add_constraints(new_rows)
-                self.known_rows.update(new_rows)
+            added = [each for each in constraints if each not in self.known_constraints]
+            if added:
+                self.interface.add_constraints(added)
+                self.known_constraints.update(added)
             self.interface.update_parameters()
-        # An LP's time limit counts all earlier solves too.
-        time_limit = seconds_until(deadline) + (0.0 if self.integer else self.clock)
+        time_limit = seconds_until(deadline)
+        if not self.integer:  # An LP's time limit counts all earlier solves too.
+            time_limit += self.highs_seconds
         with uncaptured(), interrupts_kept():
             self.results = self._run(time_limit, gap, warm_start)
-        self.clock = self.results.timing_info.highs_time
+        self.highs_seconds = self.results.timing_info.highs_time
         return self._read(self.results, deadline)
 
     def _hand_over_model(self) -> None:
-        config, log = self.interface.config, io.StringIO()
+        config = self.interface.config
+        log = io.StringIO()
         for check in config.auto_updates:
             config.auto_updates[check] = False
         config.tee = [log]
         self.interface.set_instance(self.model)
         config.tee = []
-        # For one coefficient that is too large HiGHS drops all rows, and says so only in its log.
+        # For one huge coefficient HiGHS drops all constraints, and says so only in its log.
         if complaint := re.search("^ERROR:   (.*)", log.getvalue(), re.MULTILINE):
             raise self._failure(f"it did not take the model. {complaint[1]}")

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from linkmeans.data.deadline import Deadline
+
 # Two threads inside Pyomo's output capture or its stack of temporary files can hang each other.
 _turn = threading.RLock()
 
@@ -21,12 +23,12 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def taking_turn(patience: float) -> Iterator[None]:
+def taking_turn(deadline: Deadline) -> Iterator[None]:
     """Be the only thread inside Pyomo's solver code, and keep its log to ourselves."""
     from pyomo.common.log import LoggingIntercept
 
     turn = _turn
-    if not turn.acquire(timeout=min(max(patience, 0.0), threading.TIMEOUT_MAX)):
+    if not turn.acquire(timeout=min(deadline.remaining, threading.TIMEOUT_MAX)):
         raise TimeoutError
     try:
         with LoggingIntercept(module="pyomo"):
@@ -41,7 +43,8 @@ def uncaptured() -> Iterator[None]:
     from pyomo.common import tee
     from pyomo.common.enums import CaptureOutputMode
 
-    before, tee.OVERRIDE_CAPTURE_OUTPUT = tee.OVERRIDE_CAPTURE_OUTPUT, CaptureOutputMode.DISABLE
+    before = tee.OVERRIDE_CAPTURE_OUTPUT
+    tee.OVERRIDE_CAPTURE_OUTPUT = CaptureOutputMode.DISABLE
     try:
         yield
     finally:

@@ -10,7 +10,7 @@ from typing import Any
 
 from linkmeans.models.solver.outcome import SolverError
 
-_OURS: dict[str, dict[str, Any]] = {
+_OUR_SETTINGS: dict[str, dict[str, Any]] = {
     "highs": {"output_flag": False},
     # SCIP keeps the GIL, so a long log would fill Pyomo's capturing pipe and block for good.
     "scip": {"display/verblevel": 0},
@@ -56,7 +56,8 @@ def settings_and_time_limit(
     family: str, options: Mapping[str, Any]
 ) -> tuple[dict[str, Any], float]:
     """The options to pass on, and apart from them any time limit, which would override ours."""
-    settings, time_limit = dict(_OURS.get(family, {})), math.inf
+    settings = dict(_OUR_SETTINGS.get(family, {}))
+    time_limit = math.inf
     for name, value in options.items():
         if _is_among(_TIME_LIMIT, family, name):
             time_limit = min(time_limit, _number(name, value))

@@ -7,7 +7,17 @@ Status = Literal["optimal", "feasible", "infeasible", "time_limit"]
 
 
 class SolverError(ValueError):
-    """A back end is missing, cannot serve, or failed."""
+    """A back end is missing, cannot serve, or failed.
+
+    Examples
+    --------
+    >>> from linkmeans import models
+    >>> try:
+    ...     models.Backend("ipopt").require(integer=True)
+    ... except models.SolverError as error:
+    ...     print(str(error).split(",")[0])
+    The solver 'ipopt' cannot keep variables whole
+    """
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import math
 import subprocess
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.abilities import GLOBAL_SOLVERS, solver_family
 from linkmeans.models.solver.guards import taking_turn
 from linkmeans.models.solver.options import settings_and_time_limit
@@ -31,9 +31,12 @@ class Session:
         model: Any,
         incremental: bool,
     ) -> None:
-        self.name, self.family = name, solver_family(name)
-        self.options, self.require = options, require
-        self.model, self.incremental = model, incremental
+        self.name = name
+        self.family = solver_family(name)
+        self.options = options
+        self.require = require
+        self.model = model
+        self.incremental = incremental
         self.settings, self.own_time_limit = settings_and_time_limit(self.family, options)
         self.interface: Any = None
         self.integer = False  # whether the model had integer variables when it was last solved
@@ -41,11 +44,44 @@ class Session:
     def solve(
         self, time_limit: float = math.inf, *, gap: float = 0.0, warm_start: bool = False
     ) -> Solution:
-        """Solve to the relative ``gap``, starting from the variables' values if ``warm_start``."""
-        time_limit = min(time_limit, self.own_time_limit)
-        deadline = time.perf_counter() + time_limit
+        """Solve the model as it now stands, and leave the point in its variables.
+
+        Parameters
+        ----------
+        time_limit : float, default=inf
+            Wall seconds, which include handing the model to the solver.
+        gap : float, default=0.0
+            The relative gap at which HiGHS or SCIP may stop. Other solvers keep their own.
+        warm_start : bool, default=False
+            Start from the variables' present values, if the solver can.
+
+        Returns
+        -------
+        Solution
+            Its ``status`` is "optimal", "feasible", "infeasible" or "time_limit". It also has the
+            point's ``value``, a proved ``bound``, and the ``seconds`` spent inside the solver.
+
+        Raises
+        ------
+        SolverError
+            If the solver fails or does not suit the model, or if the model is unbounded.
+
+        Examples
+        --------
+        >>> from linkmeans import Problem, models
+        >>> model = models.exact_milp(Problem([[0], [1], [5], [6]], 2))
+        >>> session = models.Backend("highs").open(model)
+        >>> round(session.solve().value, 6)
+        1.0
+        >>> model.y[0, 0].fix(1)
+        >>> model.y[1, 1].fix(1)
+        >>> solution = session.solve(time_limit=60)
+        >>> solution.status, round(solution.value, 6)
+        ('optimal', 14.0)
+        """
+        deadline = Deadline(min(time_limit, self.own_time_limit))
         try:
-            with taking_turn(time_limit):
+            with taking_turn(deadline):
                 if self.interface is None or not self.incremental:
                     self._start_afresh()
                 solution = self._solve(deadline, gap, warm_start)
@@ -57,17 +93,17 @@ class Session:
         except Exception as error:  # Each interface has its own types for bad options and licences.
             raise self._failure(f"{type(error).__name__}: {error}") from error
 
-    def prices(self, rows: list[Any]) -> list[float]:
-        """The sizes of the last solve's dual values, from a back end that ``gives_prices``."""
+    def dual_values(self, constraints: list[Any]) -> list[float]:
+        """The sizes of the last solve's dual values, from a back end that ``gives_duals``."""
         raise NotImplementedError
 
-    def _solve(self, deadline: float, gap: float, warm_start: bool) -> Solution:
+    def _solve(self, deadline: Deadline, gap: float, warm_start: bool) -> Solution:
         raise NotImplementedError
 
     def _start_afresh(self) -> None:
         """Take a new interface, which knows nothing of an earlier state of the model.
 
-        Pyomo's own search for changes misses some, such as a row's bound that was infinite.
+        Pyomo's own search for changes misses some, such as a bound that was infinite.
         """
         import pyomo.environ as pyo
 
@@ -82,9 +118,9 @@ class Session:
     def _is_linear(self) -> bool:
         import pyomo.environ as pyo
 
-        rows = self.model.component_data_objects(pyo.Constraint, active=True)
-        objectives = self._objectives()
-        expressions = [row.body for row in rows] + [objective.expr for objective in objectives]
+        constraints = self.model.component_data_objects(pyo.Constraint, active=True)
+        expressions = [constraint.body for constraint in constraints]
+        expressions += [objective.expr for objective in self._objectives()]
         return all(is_linear(expression) for expression in expressions)
 
     def _without_claims(self, solution: Solution) -> Solution:
@@ -97,7 +133,7 @@ class Session:
         status: Status = "time_limit" if solution.status == "time_limit" else "feasible"
         return Solution(status, solution.value, None, solution.seconds)
 
-    def _status(self, condition: str, deadline: float) -> Status:
+    def _status(self, condition: str, deadline: Deadline) -> Status:
         """Our word for the name of one of Pyomo's termination conditions."""
         if condition == "unbounded" and self.family == "glpk":
             condition = "infeasibleOrUnbounded"  # Pyomo has the one word for both.
@@ -118,7 +154,7 @@ class Session:
                 raise KeyboardInterrupt
         raise self._failure(f"it ended with the status {condition!r}.")
 
-    def _is_unbounded(self, deadline: float) -> bool:
+    def _is_unbounded(self, deadline: Deadline) -> bool:
         """Tell unbounded from infeasible, if need be by solving without the objective."""
         from pyomo.core.expr import identify_variables
 
@@ -128,7 +164,7 @@ class Session:
             return False
         objective.expr = 0
         try:
-            trial = type(self)(self.name, self.options, self.require, self.model, False)
+            trial = type(self)(self.name, self.options, self.require, self.model, incremental=False)
             status = trial.solve(seconds_until(deadline)).status
         finally:
             objective.expr = expression
@@ -141,12 +177,13 @@ class Session:
 
         return list(self.model.component_data_objects(pyo.Objective, active=True))
 
-    def _solver_seconds(self, deadline: float) -> float:
+    def _solver_seconds(self, deadline: Deadline) -> float:
         """The time left for a solver whose clock starts only once it has been given the model."""
-        if deadline == math.inf:
-            return deadline
+        if deadline.remaining == math.inf:
+            return math.inf
         size = self.model.nvariables() + self.model.nconstraints()
-        return seconds_until(deadline - size * SECONDS_PER_COMPONENT / 2)
+        handing_over = size * SECONDS_PER_COMPONENT / 2  # The other half was for building.
+        return seconds_until(deadline.less(handing_over))
 
     def _failure(self, reason: str) -> SolverError:
         options = f" with the options {self.options}" if self.options else ""

@@ -8,44 +8,49 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from linkmeans.data.deadline import Deadline
+
 Answer = TypeVar("Answer")
 
-SECONDS_PER_COMPONENT = 6e-5  # to build one variable or row, and hand it to a solver
+SECONDS_PER_COMPONENT = 6e-5  # to build one variable or constraint, and hand it to a solver
 GRACE = 0.5  # seconds past the limit, for another process to hand its answer back
+# A late answer is lost, so a child aims early: by this share of its time, up to so many seconds.
+_EARLY_SHARE = 0.1
+_EARLY_SECONDS = 2.0
 _CHILD = "import sys; from linkmeans.models.solver.stopping import serve; serve(sys.argv[1])"
 
 
-def seconds_until(deadline: float) -> float:
-    """The time left on ``time.perf_counter``. Raises ``TimeoutError`` if there is none."""
-    seconds = deadline - time.perf_counter()
-    if seconds <= 0:
+def seconds_until(deadline: Deadline) -> float:
+    """The time that is left. Raises ``TimeoutError`` if there is none."""
+    seconds = deadline.remaining
+    if seconds == 0:
         raise TimeoutError
     return seconds
 
 
-def check_time_to_build(n_components: int, seconds: float) -> None:
-    """Raise ``TimeoutError`` if building would take the ``seconds`` left, as it cannot be timed."""
-    if n_components * SECONDS_PER_COMPONENT >= seconds:
+def check_time_to_build(n_components: int, deadline: Deadline) -> None:
+    """Raise ``TimeoutError`` if building a model would use up the time, as it cannot be stopped."""
+    if n_components * SECONDS_PER_COMPONENT >= deadline.remaining:
         raise TimeoutError("There is no time left to build the model.")
 
 
 @contextmanager
 def interrupts_kept() -> Iterator[None]:
     """Raise Ctrl-C's exception again at the end, since HiGHS turns it into a solver error."""
-    before, raised = signal.getsignal(signal.SIGINT), []
-    if threading.current_thread() is not threading.main_thread() or not callable(before):
+    handler = signal.getsignal(signal.SIGINT)
+    raised: list[BaseException] = []
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
         yield
         return
 
     def remember(number: int, frame: Any) -> None:
         try:
-            before(number, frame)
+            handler(number, frame)
         except BaseException as error:
             raised.append(error)
             raise
@@ -54,21 +59,21 @@ def interrupts_kept() -> Iterator[None]:
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(signal.SIGINT, handler)
     if raised:
         raise raised[0]
 
 
-def call_in_child(job: Callable[[float], Answer], time_limit: float) -> Answer:
-    """Run ``job(seconds)`` in a new interpreter, which Ctrl-C or the limit ends at once.
+def call_in_child(job: Callable[[Deadline], Answer], deadline: Deadline) -> Answer:
+    """Run ``job(deadline)`` in a new interpreter, which Ctrl-C or the deadline ends at once.
 
     Raises ``TimeoutError`` if the job overruns. It, its answer and its errors must pickle.
     """
-    # The job aims a little early, because an answer that comes late is lost.
-    deadline = time.time() + max(0.9 * time_limit, time_limit - 2)
+    seconds = deadline.remaining
+    earlier = deadline.less(min(_EARLY_SHARE * seconds, _EARLY_SECONDS))
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "job")
-        file.write_bytes(pickle.dumps((job, deadline)))
+        file.write_bytes(pickle.dumps((job, earlier)))
         try:
             child = subprocess.run(
                 [sys.executable, "-c", _CHILD, str(file)],
@@ -76,7 +81,7 @@ def call_in_child(job: Callable[[float], Answer], time_limit: float) -> Answer:
                 capture_output=True,
                 cwd=folder,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-                timeout=None if time_limit == math.inf else time_limit + GRACE,
+                timeout=None if seconds == math.inf else seconds + GRACE,
             )
         except subprocess.TimeoutExpired:
             raise TimeoutError("The solver did not stop in time.") from None
@@ -96,7 +101,7 @@ def serve(path: str) -> None:
     job, deadline = pickle.loads(Path(path).read_bytes())
     outcome: tuple[Any, Exception | None]
     try:
-        outcome = job(deadline - time.time()), None
+        outcome = job(deadline), None
     except Exception as error:
         outcome = None, error
     Path(path).write_bytes(pickle.dumps(outcome))

@@ -23,9 +23,9 @@ def covering():
     """A MILP whose optimum is hard to see: the first point that a solver finds is not it."""
     rng, model = np.random.default_rng(0), pyo.ConcreteModel()
     model.x = pyo.Var(range(30), domain=pyo.Binary)
-    model.rows = pyo.ConstraintList()
+    model.covers = pyo.ConstraintList()
     for sizes in rng.integers(5, 50, (4, 30)).tolist():
-        model.rows.add(pyo.sum_product(sizes, model.x, index=range(30)) >= sum(sizes) // 2)
+        model.covers.add(pyo.sum_product(sizes, model.x, index=range(30)) >= sum(sizes) // 2)
     costs = rng.uniform(5, 10, 30).tolist()
     model.cost = pyo.Objective(expr=pyo.sum_product(costs, model.x, index=range(30)))
     return model
@@ -69,14 +69,16 @@ def test_ipopt_bounds_an_lp_but_not_the_nonconvex_relaxation():
 
 
 def test_scip_bounds_the_nonconvex_relaxation():
-    solution = need("scip").open(models.relaxation(FIVE)).solve(1)
-    assert solution.bound <= BEST_OF_FIVE * (1 + 1e-6)
+    """A wide gap ends the solve, which would otherwise go on for long."""
+    solution = need("scip", {"limits/absgap": 500.0}).open(models.relaxation(FIVE)).solve()
+    assert solution.status == "optimal"
+    assert solution.value - 500 <= solution.bound <= BEST_OF_FIVE * (1 + 1e-6)
 
 
 def test_highs_is_local_for_a_quadratic_objective():
     model = pyo.ConcreteModel()
     x = model.x = pyo.Var(range(2), bounds=(-1, 1))
-    model.row = pyo.Constraint(expr=x[0] + x[1] <= 5)
+    model.cap = pyo.Constraint(expr=x[0] + x[1] <= 5)
     model.saddle = pyo.Objective(expr=x[0] ** 2 + x[1] ** 2 + 3 * x[0] * x[1])
     solution = Backend().open(model).solve()
     assert (solution.status, solution.bound) == ("feasible", None)

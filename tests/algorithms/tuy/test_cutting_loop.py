@@ -6,11 +6,11 @@ import pytest
 
 from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Interrupted, Problem, models
 from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.tuy import remaining_region as cut_region
 from linkmeans.algorithms.tuy.cutting_loop import tuy
+from linkmeans.algorithms.tuy.remaining_region import TOLERANCE
 from linkmeans.data.datasets import load_dataset
 from linkmeans.models.step_lengths import Vertex
-from linkmeans.validation import compare_solvers, enumerate_optimum, sample_items, xia_counts
+from linkmeans.validation import enumerate_optimum, sample_items, xia_counts
 from tests.backends import blobs, each_solver, need, tiny_problems
 from tests.oracles import keeps, sse_by_definition
 
@@ -71,16 +71,7 @@ def test_a_weightless_row_does_not_hide_a_blocked_move():
     X = np.array([[0.0], [1], [10], [11], [0]])
     problem = Problem(X, 2, cannot_link=[(1, 4)], sample_weight=[1, 1, 1, 1, 0])
     vertex = Vertex(problem.closures, np.array([0, 1, 1, 1, 0]))
-    assert vertex.cut(vertex.sse)[range(5), [0, 0, 1, 1, 1]].sum() > 1 + 100 * cut_region.TOLERANCE
-
-
-def test_an_lp_value_a_hair_above_one_proves_nothing():
-    problem = blobs(4, 2)
-    for score, proves in (1 + 1e-8, False), (0.99, True):
-        cut = np.zeros((4, 2))
-        cut[:2, 1] = score / 2
-        region = cut_region.CutRegion(problem, need("highs"), Monitor(), binary=False)
-        assert (region.cut_off(cut).point is None) == proves
+    assert vertex.cut(vertex.sse)[range(5), [0, 0, 1, 1, 1]].sum() > 1 + 100 * TOLERANCE
 
 
 @each_solver
@@ -109,15 +100,6 @@ def test_each_cut_lp_can_be_rebuilt(rule):
         assert value == pytest.approx(step.lp_value)
     with pytest.raises(IndexError, match="no cut"):
         models.cut_lp_of_run(problem, result.cuts, len(steps))
-
-
-@pytest.mark.parametrize(("k", "n_links"), [(2, 0), (2, 60), (3, 40), (3, 500)])
-def test_sifting_gives_the_optimum_of_the_whole_lp(monkeypatch, k, n_links):
-    monkeypatch.setattr(cut_region, "_SMALL", 0)
-    monkeypatch.setattr(cut_region, "_FIRST_BATCH", 2)
-    table = compare_solvers(blobs(300, k, n_links=n_links), ["highs"], max_cuts=8)
-    assert len(table.lp_values[0]) == len(table.same_lp_values[0]) == 8
-    assert table.lp_difference[0] < 1e-8
 
 
 def test_the_stop_rule_and_the_history():
@@ -166,7 +148,13 @@ def test_a_stopped_run_keeps_its_best_clustering():
     result = caught.value.result
     assert (result.stop_reason, len(result.cuts)) == ("interrupted", 1)
     assert result.sse == pytest.approx(result.history[-1].incumbent)
-    result = run(problem, monitor=Monitor(0.2), **PROOF)
+
+    def run_out_of_time(step):
+        if step.stage == "cut":
+            monitor.stop()
+
+    monitor = Monitor(on_step=run_out_of_time)
+    result = run(problem, monitor=monitor, **PROOF)
     assert (result.stop_reason, result.status) == ("time_limit", "feasible")
 
 

@@ -54,35 +54,35 @@ CHANGES = {
     "lower bound": lambda m: m.x[0].setlb(1),
     "upper bound": lambda m: m.x[1].setub(0),
     "domain": lambda m: setattr(m.x[2], "domain", pyo.Integers),
-    "new row": lambda m: m.more.add(m.x[1] + m.x[2] <= 1),
-    "deactivated row": lambda m: m.fits.deactivate(),
-    "edited row": lambda m: m.fits.set_value(m.x[0] + 5 * m.x[1] + m.x[2] <= 2),
+    "new constraint": lambda m: m.more.add(m.x[1] + m.x[2] <= 1),
+    "deactivated constraint": lambda m: m.fits.deactivate(),
+    "edited constraint": lambda m: m.fits.set_value(m.x[0] + 5 * m.x[1] + m.x[2] <= 2),
     "new variable": add_variable,
     "objective": lambda m: m.worth.set_value(m.x[0] + m.x[1]),
     "new objective": replace_objective,
     "sense": lambda m: m.worth.set_sense(pyo.minimize),
-    "param in a row": lambda m: m.room.set_value(2),
+    "param in a constraint": lambda m: m.room.set_value(2),
     "param that was infinite": lambda m: m.most.set_value(1),
     "param in the objective": lambda m: m.price.set_value(20),
-    "named expression in a row": lambda m: m.filler.set_value(3 * m.x[2]),
+    "named expression in a constraint": lambda m: m.filler.set_value(3 * m.x[2]),
     "named expression in the objective": lambda m: m.bonus.set_value(9 * m.x[0] + 1),
 }
 UNDOINGS = {
     "unfix": lambda m: m.x.unfix(),
-    "removed rows": lambda m: m.more.clear(),
-    "activated row": lambda m: m.fits.activate(),
+    "removed constraints": lambda m: m.more.clear(),
+    "activated constraint": lambda m: m.fits.activate(),
 }
 
 
 def enumerated_optimum(model):
     model = model.clone()
     free = [v for v in model.component_data_objects(pyo.Var) if not v.fixed]
-    rows = list(model.component_data_objects(pyo.Constraint, active=True))
+    constraints = list(model.component_data_objects(pyo.Constraint, active=True))
     values = []
     for point in itertools.product(*(range(v.lb, v.ub + 1) for v in free)):
         for variable, value in zip(free, point, strict=True):
             variable.set_value(value)
-        if all(row.slack() >= 0 for row in rows):
+        if all(constraint.slack() >= 0 for constraint in constraints):
             values.append(pyo.value(model.worth))
     return (min if model.worth.is_minimizing() else max)(values, default=None)
 
@@ -119,17 +119,17 @@ def test_changes_pile_up_and_are_undone(solver):
 
 
 @each_interface
-def test_an_incremental_session_sees_params_and_new_rows(solver):
+def test_an_incremental_session_sees_params_and_new_constraints(solver):
     session = need(solver).open(knapsack(), incremental=True)
     assert_solved(session)
-    for name in ("new row", "param in the objective", "param in a row"):
+    for name in ("new constraint", "param in the objective", "param in a constraint"):
         CHANGES[name](session.model)
         assert_solved(session)
     session.model.another = pyo.Constraint(expr=session.model.x[1] == 0)
     assert_solved(session)
 
 
-def test_a_coefficient_that_highs_would_drop_with_all_rows_is_refused():
+def test_a_coefficient_that_highs_would_drop_with_all_constraints_is_refused():
     session = need("highs").open(knapsack())
     session.model.more.add(1e16 * session.model.x[0] <= 1)
     with pytest.raises(SolverError, match="did not take the model"):
@@ -141,7 +141,7 @@ def test_a_coefficient_that_highs_would_drop_with_all_rows_is_refused():
 def test_an_unbounded_model_is_not_called_infeasible(solver, domain):
     model = pyo.ConcreteModel()
     model.x = pyo.Var(range(2), domain=domain)
-    model.row = pyo.Constraint(expr=model.x[0] + model.x[1] >= 1)
+    model.floor = pyo.Constraint(expr=model.x[0] + model.x[1] >= 1)
     model.cost = pyo.Objective(expr=model.x[0])
     session = need(solver).open(model)
     with pytest.raises(SolverError):

@@ -1,4 +1,5 @@
 import gc
+import math
 import multiprocessing
 import os
 import signal
@@ -6,6 +7,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
 
 import highspy
 import networkx as nx
@@ -14,6 +16,7 @@ import pyomo.environ as pyo
 import pytest
 
 from linkmeans import ConstrainedKMeans, Problem, models
+from linkmeans.data.deadline import Deadline
 from linkmeans.models.cut_model import add_cut
 from linkmeans.models.graph_colouring import colour_exactly
 from linkmeans.models.solver import Backend, SolverError
@@ -25,6 +28,7 @@ from tests.backends import blobs, each_solver, need, oversleep
 
 PROBLEM = Problem([[0.0], [1], [5], [6]], 2, cannot_link=[(2, 3)])
 HARD_GRAPH = nx.mycielski_graph(7).edges  # needs 7 colours, which no solver can show quickly
+HUNG = 300  # seconds; far more than any of these jobs takes on a busy machine
 forks = pytest.mark.skipif(sys.platform != "linux", reason="forks a process")
 
 
@@ -62,15 +66,15 @@ def inverse_steps(model):
 @each_solver
 def test_colourings_are_found_or_disproved(solver):
     edges = [(a + 10, b + 10) for a, b in nx.petersen_graph().edges]
-    colours = colour_exactly(edges, 3, need(solver), 60)
+    colours = colour_exactly(edges, 3, need(solver), Deadline())
     assert all(colours[a] != colours[b] for a, b in edges)
-    assert colour_exactly(nx.mycielski_graph(4).edges, 3, need(solver), 60) is None
+    assert colour_exactly(nx.mycielski_graph(4).edges, 3, need(solver), Deadline()) is None
 
 
 @each_solver
 def test_running_out_of_time_is_not_infeasibility(solver):
     with pytest.raises(TimeoutError):
-        colour_exactly(HARD_GRAPH, 6, need(solver), 0.7)
+        colour_exactly(HARD_GRAPH, 6, need(solver), Deadline(0.7))
 
 
 @each_solver
@@ -112,24 +116,25 @@ def ctrl_c_in_the_first_solve(monkeypatch):
 def test_ctrl_c_reaches_a_running_solver(solver, ctrl_c_in_the_first_solve):
     backend = need(solver)
     with pytest.raises(KeyboardInterrupt):
-        colour_exactly(HARD_GRAPH, 6, backend, 60)
+        colour_exactly(HARD_GRAPH, 6, backend, Deadline(HUNG))
     assert backend.open(cut_lp()).solve().status == "optimal"
 
 
 def test_a_child_process_returns_errors_and_is_ended_at_the_limit():
-    assert 0 < call_in_child(float, 100) < 100
+    assert 0 < call_in_child(attrgetter("remaining"), Deadline(1000)) <= 998
+    assert call_in_child(attrgetter("remaining"), Deadline()) == math.inf
     with pytest.raises(TypeError):
-        call_in_child(len, 100)
+        call_in_child(len, Deadline())
     with pytest.raises(TimeoutError):
-        call_in_child(oversleep, 0.1)
+        call_in_child(oversleep, Deadline(0.1))
 
 
 def test_highs_gets_the_whole_limit_and_gathers_no_callbacks_over_many_solves():
     session = Backend().open(cut_lp(), incremental=True)
     for _ in range(20):
         session.solve()
-    session.clock = 1000.0  # as after long use
-    assert session.solve(5).status == "optimal"
+    session.highs_seconds = 1000.0  # as after long use
+    assert session.solve(500).status == "optimal"
     assert session.results.solver_config.time_limit > 1000
     solvers = [item for item in gc.get_objects() if type(item) is highspy.Highs]
     assert max(len(highs.cbSimplexInterrupt.callbacks) for highs in solvers) == 1
@@ -150,13 +155,13 @@ def test_fits_in_threads_end_alike_and_leave_the_streams_alone(solver):
         return [step.lp_value for step in model.fit(X).history_]
 
     with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(fit, range(3), timeout=120)) == [fit(0)] * 3
+        assert list(pool.map(fit, range(3), timeout=HUNG)) == [fit(0)] * 3
     assert (sys.stdout, sys.stderr) == streams
 
 
 def test_waiting_for_another_thread_counts_against_the_limit():
     session, outcome = Backend().open(cut_lp()), []
-    with taking_turn(1):
+    with taking_turn(Deadline()):
         waiter = threading.Thread(target=lambda: outcome.append(session.solve(0.01).status))
         waiter.start()
         waiter.join()
@@ -167,7 +172,7 @@ def exit_code_of_fork(work):
     """0 if ``work()`` is true in a forked child. A child that hangs is killed."""
     child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(not work()))
     child.start()
-    child.join(20)
+    child.join(HUNG)
     child.kill()
     child.join()
     return child.exitcode
@@ -180,7 +185,7 @@ def test_a_child_forked_after_a_fit_can_solve(options):
     model = ConstrainedKMeans(3, method="tuy", solver_options={"threads": 4}, max_cuts=2)
     model.fit(blobs(30, 3).X)
     edges, backend = nx.mycielski_graph(5).edges, Backend("highs", options)
-    assert exit_code_of_fork(lambda: colour_exactly(edges, 4, backend, 10) is None) == 0
+    assert exit_code_of_fork(lambda: colour_exactly(edges, 4, backend, Deadline()) is None) == 0
     assert backend.open(cut_lp()).solve().status == "optimal"
 
 
@@ -189,14 +194,14 @@ def test_a_child_forked_during_the_solve_of_another_thread_can_solve():
     session, solving, forked = Backend().open(cut_lp()), threading.Event(), threading.Event()
 
     def keep_the_turn():
-        with taking_turn(1):
+        with taking_turn(Deadline()):
             solving.set()
-            forked.wait(60)
+            forked.wait(2 * HUNG)
 
-    other = threading.Thread(target=keep_the_turn)
+    other = threading.Thread(target=keep_the_turn, daemon=True)
     other.start()
-    solving.wait(60)
-    exit_code = exit_code_of_fork(lambda: session.solve(5).status == "optimal")
+    assert solving.wait(HUNG)
+    exit_code = exit_code_of_fork(lambda: session.solve().status == "optimal")
     forked.set()
     other.join()
     assert exit_code == 0
