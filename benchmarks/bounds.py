@@ -20,6 +20,7 @@ from linkmeans.algorithms.exact.solver_proofs import (
     solve_integer_program,
     solve_milp,
 )
+from linkmeans.algorithms.methods import METHODS
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.tuy.cutting_loop import tuy
 from linkmeans.data.arrays import in_order_of_appearance
@@ -47,7 +48,9 @@ def draw_factors(rng, size):
 def draw_arguments(seed):
     """Keyword arguments of a tiny `Problem`, with weights, distances and prices of any range."""
     rng = np.random.default_rng(seed)
-    soft, k, d = rng.random() < 0.45, int(rng.integers(2, 4)), int(rng.integers(1, 4))
+    soft = rng.random() < 0.45
+    k = int(rng.integers(2, 4))
+    d = int(rng.integers(1, 4))
     # Tuy's proof mode, which takes no soft links, needs many cuts for each further row.
     n = int(rng.integers(5, 8) if soft else rng.integers(4, 9 - k))
     X = rng.normal(size=(n, d)) if rng.random() < 0.7 else rng.integers(-4, 5, (n, d)) * 1.0
@@ -89,17 +92,20 @@ def draw_arguments(seed):
 
 def poor_start(problem, seed):
     """The worst, a random or the second-best valid clustering, by turns."""
-    links, priced = problem.constraints, []
+    links = problem.constraints
+    valid = []  # (objective, labels)
     for choice in itertools.product(range(problem.n_clusters), repeat=links.n_closures):
         labels = np.array(choice)[links.closure_of]
         if problem.shared_metric and (labels != in_order_of_appearance(labels)).any():
             continue
-        if not any(map(len, links.broken(labels))):
-            priced.append((problem.sse(labels) + problem.penalty(labels), labels))
-    priced.sort(key=lambda entry: entry[0])
-    worse = [labels for cost, labels in priced if cost > priced[0][0] * (1 + ROUNDING)]
-    worse = worse or [priced[0][1]]
-    place = (-1, np.random.default_rng(seed).integers(len(worse)), 0)[seed % 3]
+        if not any(constraint.hard for constraint in problem.broken(labels)):
+            valid.append((problem.sse(labels) + problem.penalty(labels), labels))
+    valid.sort(key=lambda entry: entry[0])
+    optimum, best = valid[0]
+    worse = [labels for objective, labels in valid if objective > optimum * (1 + ROUNDING)]
+    worse = worse or [best]
+    worst, random, second_best = -1, np.random.default_rng(seed).integers(len(worse)), 0
+    place = (worst, random, second_best)[seed % 3]
     return Monitor().result("start", problem, worse[place], "converged")
 
 
@@ -108,15 +114,13 @@ def applies(route, solver, problem, seed):
         return False
     if route == "model-1":
         return solver == "scip"
-    if route == "milp":
-        return True
-    if route.startswith("tuy"):
-        return not problem.has_soft_links
-    return problem.shared_metric and not problem.has_soft_links
+    method = "tuy" if route == "tuy-proof" else route
+    return METHODS[method].honours(problem)
 
 
-def solve(route, solver, problem, start):
-    monitor, rng = Monitor(TIME_LIMIT), np.random.default_rng(0)
+def take_route(route, solver, problem, start, time_limit=None):
+    monitor = Monitor(time_limit)
+    rng = np.random.default_rng(0)
     if route == "semidefinite":
         return prove(problem, monitor, rng, start)
     backend = Backend(solver)
@@ -127,9 +131,11 @@ def solve(route, solver, problem, start):
     return provers[route](problem, monitor, start, backend=backend)
 
 
-def survey(seeds, solvers, routes=ROUTES):
+def survey(seeds, solvers, routes=ROUTES, time_limit=None):
     """Counts of the problems, counts by route and back end, and a line for each false bound."""
-    problems, counts, false = Counter(), defaultdict(Counter), []
+    problems = Counter()
+    counts = defaultdict(Counter)
+    false = []
     runs = [
         (route, solver)
         for route in routes
@@ -152,7 +158,7 @@ def survey(seeds, solvers, routes=ROUTES):
                 continue
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", UserWarning)  # that there is no bound
-                result = solve(route, solver, problem, start)
+                result = take_route(route, solver, problem, start, time_limit)
             bound = result.lower_bound or 0.0
             is_false = bound > optimum * (1 + ROUNDING)
             counts[route, solver].update(
@@ -170,10 +176,10 @@ def main():
     parser.add_argument("--solver", action="append", choices=list(INSTALL))
     parser.add_argument("--route", action="append", choices=ROUTES)
     options = parser.parse_args()
+    solvers = options.solver or list(INSTALL)
+    routes = options.route or ROUTES
     with threadpool_limits(1):
-        problems, counts, false = survey(
-            range(*options.seeds), options.solver or list(INSTALL), options.route or ROUTES
-        )
+        problems, counts, false = survey(range(*options.seeds), solvers, routes, TIME_LIMIT)
     print("Problems:", ", ".join(f"{count} {kind}" for kind, count in problems.items()))
     print("| Route | Back end | Runs | With a bound | Optimal | False bounds |")
     for (route, solver), count in sorted(counts.items()):

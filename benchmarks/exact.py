@@ -60,10 +60,11 @@ def run(X, k, links, **options):
     }
 
 
-def show(name, row):
-    cells = (
-        f"{key} {value:{'.4g' if isinstance(value, float) else ''}}" for key, value in row.items()
-    )
+def show(name, line):
+    cells = [
+        f"{key} {value:.4g}" if isinstance(value, float) else f"{key} {value}"
+        for key, value in line.items()
+    ]
     print(f"{name:32}", *cells, sep="  ", flush=True)
 
 
@@ -79,18 +80,18 @@ def labelled(name):
 def instances(arguments):
     folder = SHARED / "instances" / "pc-sos-sdp"
     known = pd.read_csv(folder / "optima.csv")[:: arguments.every]
-    rows = []
+    lines = []
     for name, cases in known.groupby("dataset"):
         if arguments.names and name not in arguments.names:
             continue
         X, k = read_instance(folder / "data" / f"{name}.txt")
         for case in cases.itertuples():
             must_link, cannot_link = read_links(folder / "constraints" / name / case.constraints)
-            row = run(X, k, {"must_link": must_link, "cannot_link": cannot_link})
-            row |= {"kmeans": kmeans_seconds(X, k), "excess": row["sse"] / case.sse - 1}
-            show(f"{name}/{case.constraints}", row)
-            rows.append({"name": name, **row})
-    table = pd.DataFrame(rows).eval("proved = gap <= 1e-4").eval("at_root = leaves <= 1")
+            line = run(X, k, {"must_link": must_link, "cannot_link": cannot_link})
+            line |= {"kmeans": kmeans_seconds(X, k), "excess": line["sse"] / case.sse - 1}
+            show(f"{name}/{case.constraints}", line)
+            lines.append({"name": name, **line})
+    table = pd.DataFrame(lines).eval("proved = gap <= 1e-4").eval("at_root = leaves <= 1")
     summary = table.groupby("name").agg(
         {"proved": "sum", "at_root": "sum", "sse": "mean", "cpu": ["mean", "max"], "MB": "max"}
     )
@@ -107,8 +108,8 @@ def small(arguments):
         X, y = labelled(name)
         for pairs_per_row in arguments.pairs:
             links = sample_pairs(y, int(pairs_per_row * len(X)), 0)._asdict()
-            row = run(X, len(set(y)), links, time_limit=arguments.time_limit or 60)
-            show(f"{name}, {pairs_per_row:g} pairs a row", row)
+            line = run(X, len(set(y)), links, time_limit=arguments.time_limit or 60)
+            show(f"{name}, {pairs_per_row:g} pairs a row", line)
 
 
 def large(arguments):

@@ -32,7 +32,7 @@ def certificate():
     model = ConstrainedKMeans(3, method="exact", metric=given["metric"], random_state=0)
     with (
         mock.patch.object(relaxation, "_STEPS", 3),
-        mock.patch.multiple(branching, _PATIENCE=2, _PACE=1e9),
+        mock.patch.object(branching, "_STALL", relaxation.StallRule(rounds=2, share=1e9)),
     ):
         model.fit(
             given["X"], constraints=problem().constraints, sample_weight=given["sample_weight"]

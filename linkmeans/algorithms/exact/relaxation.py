@@ -1,7 +1,11 @@
 """The semidefinite relaxation with star cuts, solved by ADMM. docs/bounds.md derives it.
 
-Minimise ⟨C, Y⟩ over the spectral set, with Y ≥ 0 and ⟨A, Y⟩ ≥ 0 for each star. Any prices P ≤ C
-and multipliers λ ≥ 0 prove a bound, so the iteration need not converge, or even be accurate.
+Minimise ⟨C, Y⟩ over the spectral set, with Y ≥ 0 and ⟨A, Y⟩ ≥ 0 for each star. ADMM keeps Y in
+the spectral set and a copy X near the polyhedron, and draws them together with the penalty ρ.
+
+The dual variables are a matrix P ≤ C, here called ``duals``, and the stars' ``multipliers`` λ ≥ 0.
+Any such values prove a bound, so the iteration need not converge, or even be accurate.
+A certificate stores P under the name ``prices``.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,216 +17,260 @@ from scipy import sparse
 from scipy.linalg import eigvalsh
 from scipy.spatial.distance import pdist, squareform
 
-from linkmeans.algorithms.exact import kernels
+from linkmeans.algorithms.exact.polyhedron import project_on_polyhedron
 from linkmeans.algorithms.exact.spectral import Spectrum, deflate
-from linkmeans.algorithms.exact.subproblems import residuals
+from linkmeans.algorithms.exact.stars import (
+    NO_STARS,
+    StarMatrices,
+    after_merging,
+    distinct_by_size,
+    separate,
+)
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.certificate import Leaf
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
+UNIT_ROUNDOFF = 2.0**-53  # ε of double precision
+_ALLOWANCE = 32  # where the checker's allowance [7] has 10, so that it confirms our claim
+
 _STEPS = 20  # of ADMM in a round, after which the stars are renewed
-# ρ, in units of the clusters' largest spread
-_FIRST_PENALTY, _LEAST_PENALTY, _MOST_PENALTY = 8.0, 1.2, 200.0
-_LEAST_ROOT = 1e-15  # of a relative weight, so that the scores of stars fit single precision
-_HIGHEST_PRICE = 1e6  # to start from; beside a higher one, single precision loses Y
+_HIGHEST_FIRST_DUAL = 1e6  # Beside a higher one, single precision loses Y.
+
+# The penalty ρ is counted in units of the clusters' largest spread. These values are empirical.
+_FIRST_RHO = 8.0
+_LEAST_RHO = 1.2
+_MOST_RHO = 200.0
+_RHO_DECAY = 0.93  # in a round in which both signs of ``_balance`` are neutral
+_RESIDUALS_POWER = 0.3  # how strongly ρ follows the first sign
+_PROGRESS_POWER = 0.2  # and the second
+_MAX_RHO_FACTOR = 1.5  # in one round, up or down
+
+_POWER_STEPS = 12  # for the spread, which only sets a step size
+_LEAST_SPREAD = 1e-12  # keeps ρ positive
+# Distances come from one matrix product above so many columns. That is quicker, and loses few
+# digits while the rows' total sum of squares is within this multiple of the SSE.
+_MANY_COLUMNS = 50
+_MAX_CANCELLATION = 1e3
+
 _SECONDS_PER_CUBE = 2e-10  # of a matrix's side, to find its eigenvalues on a slow processor
-_NO_STARS = np.empty((0, kernels.RAYS + 1), np.int16)
+_VECTORS_PER_CLUSTER = 3  # that ``Spectrum`` typically carries
 
 
-class Proof(NamedTuple):
+class LeafProof(NamedTuple):
+    """A lower bound, and the record from which the checker confirms it."""
+
     bound: float
     leaf: Leaf
 
 
+class StallRule(NamedTuple):
+    """ADMM has stalled once so many ``rounds`` close no more than this ``share`` of the gap."""
+
+    rounds: int
+    share: float
+
+
 @dataclass(frozen=True)
-class Scale:
+class Numerics:
     """What all relaxations of one proof share."""
 
     unit: float  # the SSE that counts as 1
-    dtype: type  # of the iteration, and so of the stored prices
+    dtype: type  # of the iteration, and so of the stored dual variables
     rounding: float  # the relative error to allow for in a cost
 
 
 @dataclass(frozen=True)
-class Iterate:
-    """Where an iteration starts or has stopped."""
+class AdmmState:
+    """Where ADMM starts or has stopped."""
 
-    factor: np.ndarray  # Y = factor·factorᵀ
-    prices: np.ndarray
+    factor: np.ndarray  # (m, rank), with Y = factor·factorᵀ
+    duals: np.ndarray  # (m, m) P. An entry above its cost stands for the cost.
     stars: np.ndarray
-    multipliers: np.ndarray
+    multipliers: np.ndarray  # one for each star
     spread: float  # the largest eigenvalue of a cluster's scatter, which sets the step size
 
     @classmethod
-    def at(cls, closures: Closures, labels: Ints, unit: float) -> "Iterate":
-        """A clustering, with the prices that prove it if its clusters are well apart."""
-        weights, roots = closures.weights, np.sqrt(closures.weights)
-        masses = np.bincount(labels, weights)[labels]
-        factor = (labels[:, None] == np.unique(labels)) * np.sqrt(weights / masses)[:, None]
-        together = labels[:, None] == labels
-        offsets = residuals(closures, labels) * (roots / np.sqrt(unit))[:, None]
-        spread = _largest_eigenvalue(offsets @ offsets.T * together)
-        own = (squared_norms(offsets) + closures.scatter[0] / unit) / weights + spread / masses
-        prices = np.outer(own * roots / 2, roots)
-        prices += prices.T
-        # Inside a cluster the price is the cost, which only a cannot-link can make infinite.
-        prices[together] = np.inf
-        return cls(factor, prices, _NO_STARS, np.empty(0), spread)
+    def at(cls, closures: Closures, labels: Ints, unit: float) -> "AdmmState":
+        """A clustering, with the dual variables that prove it if its clusters are well apart."""
+        weights = closures.weights
+        roots = np.sqrt(weights)
+        cluster_weights = np.bincount(labels, weights)[labels]
+        is_member = labels[:, None] == np.unique(labels)
+        factor = np.where(is_member, np.sqrt(weights / cluster_weights)[:, None], 0.0)
 
-    def merged(self, into: Ints, weights: Floats) -> "Iterate":
-        """The same point, once its closures of these ``weights`` are united by ``into``."""
+        together = labels[:, None] == labels
+        residuals = closures.residuals(labels) * (roots / np.sqrt(unit))[:, None]
+        spread = _largest_eigenvalue(np.where(together, residuals @ residuals.T, 0.0))
+
+        # Between clusters P_pq = √(w_p·w_q)·(α_p + α_q)/2. Here α is what a unit of weight
+        # costs now, plus its share of the spread.
+        costs_now = squared_norms(residuals) + closures.scatter[0] / unit
+        alpha = costs_now / weights + spread / cluster_weights
+        duals = np.outer(alpha * roots / 2, roots)
+        duals += duals.T
+        duals[together] = np.inf  # Inside a cluster P = C.
+        return cls(factor, duals, NO_STARS, np.empty(0), spread)
+
+    def merged(self, into: Ints, weights: Floats) -> "AdmmState":
+        """The same state, once its closures of these ``weights`` are united by ``into``."""
         shares = np.sqrt(weights / np.bincount(into, weights)[into])
         isometry = sparse.csr_array((shares, (into, np.arange(len(into)))))
-        stars = np.append(into, -1).astype(np.int16)[self.stars]
-        ordered = np.sort(stars, axis=1)
-        intact = ((ordered[:, 1:] != ordered[:, :-1]) | (ordered[:, 1:] < 0)).all(axis=1)
-        prices = isometry @ (isometry @ self.prices).T
-        return Iterate(
-            isometry @ self.factor, prices, stars[intact], self.multipliers[intact], self.spread
+        stars, intact = after_merging(self.stars, into)
+        return AdmmState(
+            factor=isometry @ self.factor,
+            duals=isometry @ (isometry @ self.duals).T,
+            stars=stars[intact],
+            multipliers=self.multipliers[intact],
+            spread=self.spread,
         )
 
 
 class Relaxation:
-    """The iteration on closures of positive weight. Costs and duals are held divided by ρ."""
+    """ADMM on closures of positive weight. Costs and dual variables are held divided by ρ."""
 
     def __init__(
-        self, closures: Closures, start: Iterate, scale: Scale, rng: np.random.Generator
+        self, closures: Closures, start: AdmmState, numerics: Numerics, rng: np.random.Generator
     ) -> None:
-        self.closures, self.scale, self.spread = closures, scale, start.spread
+        self.closures = closures
+        self.numerics = numerics
+        self.spread = start.spread
+        self.rho = _FIRST_RHO * self.spread
+        self.rounds = 0
+        self.estimate = 0.0  # of the bound after the last round, in ``numerics.unit``
+
         self.roots = np.sqrt(closures.weights / closures.weights.mean())
         self.u = self.roots / np.linalg.norm(self.roots)
-        self.exact_costs = _pair_costs(closures, scale.unit)
-        self.rho, self.rounds = _FIRST_PENALTY * self.spread, 0
-        self.estimate = 0.0
+        self.exact_costs = _cost_matrix(closures, numerics.unit)
         self.costs = self._scaled(self.exact_costs)
-        self.prices = np.minimum(self._scaled(start.prices), self.costs).clip(max=_HIGHEST_PRICE)
-        factor: np.ndarray = start.factor.astype(scale.dtype)
+
+        factor: np.ndarray = start.factor.astype(numerics.dtype)
         self.X = factor @ factor.T
         self.Y = self.X.copy()
-        self.spectrum = Spectrum(self.u.astype(scale.dtype), closures.n_clusters, factor, rng)
-        self._use(start.stars)
-        self.multipliers = self._scaled(start.multipliers * self.norms)
+        self.spectrum = Spectrum(self.u.astype(numerics.dtype), closures.n_clusters, factor, rng)
 
-    def climb(
-        self, clock: Deadline, target: Callable[[], float], patience: int, pace: float
+        self.duals = np.minimum(self._scaled(start.duals), self.costs).clip(max=_HIGHEST_FIRST_DUAL)
+        self.cuts = StarMatrices(start.stars, self.roots, numerics.dtype)
+        self.multipliers = self._scaled(start.multipliers * self.cuts.norms)
+
+    def estimates(
+        self, deadline: Deadline, target: Callable[[], float], stall: StallRule
     ) -> Iterator[float]:
-        """Run rounds, and yield after each an estimate of the bound that errs upwards.
+        """Run rounds until they stall, and yield after each an estimate of the bound.
 
-        Ends once ``patience`` rounds have gained less than ``pace`` of the way to the target.
+        It errs upwards. The gap is measured to ``target()``, which may fall meanwhile.
         """
-        best: list[float] = []
-        while not clock.expired:
-            self._run_round(clock)
-            estimate = self.estimate * self.scale.unit
+        best: list[float] = []  # the highest estimate up to each round
+        while not deadline.expired:
+            self._run_round(deadline)
+            estimate = self.estimate * self.numerics.unit
             yield estimate
-            best.append(max([estimate, *best[-1:]]))
-            if len(best) > patience:
-                before = best[-1 - patience]
-                if not best[-1] - before > pace * abs(target() - before):
+            best.append(max(estimate, best[-1]) if best else estimate)
+            if len(best) > stall.rounds:
+                before = best[-1 - stall.rounds]
+                # Written with "not", so that a NaN counts as a stall.
+                if not best[-1] - before > stall.share * abs(target() - before):
                     return
 
-    def certify(self) -> Proof:
-        """The present duals as they will be stored, and the bound that they prove."""
+    def certify(self) -> LeafProof:
+        """The present dual variables as they will be stored, and the bound (B) that they prove."""
         m, k = len(self.u), self.closures.n_clusters
-        prices = np.where(self.prices < self.costs, self.prices * self.rho, np.inf)
+        duals = np.where(self.duals < self.costs, self.duals * self.rho, np.inf)
         stars, multipliers = self._active_stars()
-        M = np.minimum(prices, self.exact_costs) - self.rho * self._star_sum()
+        M = np.minimum(duals, self.exact_costs) - self.rho * self.cuts.combination(self.multipliers)
         if not np.isfinite(M).all():  # The iteration has diverged. Branching does without it.
-            return Proof(0.0, Leaf())
-        M, along = deflate(M, self.u)
-        values = eigvalsh(M, overwrite_a=True, check_finite=False)
-        # Above the checker's allowance, so that it confirms the claim.
-        size = m * (np.abs(values).max() + np.abs(self.prices).max() * self.rho) + abs(along)
-        allowance = 32 * k**0.5 * size * (self.scale.rounding + 2.0**-53 * (m + len(stars)))
-        bound = along + values[: k - 1].clip(max=0).sum() - allowance
-        leaf = Leaf(prices=prices[np.tri(m, dtype=bool)], stars=stars, multipliers=multipliers)
-        return Proof(float(bound) * self.scale.unit, leaf)
+            return LeafProof(0.0, Leaf())
+        M, along_u = deflate(M, self.u)
+        eigenvalues = eigvalsh(M, overwrite_a=True, check_finite=False)
 
-    def pause(self) -> Iterate:
-        prices = (np.tril(self.prices) + np.tril(self.prices, -1).T) * self.rho
-        return Iterate(self.spectrum.factor, prices, *self._active_stars(), self.spread)
+        largest_entry = np.abs(eigenvalues).max() + np.abs(self.duals).max() * self.rho
+        magnitude = m * largest_entry + abs(along_u)
+        relative_error = self.numerics.rounding + UNIT_ROUNDOFF * (m + len(stars))
+        allowance = _ALLOWANCE * k**0.5 * magnitude * relative_error
 
-    def _run_round(self, clock: Deadline) -> None:
-        if self.rounds:
+        bound = along_u + eigenvalues[: k - 1].clip(max=0).sum() - allowance
+        leaf = Leaf(prices=duals[np.tri(m, dtype=bool)], stars=stars, multipliers=multipliers)
+        return LeafProof(float(bound) * self.numerics.unit, leaf)
+
+    def state(self) -> AdmmState:
+        """What another relaxation needs to go on from here."""
+        duals = (np.tril(self.duals) + np.tril(self.duals, -1).T) * self.rho
+        stars, multipliers = self._active_stars()
+        return AdmmState(self.spectrum.factor, duals, stars, multipliers, self.spread)
+
+    def _run_round(self, deadline: Deadline) -> None:
+        """Renew the stars, take the steps of ADMM, estimate the bound and adapt ρ."""
+        if self.rounds > 0:
             self._renew_stars()
         self.rounds += 1
-        X, Y = self.X, self.Y
-        H = X - self.prices
-        H += self._star_sum()
+        X, Y, cuts = self.X, self.Y, self.cuts
+        H = X - self.duals  # H = X − M is the point to be projected on the spectral set.
+        H += cuts.combination(self.multipliers)
         self.spectrum.prepare(H)
         for step in range(_STEPS):
             self.spectrum.project(H, Y)
-            last = step == _STEPS - 1 or clock.expired
+            last = step == _STEPS - 1 or deadline.expired
             if last:
-                before = X.copy()
-            kernels.project_on_polyhedron(
-                X, Y, H, self.prices, self.costs, *self.rows, self.multipliers
+                previous_X = X.copy()
+            project_on_polyhedron(
+                X,
+                Y,
+                H,
+                self.duals,
+                self.costs,
+                cuts.cells,
+                cuts.values,
+                cuts.starts,
+                self.multipliers,
             )
             if last:
                 break
+
         M = X - H
         estimate = self.spectrum.estimate_minimum(M) * self.rho
         if self.rounds > 1:
+            primal_residual = np.linalg.norm(X - Y)
+            dual_residual = np.linalg.norm(X - previous_X)
+            gain = abs(estimate - self.estimate)
             lag = self.spectrum.value(M) * self.rho - estimate
-            primal, dual = np.linalg.norm(X - Y), np.linalg.norm(X - before)
-            self._balance(_ratio(primal, dual), _ratio(abs(estimate - self.estimate), lag))
+            self._balance(_ratio(primal_residual, dual_residual), _ratio(gain, lag))
         self.estimate = estimate
 
     def _balance(self, residuals: float, progress: float) -> None:
-        """Raise ρ if the duals move too slowly, and lower it if Y cannot follow them.
+        """Residual balancing: raise ρ if the duals move too slowly, lower it if Y cannot follow.
 
         The signs are the primal residual over the dual one, and the round's gain over the lag,
         by which ⟨M, Y⟩ exceeds its minimum. The first alone misleads where weights differ widely.
         """
-        change = min(max(0.93 * residuals**0.3 * progress**0.2, 2 / 3), 3 / 2)
-        change = min(max(self.rho * change / self.spread, _LEAST_PENALTY), _MOST_PENALTY)
-        change *= self.spread / self.rho
+        wanted = _RHO_DECAY * residuals**_RESIDUALS_POWER * progress**_PROGRESS_POWER
+        wanted = min(max(wanted, 1 / _MAX_RHO_FACTOR), _MAX_RHO_FACTOR)
+        in_spreads = min(max(self.rho * wanted / self.spread, _LEAST_RHO), _MOST_RHO)
+        change = in_spreads * (self.spread / self.rho)
         self.rho *= change
-        self.prices /= change
+        self.duals /= change
         self.costs /= change
         self.multipliers /= change
 
     def _renew_stars(self) -> None:
-        """Drop the stars without a multiplier, and add those that Y violates most."""
-        m = len(self.u)
-        points = (self.spectrum.factor / self.roots.clip(_LEAST_ROOT)[:, None]).astype(np.float32)
-        found = np.empty((m * kernels.SEEDS + 1, kernels.RAYS + 1), np.int16)
-        scores = np.empty(len(found))
-        count = kernels.find_stars(points @ points.T, 1e-4 / m, self.rounds, found, scores)
+        """Drop the stars without a multiplier, and add those that Y violates."""
+        dtype = self.numerics.dtype
         active = self.multipliers > 0
-        stars = np.vstack([self.stars[active], found[np.argsort(-scores[:count])]])
-        multipliers = np.append(self.multipliers[active], np.zeros(count, self.scale.dtype))
-        keys = (stars + 1) @ (kernels.INDEX_MASK + 1) ** np.arange(kernels.RAYS + 1, dtype=np.int64)
-        kept = np.sort(np.unique(keys, return_index=True)[1])
-        # Stars of one size in a row let the processor predict the kernel's loops.
-        kept = kept[np.argsort((stars[kept] >= 0).sum(axis=1, dtype=np.int8), kind="stable")]
-        self._use(stars[kept])
+        violated = separate(self.spectrum.factor, self.roots, turn=self.rounds)
+        stars = np.vstack([self.cuts.stars[active], violated])
+        multipliers = np.append(self.multipliers[active], np.zeros(len(violated), dtype))
+        kept = distinct_by_size(stars)
+        self.cuts = StarMatrices(stars[kept], self.roots, dtype)
         self.multipliers = multipliers[kept]
 
-    def _use(self, stars: np.ndarray) -> None:
-        cells = np.empty(kernels.STAR_CELLS * len(stars), np.uint32)
-        values = np.empty(len(cells))
-        starts = np.zeros(len(stars) + 1, np.uint32)
-        self.stars, self.norms = stars, np.empty(len(stars))
-        kernels.write_stars(stars, self.roots, cells, values, starts, self.norms)
-        self.exact_values = values[: starts[-1]]
-        rounded: np.ndarray = self.exact_values.astype(self.scale.dtype)
-        self.rows = cells[: starts[-1]], rounded, starts
-
     def _active_stars(self) -> tuple[np.ndarray, Floats]:
+        """The stars with a positive multiplier, and their λ without the scaling by ρ and norm."""
         active = self.multipliers > 0
-        return self.stars[active], self.multipliers[active] / self.norms[active] * self.rho
-
-    def _star_sum(self) -> np.ndarray:
-        """Σ multiplier·A."""
-        cells, _, starts = self.rows
-        terms = self.exact_values * np.repeat(self.multipliers, np.diff(starts))
-        return np.bincount(cells, terms, self.X.size).reshape(self.X.shape)
+        multipliers = self.multipliers[active] / self.cuts.norms[active] * self.rho
+        return self.cuts.stars[active], multipliers
 
     def _scaled(self, array: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):  # A cost too large for the type is as good as infinite.
-            return (array / self.rho).astype(self.scale.dtype, order="C")
+            return (array / self.rho).astype(self.numerics.dtype, order="C")
 
 
 def seconds_to_finish(m: int, k: int) -> float:
@@ -230,13 +278,17 @@ def seconds_to_finish(m: int, k: int) -> float:
 
     It has to end a step, whose block of vectors grows with k, and then evaluate its bound.
     """
-    return _SECONDS_PER_CUBE * m**2 * (min(3 * k, m) + m)
+    block = min(_VECTORS_PER_CLUSTER * k, m)
+    return _SECONDS_PER_CUBE * m**2 * (block + m)
 
 
-def _pair_costs(closures: Closures, unit: float) -> Floats:
-    """C, such that ⟨C, Y⟩ is the SSE of the clustering Y. It is infinite on cannot-links."""
+def _cost_matrix(closures: Closures, unit: float) -> Floats:
+    """C_pq = √(w_p·w_q)·(‖μ_p − μ_q‖² + v_p + v_q)/2, and infinite on cannot-links.
+
+    ⟨C, Y⟩ is the SSE of the clustering Y, in multiples of ``unit``.
+    """
     points, weights = closures.means[0], closures.weights
-    if points.shape[1] > 50 and closures.total < 1e3 * unit:  # quick, and no digits are lost
+    if points.shape[1] > _MANY_COLUMNS and closures.total < _MAX_CANCELLATION * unit:
         lengths = squared_norms(points)
         costs = lengths[:, None] + lengths - 2 * (points @ points.T)
     else:
@@ -252,12 +304,11 @@ def _pair_costs(closures: Closures, unit: float) -> Floats:
 
 
 def _largest_eigenvalue(gram: Floats) -> float:
-    """Close enough for a step size, and positive."""
-    x, value = gram[gram.diagonal().argmax()], 0.0
-    for _ in range(12):
+    """By the power method: close enough for a step size, and positive."""
+    x = gram[gram.diagonal().argmax()]
+    for _ in range(_POWER_STEPS):
         x = gram @ (x / (np.linalg.norm(x) or 1.0))
-        value = float(np.linalg.norm(x))
-    return max(value, 1e-12)
+    return max(float(np.linalg.norm(x)), _LEAST_SPREAD)
 
 
 def _ratio(first: float | np.floating, second: float | np.floating) -> float:

@@ -38,7 +38,12 @@ def exact(
     from linkmeans.models.milp import check_milp_size
 
     check_milp_size(problem)
-    found = search(problem, monitor, rng, backend=backend, share=_SEARCH_SHARE, **search_options)
+    try:
+        found = search(
+            problem, monitor, rng, backend=backend, share=_SEARCH_SHARE, **search_options
+        )
+    except Interrupted as stop:  # The result names the method that was asked for.
+        return monitor.result("exact", problem, stop.result.labels, "interrupted")
     return solve_milp(problem, monitor, found, backend=backend, gap_tolerance=gap_tolerance)
 
 

@@ -4,15 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkmeans.data.arrays import Floats, Ints, distinct_pairs, group_means, squared_norms
+from linkmeans.data.arrays import (
+    Floats,
+    Ints,
+    distinct_pairs,
+    group_means,
+    in_order_of_appearance,
+    squared_norms,
+)
 from linkmeans.data.closures import Closures
 from linkmeans.data.graphs import two_sides
 
 
 def merge(closures: Closures, into: Ints) -> Closures:
     """Unite the closures that share a value of ``into``, numbered in order of appearance."""
-    _, first, into = np.unique(into, return_index=True, return_inverse=True)
-    into, m = np.argsort(np.argsort(first))[into], len(first)
+    into = in_order_of_appearance(into)
+    m = int(into.max()) + 1
     points, weights = closures.means[0], closures.weights
     means = group_means(points, weights, into, m)
     scatter = closures.scatter[0] + weights * squared_norms(points - means[into])
@@ -27,13 +34,17 @@ def merge(closures: Closures, into: Ints) -> Closures:
 
 
 def merge_implied(closures: Closures) -> Closures:
-    """Unite what one cluster leaves no choice about, or two clusters and the cannot-links."""
+    """Unite the closures that share a cluster in every valid clustering, if k is 1 or 2.
+
+    With two clusters, those are the closures on one side of a component of the cannot-links.
+    """
     if closures.n_clusters == 1:
         return merge(closures, np.zeros(len(closures), np.int64))
     if closures.n_clusters == 2 and len(closures.cannot_link) > 1:
         sides = two_sides(closures.cannot_link, len(closures))
         assert sides is not None  # There is a valid clustering, and no branch makes an odd cycle.
-        return merge(closures, 2 * sides[0] + sides[1])
+        component, side = sides
+        return merge(closures, 2 * component + side)
     return closures
 
 
@@ -51,22 +62,12 @@ def take(closures: Closures, members: Ints, shares: Floats | float = 1.0) -> Clo
     places = np.full(len(closures), -1)
     places[members] = np.arange(len(members))
     links = places[closures.cannot_link]
+    inside = (links >= 0).all(axis=1)
     return replace(
         closures,
         of_row=np.arange(len(members)),
         weights=closures.weights[members] * shares,
         means=closures.means[:, members],
         scatter=closures.scatter[:, members] * shares,
-        cannot_link=links[(links >= 0).all(axis=1)],
+        cannot_link=links[inside],
     )
-
-
-def residuals(closures: Closures, labels: Ints) -> Floats:
-    """(m, d) each closure's mean, seen from the centre of its cluster."""
-    points = closures.means[0]
-    return points - group_means(points, closures.weights, labels, closures.n_clusters)[labels]
-
-
-def sse(closures: Closures, labels: Ints) -> float:
-    spent = closures.weights @ squared_norms(residuals(closures, labels))
-    return float(spent + closures.scatter.sum())

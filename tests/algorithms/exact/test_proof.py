@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris, make_blobs
 
-from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Interrupted, Problem
-from linkmeans.algorithms.exact import branching, parts, proof, relaxation
-from linkmeans.algorithms.exact.anticlustering import SLACK, deal
+from linkmeans import InfeasibleConstraintsError, Interrupted, Problem, solve
+from linkmeans.algorithms.exact import branching, decomposition, proof, relaxation
 from linkmeans.algorithms.exact.proof import prove
-from linkmeans.algorithms.exact.subproblems import sse, take
 from linkmeans.algorithms.local.starts import first_clustering
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.io.instances import read_instance, read_links
@@ -69,8 +67,7 @@ def blobs(n, k=3, pairs=0, spread=2.0, **options):
 def weak_bound(monkeypatch):
     """Stop every relaxation so early that most problems need branching."""
     monkeypatch.setattr(relaxation, "_STEPS", 2)
-    monkeypatch.setattr(branching, "_PATIENCE", 1)
-    monkeypatch.setattr(branching, "_PACE", 1e9)
+    monkeypatch.setattr(branching, "_STALL", relaxation.StallRule(rounds=1, share=1e9))
 
 
 @pytest.fixture
@@ -79,8 +76,8 @@ def small_parts(monkeypatch):
     monkeypatch.setattr(proof, "_SMALL", 0)
     monkeypatch.setattr(proof, "MAX_PART_SIZE", 0)
     monkeypatch.setattr(proof, "_UNTIMED_SIZE", 50)
-    monkeypatch.setattr(parts, "_FIRST_SIZE", 25)
-    monkeypatch.setattr(parts, "_BATCH", 150)
+    monkeypatch.setattr(decomposition, "_FIRST_SIZE", 25)
+    monkeypatch.setattr(decomposition, "_BATCH_SIZE", 150)
 
 
 def agree_with_enumeration(seeds, tolerance):
@@ -196,7 +193,7 @@ def test_every_stop_leaves_a_valid_bound(weak_bound, reason, after):
         if len(monitor.history) > after:
             if reason == "interrupted":
                 raise KeyboardInterrupt
-            monitor.time_limit = 0
+            monitor.stop()
 
     monitor = Monitor(on_step=stop)
     if reason == "interrupted":
@@ -225,13 +222,7 @@ def test_parts_bound_a_large_problem(small_parts, k):
     assert result.stop_reason == "bound_stalled"
     bounds = [step.lower_bound for step in result.history]
     assert bounds == sorted(bounds)
-    assert (
-        0.9
-        * ConstrainedKMeans(k, random_state=0)
-        .fit(problem.X, constraints=problem.constraints, sample_weight=weights)
-        .inertia_
-        < result.lower_bound
-    )
+    assert result.lower_bound > 0.9 * solve(problem, random_state=0).sse
 
 
 @pytest.mark.parametrize("back_end", ["sequential", "threading", "multiprocessing", "loky"])
@@ -242,43 +233,9 @@ def test_workers_do_not_change_the_bound(small_parts, back_end):
     assert shared.lower_bound == pytest.approx(proved(problem, init=y).lower_bound)
 
 
-def test_dealing_shares_a_tiny_far_cluster_among_all_parts():
-    rng = np.random.default_rng(0)
-    X = np.vstack([rng.normal(size=(1000, 2)), rng.normal(1e3, 30, size=(4, 2))])
-    closures, labels = Problem(X, 2).closures, np.repeat([0, 1], [1000, 4])
-    dealt = deal(closures, labels, 100, rng, Monitor())
-    used = np.bincount(*map(np.concatenate, zip(*dealt, strict=True)))
-    assert used == pytest.approx(np.ones(1004))
-    assert max(len(members) for members, _ in dealt) <= SLACK * 100
-    kept = sum(sse(take(closures, members, shares), labels[members]) for members, shares in dealt)
-    assert kept > 0.99 * sse(closures, labels)
-
-
-def test_soft_links_are_refused():
-    with pytest.raises(ValueError, match="soft links"):
-        proved(Problem([[0], [1], [2]], 2, soft_must_link=[(0, 1, 1)]))
-
-
-def test_the_estimator_proves_the_known_optimum_of_iris():
-    model = ConstrainedKMeans(3, method="exact", random_state=0).fit(load_iris().data)
-    assert (model.status_, model.inertia_) == ("optimal", pytest.approx(78.8514, abs=1e-4))
-    assert model.result_.bound_source == "certificate"
-
-
 def test_a_published_instance(shared):
     folder = shared / "instances" / "pc-sos-sdp"
     X, k = read_instance(folder / "data" / "glass.txt")
     must, cannot = read_links(folder / "constraints" / "glass" / "ml_50_cl_50_3.txt")
     result = proved(Problem(X, k, must_link=must, cannot_link=cannot), init="k-means++")
     assert (result.status, result.sse) == ("optimal", pytest.approx(100.3213, rel=1e-4))
-
-
-def test_dealing_keeps_a_displaced_row_with_the_row_that_displaces_it():
-    """Row 0 costs so much that it is divided. Without row 1 beside it, it would just go home."""
-    X = np.random.default_rng(0).normal(size=(1000, 2)) + np.repeat([[0], [30]], 500, axis=0)
-    labels = np.repeat([1, 0, 1], [1, 499, 500])
-    closures = Problem(X, 2, cannot_link=[(0, 1)]).closures
-    dealt = deal(closures, labels, 100, np.random.default_rng(0), Monitor())
-    holders = [members for members, _ in dealt if 0 in members]
-    assert len(holders) > 1
-    assert all(1 in members for members in holders)

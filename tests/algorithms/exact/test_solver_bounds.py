@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.bounds import ROUTES, poor_start, solve, survey
+from benchmarks.bounds import ROUTES, poor_start, survey, take_route
 from linkmeans import ConstrainedKMeans, Problem
 from linkmeans.algorithms.exact.solver_proofs import solve_milp
 from linkmeans.algorithms.runtime.monitor import Monitor
@@ -22,7 +22,7 @@ def two_weights(seed, heavy):
 
 
 def assert_proves_the_optimum(route, solver, problem, start):
-    result = solve(route, solver, problem, poor_start(problem, start))
+    result = take_route(route, solver, problem, poor_start(problem, start))
     optimum = enumerate_optimum(problem).objective
     assert result.status == "optimal"
     assert optimum * (1 - 1e-4) <= result.lower_bound <= optimum * (1 + 1e-9)
@@ -58,7 +58,7 @@ def test_no_route_claims_a_bound_beyond_its_range(route):
     solver = need("scip" if route == "model-1" else "highs").name
     problem = Problem(blobs(4, 2).X, 2, sample_weight=[1, 1e8, 1, 1])
     with pytest.warns(UserWarning, match="No bound is claimed"):
-        result = solve(route, solver, problem, poor_start(problem, SECOND_BEST))
+        result = take_route(route, solver, problem, poor_start(problem, SECOND_BEST))
     assert (result.status, result.lower_bound, result.bound_source) == ("feasible", None, None)
     assert result.stop_reason != "proved"
 
@@ -112,6 +112,6 @@ def test_rows_that_rounding_moves_get_no_false_bound(route):
     """Seen from the origin, which is among the far rows, the near ones lie 16 apart."""
     X = np.array([7.0, 9, 1e17, 1e17, 1e17])[:, None]
     problem = Problem(X, 2)
-    result = solve(route, "highs", problem, enumerate_optimum(problem))
+    result = take_route(route, "highs", problem, enumerate_optimum(problem))
     assert result.status == "feasible"
     assert not result.lower_bound
