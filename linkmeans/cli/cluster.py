@@ -115,19 +115,17 @@ def cluster(
     parameters = {name: value for name, value in tuning.items() if origin(name) != default}
     outputs = Outputs(out, report, certificate, save_model)
     check_outputs(outputs.paths, [*source.paths, *methods.files_in(parameters)])
-    outputs.check(method)
+    outputs.check_method(method)
     inputs = load(source, quiet=not as_json)
 
     from linkmeans.algorithms.degeneracy import FewClustersWarning
-    from linkmeans.data.io.writing import check_writable
     from linkmeans.reporting import answer
     from linkmeans.reporting.k_evidence import evidence_fields, print_evidence
     from linkmeans.reporting.terminal import print_json, say, warn
 
     if not as_json:
         say("\n".join([*inputs.account(), ""]))
-    if out:
-        check_writable(out, inputs.sheet)
+    outputs.check_table(inputs)
     parameters = {"random_state": seed} | methods.load_files(parameters, inputs) | settings
     options = methods.options_for(method, parameters, inputs)
     # The largest of several k is the one that cannot-links are likeliest to allow.

@@ -25,7 +25,7 @@ class Outputs:
     def paths(self) -> list[Path | None]:
         return [self.rows, self.report, self.certificate, self.model]
 
-    def check(self, method: str) -> None:
+    def check_method(self, method: str) -> None:
         """Refuse, before the data is read, a file that this ``method`` cannot give."""
         if self.report:
             require_extra("matplotlib", "plot", "--report")
@@ -37,6 +37,16 @@ class Outputs:
 
             check_can_be_saved(method)
             check_replaceable(self.model)
+
+    def check_table(self, inputs: "Inputs") -> None:
+        """Refuse, before the fit, a file that cannot take this table."""
+        from linkmeans.data.io.writing import check_writable
+        from linkmeans.estimators.saved_model import check_distinct_columns
+
+        if self.rows:
+            check_writable(self.rows, inputs.sheet)
+        if self.model:
+            check_distinct_columns(inputs.columns)
 
     def save(self, inputs: "Inputs", result: "Result", metric: str | None) -> list[str]:
         """Write all but the report, and return what to say about that."""

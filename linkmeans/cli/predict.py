@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from linkmeans.estimators.saved_model import SavedModel
 
 _ROWS_SHOWN = 20
+_OWN_HELP = {
+    "id": "The column that names the rows.",
+    "use_row": "Say nothing of this row of the file, though it looks like a total.",
+    "fill_missing": "Put the fitted means in empty cells, even if the fit did not.",
+    "date_format": "How dates are written, if not as in the table that was clustered.",
+}
 
 
 @click.command()
@@ -67,11 +73,16 @@ def predict(source: Source, model_file: Path, out: Path | None, as_json: bool) -
         warn("Add --out FILE to save your rows with their clusters.")
 
 
-# The model settles these. They are still parsed, so that one who gives them is told why not.
-_FITTING_OPTIONS = {option.name for option in fields(Source)}.difference(READING_OPTIONS)
-for _parameter in predict.params:
-    if isinstance(_parameter, click.Option) and _parameter.name in _FITTING_OPTIONS:
-        _parameter.hidden = True
+def _adapt_input_options(command: click.Command) -> None:
+    """Hide those that the model settles. They still parse, and are then explained."""
+    of_a_fit = {field.name for field in fields(Source)}.difference(READING_OPTIONS)
+    for option in command.params:
+        if isinstance(option, click.Option):
+            option.hidden = option.name in of_a_fit
+            option.help = _OWN_HELP.get(option.name or "", option.help)
+
+
+_adapt_input_options(predict)
 
 
 def _account(model: "SavedModel", sheet: "Sheet") -> list[str]:

@@ -1,5 +1,6 @@
 """A clustering that is kept to label later rows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,6 +87,7 @@ class SavedModel:
         SavedModel
         """
         check_can_be_saved(result.method)
+        check_distinct_columns(inputs.columns)
         if (len(result.labels), result.centers.shape[1]) != inputs.X.shape:
             raise ValueError("result is not a clustering of these inputs.")
         clusters = result.model.mixture if result.method == "mixture" else Centres.of(result)
@@ -171,7 +173,7 @@ class SavedModel:
 
     def read(self, source: Source) -> Sheet:
         """The first step of `predict`: the rows of a file."""
-        return read_new_rows(source, self.columns, self.has_header)
+        return read_new_rows(source, self.encoding, self.has_header)
 
     def label(self, sheet: Sheet, source: Source) -> Ints:
         """The second step of `predict`: their clusters."""
@@ -185,6 +187,15 @@ def check_can_be_saved(method: str) -> None:
     """Refuse a method whose clusters a model file cannot hold."""
     if method not in SAVED_METHODS:
         raise ValueError(
-            f"A model of the method {method} cannot be saved. These methods' can: "
-            f"{', '.join(SAVED_METHODS)}."
+            f"The method {method} gives no model to save. These do: {', '.join(SAVED_METHODS)}."
+        )
+
+
+def check_distinct_columns(columns: list[str]) -> None:
+    """Refuse names by which the columns of new rows could not be found."""
+    repeated = [name for name, count in Counter(columns).items() if count > 1]
+    if repeated:
+        raise ValueError(
+            f"Several columns are called {repeated[0]!r}. A saved model finds its columns by "
+            "name, so give each a name of its own."
         )

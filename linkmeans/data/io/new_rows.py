@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from linkmeans.data.io.cells import is_missing, key
+from linkmeans.data.io.cells import is_missing, is_number, key
 from linkmeans.data.io.classes import factorize
 from linkmeans.data.io.dates import best_formats
 from linkmeans.data.io.encoding import Encoding
-from linkmeans.data.io.features import Dates
+from linkmeans.data.io.features import Dates, Numbers
 from linkmeans.data.io.footer import point_out_summaries
 from linkmeans.data.io.grid import Grid, TypedGrid
 from linkmeans.data.io.layout import Layout, find_layout
@@ -26,16 +26,25 @@ class NewRows(Sheet):
     has_fixed_columns = True
     remedy = "Correct it, or leave the row out with --ignore-row."
 
+    def find(self, name: str, option: str) -> int:
+        numbers = [str(at + 1) for at in self.columns if self.names[at] == name]
+        if len(numbers) > 1 and option != "--id":
+            raise ValueError(
+                f"{self.path}: columns {' and '.join(numbers)} are both called {name!r}. "
+                "Rename the one that is not to be used."
+            )
+        return super().find(name, option)
 
-def read_new_rows(source: Source, columns: Sequence[str], has_header: bool) -> Sheet:
-    """The rows of a file that should have these ``columns``: by name, or else by number."""
+
+def read_new_rows(source: Source, encoding: Encoding, has_header: bool) -> Sheet:
+    """The rows of a file that should have the ``encoding``'s columns, by name or by position."""
     _refuse_options_of_a_fit(source)
     grid = grid_of(source)
     try:
         if isinstance(grid, TypedGrid) or source.header_row is not None:
             layout = find_layout(grid, (), source.header_row, source.first_row)
         elif has_header:
-            layout = _layout_by_names(grid, columns, source.first_row)
+            layout = _layout_by_names(grid, encoding, source.first_row)
         else:
             layout = _layout_without_header(grid, source.first_row)
     except ValueError as error:
@@ -87,9 +96,9 @@ def _refuse_options_of_a_fit(source: Source) -> None:
             )
 
 
-def _layout_by_names(grid: Grid, columns: Sequence[str], first_row: int | None) -> Layout:
-    """The header is the first row that has as many of the ``columns`` as any."""
-    wanted = set(map(key, columns))
+def _layout_by_names(grid: Grid, encoding: Encoding, first_row: int | None) -> Layout:
+    """The header is the first row that names as many of the model's columns as any."""
+    wanted = set(map(key, encoding.columns))
     rows = grid.head if first_row is None else grid.head[: first_row - 1]
     found = [wanted.intersection(map(key, row)) for row in rows]
     if not any(found):  # An error will name the missing columns, and those that are there.
@@ -98,11 +107,21 @@ def _layout_by_names(grid: Grid, columns: Sequence[str], first_row: int | None) 
     if first_row is not None:
         return Layout(header, first_row - 1)
     if not all(name.isdigit() for name in found[header]):
-        # The usual reader knows a row of units, and asks about data above the header.
+        # The usual reader asks about data above the header, and knows a row of units.
         layout = find_layout(grid, found[header])
-        if layout.header == header:
+        if layout.header == header and _has_words_for_numbers(grid, header, encoding):
             return layout
     return Layout(header, header + 1)
+
+
+def _has_words_for_numbers(grid: Grid, header: int, encoding: Encoding) -> bool:
+    """Whether the row below the header cannot be data. A category such as "L" is no unit."""
+    numeric = {key(feature.name) for feature in encoding.features if isinstance(feature, Numbers)}
+    below = grid.head[header + 1] if header + 1 < len(grid.head) else []
+    cells = [
+        cell for name, cell in zip(grid.head[header], below, strict=False) if key(name) in numeric
+    ]
+    return any(not is_missing(cell) and not is_number(cell) for cell in cells)
 
 
 def _layout_without_header(grid: Grid, first_row: int | None) -> Layout:
