@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from linkmeans.algorithms.solve import solve
-from linkmeans.data.arrays import Floats, Ints, group_means
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import Interrupted
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
@@ -146,20 +146,13 @@ class LinkedClusterer(LinkedEstimator):
         return constraints
 
     def _predict_linked(self, X: np.ndarray, links: Constraints) -> Ints:
-        return cheapest_labels(self._costs(X), links)
+        """The labels of least total cost that keep the ``links``."""
+        from linkmeans.algorithms.mixtures.inference.field import MarkovField
+
+        if len(links.soft_pairs):
+            raise ValueError("predict keeps hard links only. Soft links can be passed to fit.")
+        return MarkovField(links, len(self.result_.centers)).decode(-self._costs(X).T)
 
     def _costs(self, X: np.ndarray) -> Floats:
         """(n, k) what each row costs in each cluster."""
         raise NotImplementedError
-
-
-def cheapest_labels(costs: Floats, constraints: Constraints) -> Ints:
-    """Each row's cheapest cluster in an (n, k) table, keeping the hard links."""
-    from linkmeans.algorithms.local.assignment import Assigner
-
-    if len(constraints.soft_pairs):
-        raise ValueError("predict keeps hard links only. Soft links can be passed to fit.")
-    k, of_row = costs.shape[1], constraints.closure_of
-    sizes = np.bincount(of_row)
-    totals = group_means(costs, np.ones(len(costs)), of_row, len(sizes)) * sizes[:, None]
-    return Assigner(constraints, k)(totals)[of_row]

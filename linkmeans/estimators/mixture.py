@@ -8,7 +8,7 @@ from sklearn.base import DensityMixin
 from sklearn.utils.metadata_routing import UNUSED
 
 from linkmeans.algorithms.mixtures.em import Sample
-from linkmeans.algorithms.mixtures.inference.field import Field
+from linkmeans.algorithms.mixtures.inference.field import MarkovField
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem, check_weights
@@ -124,7 +124,11 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
             cannot_link=cannot_link,
             partial_labels=partial_labels,
         )
-        sample = self._sample(data, links or Constraints(len(data)))[0]
+        weights = np.ones(len(data))
+        field = MarkovField(links or Constraints(len(data)), len(self.weights_))
+        if len(field.constraints.closure_links):  # This raises if the links are impossible.
+            field.valid_labels(field.pool(-self._costs(data).T, weights))
+        sample = Sample(data, weights, field)
         return sample.expect(self._mixture).responsibilities.T
 
     def score_samples(self, X: Any) -> Floats:
@@ -162,12 +166,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         return self._mixture.costs(X)
 
     def _predict_linked(self, X: Floats, links: Constraints) -> Ints:
-        sample, valid = self._sample(X, links)
-        return sample.decode(self._mixture, valid)
-
-    def _sample(self, X: Floats, constraints: Constraints) -> tuple[Sample, Ints]:
-        """New rows under their own links, and labels that show these to be possible."""
-        field, valid = Field(constraints, len(self.weights_)), np.zeros(len(X), np.int64)
-        if len(constraints.closure_links):
-            valid = field.valid_labels(field.pool(-self._costs(X).T, np.ones(len(X))))
-        return Sample(X, np.ones(len(X)), field), valid
+        """A closure draws its component once, and soft links count as they do in ``fit``."""
+        densities = self._mixture.gaussians.log_densities(X.T)
+        field = MarkovField(links, len(self.weights_))
+        return field.decode(densities, log_prior=self._mixture.log_weights)

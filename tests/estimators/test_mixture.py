@@ -151,7 +151,7 @@ def test_data_in_a_tiny_unit_is_not_drowned_by_the_ridge():
     assert adjusted_rand_score(SPECIES, labels) > 0.85
 
 
-def test_a_tangle_of_cannot_links_is_flagged_and_still_helps():
+def test_a_loopy_graph_of_cannot_links_is_flagged_and_still_helps():
     cannot = sample_pairs(SPECIES, 600, 0).cannot_link
     model = ConstrainedGaussianMixture(3, random_state=0).fit(IRIS, cannot_link=cannot)
     assert not model.exact_inference_

@@ -24,9 +24,9 @@ from linkmeans import (
 from linkmeans.algorithms.exemplars import coherence
 from linkmeans.algorithms.exemplars import selectors as exemplars
 from linkmeans.algorithms.local import descent, moves, starts
-from linkmeans.algorithms.mixtures import fuzzy
+from linkmeans.algorithms.mixtures import fuzzifier
 from linkmeans.algorithms.mixtures.gaussians import Gaussians
-from linkmeans.algorithms.mixtures.inference.field import Field
+from linkmeans.algorithms.mixtures.inference.field import MarkovField
 from linkmeans.algorithms.runtime import pieces
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.closures import Closures
@@ -127,7 +127,7 @@ def test_an_overtaken_iteration_is_abandoned_for_the_last_whole_one(clock, kind)
 
 @pytest.mark.parametrize("kind", ALTERNATING)
 def test_without_an_iteration_the_model_is_that_of_the_labels(clock, monkeypatch, kind):
-    tables = spy(monkeypatch, Gaussians, "log_densities"), spy(monkeypatch, Field, "pool")
+    tables = spy(monkeypatch, Gaussians, "log_densities"), spy(monkeypatch, MarkovField, "pool")
     inversions = spy(monkeypatch, np.linalg, "inv")
     model = fit(kind, TICK)
     assert (model.n_iter_, model.converged_, *tables, inversions) == (0, False, [], [], [])
@@ -148,7 +148,7 @@ def test_ctrl_c_in_the_first_iteration_keeps_the_start(clock, monkeypatch, kind)
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Field, "pool", interrupt)
+    monkeypatch.setattr(MarkovField, "pool", interrupt)
     model = kind(K, random_state=0)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, constraints=LINKS)
@@ -194,8 +194,12 @@ def test_a_pass_of_swaps_is_split_without_changing_its_result(monkeypatch):
 
 
 def test_many_labels_take_no_table_of_links_by_clusters():
-    field = Field(Constraints(60, partial_labels=np.arange(60)), 60)
-    assert field._couplings.size + field._mail().size <= 60 * 59 // 2
+    field = MarkovField(Constraints(60, partial_labels=np.arange(60)), 60)
+    assert (
+        field._couplings.size
+        + field._trees.collect(np.zeros((60, 60)), field._couplings)._table.size
+        <= 60 * 59 // 2
+    )
 
 
 def test_mmc_keeps_its_last_whole_iteration(clock):
@@ -243,7 +247,7 @@ def test_the_selector_starts_from_the_seeds_of_scikit_learn():
 
 
 def test_the_discriminant_stands_in_for_a_late_forest(clock, monkeypatch):
-    decodings = spy(monkeypatch, Field, "decode_nodes")
+    decodings = spy(monkeypatch, MarkovField, "decode_nodes")
     model = fit(partial(ExemplarClustering, budget=20, method="forest"), TICK)
     assert (model.method_, model.stop_reason_) == ("discriminant", "time_limit")
     assert not decodings
@@ -256,9 +260,9 @@ def test_links_that_plainly_agree_are_not_coloured(monkeypatch):
 
 
 def test_the_fuzzifier_is_settled_briefly_when_late(clock, monkeypatch):
-    sums = spy(monkeypatch, fuzzy, "group_means")
+    sums = spy(monkeypatch, fuzzifier, "group_means")
     assert 1 < fit(ConstrainedFuzzyCMeans, TICK).fuzzifier_ <= 2
-    assert len(sums) < fuzzy._POWER_STEPS
+    assert len(sums) < fuzzifier._POWER_STEPS
 
 
 def test_nearest_rows_agree_in_pieces(monkeypatch):

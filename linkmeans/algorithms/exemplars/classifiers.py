@@ -5,8 +5,7 @@ import warnings
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
-from linkmeans.algorithms.mixtures.inference.field import Field
-from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.mixtures.inference.field import MarkovField
 from linkmeans.algorithms.runtime.parameters import draw_seed
 from linkmeans.algorithms.runtime.pieces import pieces, until
 from linkmeans.data.arrays import Floats, Ints, group_means
@@ -70,12 +69,12 @@ class Classifier:
         costs = self.costs(np.asarray(X))
         if constraints is None:
             return costs.argmin(axis=1)
-        return Field(constraints, self.k).cheapest_labels(costs)
+        return MarkovField(constraints, self.k).decode(-costs.T)
 
-    def label(self, problem: Problem, monitor: Monitor) -> Ints:
+    def label(self, problem: Problem, deadline: Deadline) -> Ints:
         """The likeliest labels of the weighted rows, without a whole table of costs."""
         X = problem.X
-        field = Field(problem.constraints, self.k, monitor)
+        field = MarkovField(problem.constraints, self.k, deadline)
         labels = np.empty(len(X), np.int64)
         free_rows = np.delete(np.arange(len(X)), field.rows)
         for part in pieces(len(free_rows), self.k + X.shape[1]):
@@ -83,10 +82,10 @@ class Classifier:
             labels[rows] = self._seen[self._seen_scores(X[rows]).argmax(axis=1)]
 
         scores = -self.costs(X[field.rows])
-        with until(Deadline()):  # The rest heeds the monitor itself, and is not to be abandoned.
+        with until(Deadline()):  # The rest heeds the deadline itself, and is not to be abandoned.
             unweighted = field.sum_by_node(scores, np.ones(len(scores)))
             valid = field.valid_labels(unweighted)
-            if monitor.expired and not problem.has_soft_links:  # Valid labels will have to do.
+            if deadline.expired and not problem.has_soft_links:  # Valid labels will have to do.
                 likeliest = unweighted.argmax(axis=1)[field.node_of]
                 is_linked = field.linked[field.node_of]
                 labels[field.rows] = np.where(is_linked, valid[field.rows], likeliest)

@@ -22,7 +22,6 @@ from linkmeans.data.deadline import Deadline
 from linkmeans.data.graphs import greedy_clique
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import StopReason
-from linkmeans.data.scaling import Scaling
 
 
 @dataclass(frozen=True)
@@ -97,13 +96,6 @@ def alternate(
 def _best(trajectories: list[Trajectory]) -> Trajectory:
     """The one that ends lowest. One without any iteration comes last."""
     return min(trajectories, key=lambda way: way.objectives[-1] if way.objectives else np.inf)
-
-
-def standardised_for_start(problem: Problem, init: Any) -> Problem:
-    """The problem on columns of equal variance, unless ``init`` is the user's own start."""
-    if not isinstance(init, str):
-        return problem
-    return problem.replace(X=Scaling.standard(problem.X, problem.sample_weight).apply(problem.X))
 
 
 def starting_partitions(

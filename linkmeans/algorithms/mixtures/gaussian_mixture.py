@@ -12,7 +12,6 @@ from linkmeans.algorithms.mixtures.alternation import (
     Trajectory,
     alternate,
     check_counts,
-    standardised_for_start,
     starting_partitions,
 )
 from linkmeans.algorithms.mixtures.em import Mixture, Sample, em_steps
@@ -21,13 +20,13 @@ from linkmeans.algorithms.mixtures.gaussians import (
     MATRIX_TYPES,
     check_matrices,
 )
-from linkmeans.algorithms.mixtures.inference.field import Field, best_clusters
+from linkmeans.algorithms.mixtures.inference.field import MarkovField, best_clusters
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_choice, check_number
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
-from linkmeans.data.scaling import standard_deviations
+from linkmeans.data.scaling import Scaling, standard_deviations
 
 _USUAL_RIDGE = 1e-6  # scikit-learn's reg_covar
 _LARGEST_RIDGE_SHARE = 1e-3  # of the largest column variance, so that a tiny unit is not drowned
@@ -72,15 +71,14 @@ def gaussian_mixture(
             raise ValueError("Give the start either as init or as means_init, not as both.")
         init = _checked("means_init", means_init, (k, d))
 
-    field = Field(problem.constraints, k, monitor)
+    field = MarkovField(problem.constraints, k, monitor)
     sample = Sample(problem.X, problem.sample_weight, field)
     ridge = _default_ridge(problem) if reg_covar is None else reg_covar
-    if metric is not None:
-        to_partition = with_metric(problem, metric, monitor)
-    elif covariance_type == "spherical":  # The only type whose fit depends on the columns' units.
-        to_partition = problem
-    else:
-        to_partition = standardised_for_start(problem, init)
+    to_partition = with_metric(problem, metric, monitor)
+    # Only spherical components depend on the columns' units, so for the others the start must not.
+    if metric is None and isinstance(init, str) and covariance_type != "spherical":
+        scaling = Scaling.standard(problem.X, problem.sample_weight)
+        to_partition = problem.replace(X=scaling.apply(problem.X))
 
     def steps(labels: Ints) -> Iterator[Iteration]:
         mixture = sample.estimate(labels, covariance_type, ridge)
@@ -91,7 +89,7 @@ def gaussian_mixture(
     return _result(problem, field, alternate("mixture", steps, starts, max_iter, monitor), monitor)
 
 
-def _result(problem: Problem, field: Field, best: Trajectory, monitor: Monitor) -> Result:
+def _result(problem: Problem, field: MarkovField, best: Trajectory, monitor: Monitor) -> Result:
     """The jointly likeliest labels under the last mixture, or else those of the start."""
     mixture, posterior = best.last.model
     log_likelihoods = [-objective for objective in best.objectives]

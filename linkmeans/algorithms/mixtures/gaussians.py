@@ -5,6 +5,7 @@ components run along long contiguous lines.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,11 +17,12 @@ from linkmeans.data.limits import check_size
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 MATRIX_TYPES = ("full", "tied")  # The others hold variances only.
-MAX_MATRIX_CELLS = 100_000_000
+MAX_MATRIX_CELLS = 100_000_000  # 800 MB for one set of matrices
 
 _BLOCK_CELLS = 2**16  # a block of rows and its temporaries stay in the cache
+_LEAST_BLOCK_ROWS = 512  # With fewer, Python's own work for each block shows.
 _LEAST_RIDGE = 1e-12  # of a variance; keeps collinear columns factorable whatever their unit
-_LEAST_MASS = 10 * np.finfo(float).eps
+_LEAST_MASS = 10 * np.finfo(float).eps  # scikit-learn's, so that an empty component has a mean
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Gaussians:
         scatters = _no_scatters(len(means), len(columns), covariance_type)
         for j, rows, residuals in _residuals(columns, means):
             scatter = _scatter(residuals, shares[j, rows] * weights[rows], covariance_type)
-            scatters[j % len(scatters)] += scatter
+            scatters[_owner(j, covariance_type)] += scatter
         return cls.of_scatters(means, scatters, masses, covariance_type, ridge)
 
     @classmethod
@@ -56,11 +58,12 @@ class Gaussians:
 
         The ``scatters`` may be vast, so they are turned into the covariances in place.
         """
-        diagonal = covariance_type in ("diag", "spherical")
+        diagonal = covariance_type not in MATRIX_TYPES
         if covariance_type == "tied":
             covariances = scatters.sum(axis=0) / masses.sum()
         else:
             covariances = np.divide(scatters.T, masses, out=scatters.T).T
+        # A view of the diagonals, through which the ridge reaches the covariances.
         variances = covariances if diagonal else np.einsum("...ii->...i", covariances)
         variances += np.maximum(ridge, _LEAST_RIDGE * variances)
         if covariance_type == "spherical":
@@ -71,14 +74,12 @@ class Gaussians:
     def whiteners(self) -> Floats:
         """W with WᵀW = Σ⁻¹ for each component: (k, d, d), or (k, d) where Σ is diagonal."""
         k, d = self.means.shape
-        try:
+        with suppress(np.linalg.LinAlgError):
             if self.covariance_type in MATRIX_TYPES:
                 factors = each_matrix(_inverse_root, self.covariances)
                 return np.broadcast_to(factors, (k, d, d))
             if self.covariances.min() > 0:
                 return np.broadcast_to(self.covariances.reshape(k, -1) ** -0.5, (k, d))
-        except np.linalg.LinAlgError:
-            pass
         raise ValueError(
             "A component's covariance is not positive definite, as happens when its rows agree in "
             "a column. Raise reg_covar, or use fewer components."
@@ -115,6 +116,7 @@ class Gaussians:
             else:
                 white = whiteners[j] @ residuals
                 np.einsum("ij,ij->j", white, white, out=table[j, rows])
+        # The whiteners are triangular, so their determinants are the products of the diagonals.
         scales = whiteners if diagonal else np.einsum("kii->ki", whiteners)
         table *= -0.5
         table += (np.log(scales) - np.log(2 * np.pi) / 2).sum(axis=1, keepdims=True)
@@ -129,14 +131,18 @@ def partition_moments(
     Each row counts in one cluster only, so this is k times cheaper than ``Gaussians.estimate``.
     """
     masses = np.bincount(labels, weights, k) + _LEAST_MASS
-    means, scatters = np.zeros((k, X.shape[1])), _no_scatters(k, X.shape[1], covariance_type)
+    means = np.zeros((k, X.shape[1]))
+    scatters = _no_scatters(k, X.shape[1], covariance_type)
     ends = np.cumsum(np.bincount(labels, minlength=k))
-    for j, rows in enumerate(np.split(np.argsort(labels, kind="stable"), ends[:-1])):
+    rows_by_cluster = np.split(np.argsort(labels, kind="stable"), ends[:-1])
+    for j, rows in enumerate(rows_by_cluster):
         checkpoint()
         if len(rows):
-            means[j] = weights[rows] @ X[rows] / masses[j]
-            residuals = (X[rows] - means[j]).T
-            scatters[j % len(scatters)] += _scatter(residuals, weights[rows], covariance_type)
+            residuals = X[rows]
+            means[j] = weights[rows] @ residuals / masses[j]
+            residuals -= means[j]
+            scatter = _scatter(residuals.T, weights[rows], covariance_type)
+            scatters[_owner(j, covariance_type)] += scatter
     return means, scatters, masses
 
 
@@ -163,9 +169,14 @@ def _no_scatters(k: int, d: int, covariance_type: str) -> Floats:
     return np.zeros(shapes[covariance_type])
 
 
+def _owner(component: int, covariance_type: str) -> int:
+    """Which of the scatters a component adds to."""
+    return 0 if covariance_type == "tied" else component
+
+
 def _scatter(residuals: Floats, weights: Floats, covariance_type: str) -> Floats:
     """Σ_i w_i·r_i·r_iᵀ or its diagonal, for ``residuals`` (d, n), which are overwritten."""
-    if covariance_type in ("diag", "spherical"):
+    if covariance_type not in MATRIX_TYPES:
         return np.square(residuals, out=residuals) @ weights
     residuals *= np.sqrt(weights)
     return residuals @ residuals.T
@@ -173,7 +184,7 @@ def _scatter(residuals: Floats, weights: Floats, covariance_type: str) -> Floats
 
 def _residuals(columns: Floats, means: Floats) -> Iterator[tuple[int, slice, Floats]]:
     """Each block of rows, measured from each mean."""
-    step = max(_BLOCK_CELLS // len(columns), 512)
+    step = max(_BLOCK_CELLS // len(columns), _LEAST_BLOCK_ROWS)
     for start in range(0, columns.shape[1], step):
         rows = slice(start, start + step)
         for j, mean in enumerate(means):

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from linkmeans import Constraints, InfeasibleConstraintsError
 from linkmeans.algorithms.mixtures.inference import cliques
-from linkmeans.algorithms.mixtures.inference.field import Field
+from linkmeans.algorithms.mixtures.inference.field import MarkovField
 
 
 def valid_labels(field, table):
@@ -54,9 +54,9 @@ def test_marginals_and_best_labels_equal_enumeration(soft, spread):
         labels, scores = enumerate_field(table, **links)
         if scores.max() == -np.inf:
             with pytest.raises(InfeasibleConstraintsError):
-                valid_labels(Field(Constraints(n, **links), k), table)
+                valid_labels(MarkovField(Constraints(n, **links), k), table)
             continue
-        field = Field(Constraints(n, **links), k)
+        field = MarkovField(Constraints(n, **links), k)
         found = field.marginals(field.pool(table, np.ones(n)))
         odds = np.exp(scores - logsumexp(scores))
         expected = np.einsum("y,ynk->nk", odds, np.eye(k)[labels])
@@ -65,17 +65,34 @@ def test_marginals_and_best_labels_equal_enumeration(soft, spread):
         if not soft:
             free = logsumexp(np.delete(table, field.rows, axis=1), axis=0).sum()
             assert found.log_partition + free == pytest.approx(logsumexp(scores))
-        best = field.decode(table, np.ones(n), valid_labels(field, table))
+        best = field.decode(table)
         assert scores[(labels == best).all(axis=1)] == pytest.approx(scores.max())
         checked += 1
     assert checked > 30
 
 
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_a_barred_cluster_is_used_only_as_far_as_cannot_links_force_it(unit):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        table, links = rng.normal(size=(3, 6)), random_links(rng, 6, soft=False)
+        table[2] = -1e6
+        labels, scores = enumerate_field(table, **links)
+        if scores.max() == -np.inf:
+            continue
+        table[2] = -np.inf
+        best = MarkovField(Constraints(6, **links), 3).decode(table * unit)
+        closures = Constraints(6, **links).first_rows
+        valid = labels[scores > -np.inf]
+        assert (valid == best).all(axis=1).any()
+        assert (best[closures] == 2).sum() == (valid[:, closures] == 2).sum(axis=1).min()
+
+
 def test_tied_evidence_still_gives_valid_labels():
     cannot = [(0, 1), (1, 2), (2, 3), (3, 0), (3, 4), (4, 5), (6, 7), (7, 8), (8, 6), (9, 10)]
     links, table = Constraints(11, cannot_link=cannot), np.zeros((3, 11))
-    field = Field(links, 3)
-    assert not len(links.broken(field.decode(table, np.ones(11), valid_labels(field, table)))[1])
+    field = MarkovField(links, 3)
+    assert not len(links.broken(field.decode(table))[1])
 
 
 @pytest.mark.parametrize(("size", "k"), [(3, 3), (3, 6), (6, 7)])
@@ -119,7 +136,7 @@ def ring(n):
 
 def test_a_long_cycle_is_flagged_and_close_to_its_transfer_matrices():
     table = np.random.default_rng(0).normal(size=(3, 60))
-    found = Field(ring(60), 3).marginals(table.T)
+    found = MarkovField(ring(60), 3).marginals(table.T)
     product = np.linalg.multi_dot([np.exp(line)[:, None] * (1 - np.eye(3)) for line in table.T])
     assert not found.exact
     assert found.log_partition == pytest.approx(np.log(product.trace()), abs=1e-2)
@@ -128,17 +145,17 @@ def test_a_long_cycle_is_flagged_and_close_to_its_transfer_matrices():
 
 def test_two_clusters_are_exact_on_any_graph():
     table = np.random.default_rng(0).normal(size=(2, 60))
-    found, rows = Field(ring(60), 2).marginals(table.T), np.arange(60)
+    found, rows = MarkovField(ring(60), 2).marginals(table.T), np.arange(60)
     assert found.exact
     both = [table[(rows + shift) % 2, rows].sum() for shift in (0, 1)]
     assert found.log_partition == pytest.approx(logsumexp(both))
 
 
-def test_decoding_a_tangle_is_valid_and_never_worse_than_its_start():
+def test_decoding_a_loopy_component_is_valid_and_never_worse_than_its_start():
     rng = np.random.default_rng(0)
     truth, pairs = rng.integers(3, size=100), rng.integers(100, size=(400, 2))
     links = Constraints(100, cannot_link=pairs[truth[pairs[:, 0]] != truth[pairs[:, 1]]])
     table = rng.normal(size=(3, 100))
-    labels = Field(links, 3).decode(table, np.ones(100), truth)
+    labels = MarkovField(links, 3).decode(table, np.ones(100), truth)
     assert not len(links.broken(labels)[1])
     assert table[labels, range(100)].sum() >= table[truth, range(100)].sum()

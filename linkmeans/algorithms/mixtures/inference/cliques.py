@@ -1,7 +1,8 @@
 """Inference on closures that are all cannot-linked to each other, as different labels are.
 
-Evidence has the shape (cliques, L, k), for L closures that take distinct clusters out of k.
-Functions return the marginals in that shape and each clique's log partition sum.
+Evidence has the shape (cliques, L, k), for L closures that take distinct clusters out of k: a
+labelling is a matching, and the partition sum is a permanent. Functions return the marginals in
+that shape and each clique's log partition sum.
 """
 
 from collections.abc import Iterator
@@ -15,8 +16,8 @@ from sklearn.utils import gen_batches
 from linkmeans.algorithms.runtime.pieces import checkpoint
 from linkmeans.data.arrays import Floats, Ints
 
-_LARGEST_TABLE = 2**20  # k·2^L, which admits 16 labels in 16 clusters
-_SMALL_TABLE = 2**11
+_LARGEST_TABLE = 2**20  # of the recursion over subsets; it admits 16 labels in 16 clusters
+_SMALL_TABLE = 2**11  # Up to here the recursion is quicker than looking for blocks.
 _NEGLIGIBLE = 70.0  # even 16! matchings this far below the best add up to less than rounding
 
 
@@ -31,29 +32,53 @@ def clique_marginals(evidence: Floats, smooth: bool) -> tuple[Floats, float, boo
     Closures in doubt that are too many for the recursion take their best matching; or with
     ``smooth``, which suits the prior, their mean evidence.
     """
-    count, size, k = evidence.shape
+    n_cliques, size, k = evidence.shape
     tops = evidence.max(axis=2, keepdims=True)
     evidence = evidence - tops
-    alike = bool((evidence == evidence[:, :1]).all())
-    if alike or (smooth and k << size > _LARGEST_TABLE):
-        marginals, totals = _alike(evidence)
-        return marginals, tops.sum() + totals.sum(), alike
+    log_partition = tops.sum()
+    cells = _table_cells(size, k)
 
-    marginals, total, exact = np.zeros_like(evidence), tops.sum(), True
-    if k << size <= _SMALL_TABLE:
-        for batch in gen_batches(count, _LARGEST_TABLE // (k << size)):
+    alike = bool((evidence == evidence[:, :1]).all())
+    if alike or (smooth and cells > _LARGEST_TABLE):
+        marginals, log_sums = _by_symmetry(evidence)
+        return marginals, log_partition + log_sums.sum(), alike
+
+    marginals = np.zeros_like(evidence)
+    exact = True
+    if cells <= _SMALL_TABLE:
+        for batch in gen_batches(n_cliques, _LARGEST_TABLE // cells):
             checkpoint()
-            marginals[batch], totals = _by_subsets(evidence[batch])
-            total += totals.sum()
-        return marginals, total, exact
-    for table, shares in zip(evidence, marginals, strict=True):
-        for members, clusters in _blocks_in_doubt(table):
-            checkpoint()
-            block, fits = np.ix_(members, clusters), len(clusters) << len(members) <= _LARGEST_TABLE
-            rule = _by_subsets if fits and len(clusters) > 1 else _matched
-            (shares[block],), (part,) = rule(table[block][None])
-            total, exact = total + part, exact and fits
-    return marginals, total, exact
+            marginals[batch], log_sums = _by_subsets(evidence[batch])
+            log_partition += log_sums.sum()
+    else:
+        for clique in range(n_cliques):
+            marginals[clique], log_sum, clique_exact = _by_blocks(evidence[clique])
+            log_partition += log_sum
+            exact = exact and clique_exact
+    return marginals, log_partition, exact
+
+
+def _table_cells(size: int, k: int) -> int:
+    return k * 2**size
+
+
+def _by_blocks(table: Floats) -> tuple[Floats, float, bool]:
+    """One large clique (L, k), which strong evidence splits into small independent blocks."""
+    marginals = np.zeros_like(table)
+    log_partition = 0.0
+    exact = True
+    for members, clusters in _blocks_in_doubt(table):
+        checkpoint()
+        block = np.ix_(members, clusters)
+        fits = _table_cells(len(members), len(clusters)) <= _LARGEST_TABLE
+        if fits and len(clusters) > 1:
+            block_marginals, log_sums = _by_subsets(table[block][None])
+        else:
+            block_marginals, log_sums = _by_best_matching(table[block][None])
+        marginals[block] = block_marginals[0]
+        log_partition += log_sums[0]
+        exact = exact and fits
+    return marginals, log_partition, exact
 
 
 def _blocks_in_doubt(table: Floats) -> Iterator[tuple[Ints, Ints]]:
@@ -62,66 +87,76 @@ def _blocks_in_doubt(table: Floats) -> Iterator[tuple[Ints, Ints]]:
     square = np.vstack([table, np.zeros((k - size, k))])  # Stand-ins hold the spare clusters.
     held = best_matchings(square[None])[0]
     # A closure that takes another's cluster sets off a chain of moves, which ends at its own.
-    moves = square[np.arange(k), held, None] - square[:, held]
-    chains = moves.copy()
-    for via in range(k):
+    move_losses = square[np.arange(k), held, None] - square[:, held]
+    chain_losses = move_losses.copy()
+    for via in range(k):  # Floyd and Warshall's shortest paths
         checkpoint()
-        np.minimum(chains, chains[:, via, None] + chains[via], out=chains)
-    possible = moves + chains.T < _NEGLIGIBLE
+        through = chain_losses[:, via, None] + chain_losses[via]
+        np.minimum(chain_losses, through, out=chain_losses)
+    possible = move_losses + chain_losses.T < _NEGLIGIBLE
     possible[size:] = False
     block_of = connected_components(possible, directed=False)[1]
     for block in np.unique(block_of[:size]):
         yield np.flatnonzero(block_of[:size] == block), held[block_of == block]
 
 
-def _alike(evidence: Floats) -> tuple[Floats, Floats]:
+def _by_symmetry(evidence: Floats) -> tuple[Floats, Floats]:
     """Closures with the same evidence π sum to L!·e_L(π), an elementary symmetric polynomial."""
-    count, size, k = evidence.shape
-    shared = evidence.mean(axis=1).T[:, :, None]
+    n_cliques, size, k = evidence.shape
+    log_pi = evidence.mean(axis=1).T[:, :, None]  # (k, cliques, 1)
 
     def polynomials(terms: Floats) -> Floats:
-        table = np.full((k + 1, count, size + 1), -np.inf)
+        """[j, clique, l] is log e_l of the first j ``terms``."""
+        table = np.full((k + 1, n_cliques, size + 1), -np.inf)
         table[:, :, 0] = 0.0
         for j, term in enumerate(terms):
             table[j + 1, :, 1:] = np.logaddexp(table[j, :, 1:], table[j, :, :-1] + term)
         return table
 
-    before, after = polynomials(shared), polynomials(shared[::-1])[::-1]
-    totals = before[k, :, size]
-    used = np.exp(before[:-1, :, :-1] + shared + after[1:, :, -2::-1] - totals[:, None]).sum(axis=2)
-    return np.broadcast_to(used.T[:, None] / size, evidence.shape), totals + gammaln(size + 1)
+    before = polynomials(log_pi)
+    after = polynomials(log_pi[::-1])[::-1]
+    log_sums = before[k, :, size]
+    # Cluster j is used along with l of the clusters before it and L − 1 − l of those after it.
+    ways = before[:-1, :, :-1] + log_pi + after[1:, :, -2::-1]
+    used = np.exp(ways - log_sums[:, None]).sum(axis=2)
+    marginals = np.broadcast_to(used.T[:, None] / size, evidence.shape)
+    return marginals, log_sums + gammaln(size + 1)
 
 
 def _by_subsets(evidence: Floats) -> tuple[Floats, Floats]:
-    """Offer the clusters in turn, summing over the subsets of closures that are already placed."""
-    count, size, k = evidence.shape
+    """A forward-backward recursion over the clusters, whose state is the set of closures placed."""
+    n_cliques, size, k = evidence.shape
 
-    def halves(table: Floats, member: int) -> Floats:
-        """Views of the subsets without ``member``, and of the same subsets with it."""
-        return table.reshape(count, -1, 2, 1 << member).transpose(2, 0, 1, 3)
+    def split(table: Floats, member: int) -> Floats:
+        """Two views: of the subsets without ``member``, and of the same subsets with it."""
+        return table.reshape(n_cliques, -1, 2, 2**member).transpose(2, 0, 1, 3)
 
-    def sums(terms: Floats) -> Floats:
-        table = np.full((k + 1, count, 1 << size), -np.inf)
+    def forward(terms: Floats) -> Floats:
+        """[j, clique, subset] sums the ways to place that subset in the first j clusters."""
+        table = np.full((k + 1, n_cliques, 2**size), -np.inf)
         table[0, :, 0] = 0.0
         for j in range(k):
             table[j + 1] = table[j]
             for member in range(size):
-                placed = halves(table[j + 1], member)[1]
-                joined = halves(table[j], member)[0] + terms[:, member, j, None, None]
-                np.logaddexp(placed, joined, out=placed)
+                without, _ = split(table[j], member)
+                _, placed = split(table[j + 1], member)
+                np.logaddexp(placed, without + terms[:, member, j, None, None], out=placed)
         return table
 
-    before = sums(evidence)
-    totals = before[k, :, -1]
+    before = forward(evidence)
+    log_sums = before[k, :, -1]
     # Reversing the subsets indexes each by its complement.
-    after = sums(evidence[:, :, ::-1])[::-1, :, ::-1] - totals[:, None]
+    after = forward(evidence[:, :, ::-1])[::-1, :, ::-1] - log_sums[:, None]
     marginals = np.empty_like(evidence)
     for member, j in np.ndindex(size, k):
-        paths = halves(before[j], member)[0] + halves(after[j + 1], member)[1]
-        marginals[:, member, j] = np.exp(paths + evidence[:, member, j, None, None]).sum((1, 2))
-    return marginals, totals
+        earlier, _ = split(before[j], member)
+        _, later = split(after[j + 1], member)
+        ways = earlier + later + evidence[:, member, j, None, None]
+        marginals[:, member, j] = np.exp(ways).sum(axis=(1, 2))
+    return marginals, log_sums
 
 
-def _matched(evidence: Floats) -> tuple[Floats, Floats]:
+def _by_best_matching(evidence: Floats) -> tuple[Floats, Floats]:
+    """As if the best matching were the only one."""
     marginals = np.eye(evidence.shape[2])[best_matchings(evidence)]
     return marginals, (marginals * evidence).sum(axis=(1, 2))

@@ -1,8 +1,8 @@
-"""The links as a random field on the closures, and the way to its marginals and best labels.
+"""The links as a Markov random field on the closures, with its marginals and its best labels.
 
 Trees are folded into the rest by messages. What remains is cliques, which have their own
-recursion; small components, whose labellings are listed; and the tangle of large components with
-cycles, where belief propagation approximates.
+recursion; small components, whose labellings are enumerated; and large components with cycles,
+where loopy belief propagation approximates.
 """
 
 from collections import defaultdict
@@ -13,24 +13,27 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from linkmeans.algorithms.local.assignment import Assigner
-from linkmeans.algorithms.mixtures.inference import messages
 from linkmeans.algorithms.mixtures.inference.cliques import best_matchings, clique_marginals
-from linkmeans.algorithms.mixtures.inference.listing import MOST_NODES, Listing
-from linkmeans.algorithms.mixtures.inference.tangle import Tangle, normalise
-from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.mixtures.inference.loopy import LoopyComponents
+from linkmeans.algorithms.mixtures.inference.messages import normalise
+from linkmeans.algorithms.mixtures.inference.small_components import SmallComponents
+from linkmeans.algorithms.mixtures.inference.trees import Trees
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.deadline import Deadline
 
 
 @dataclass(frozen=True)
 class Marginals:
-    probabilities: Floats  # (nodes, k)
+    """Each node's probabilities (nodes, k), and the log of the sum over all valid labels."""
+
+    probabilities: Floats
     log_partition: float
     exact: bool
 
 
-class Field:
+class MarkovField:
     """P(y) ∝ exp(Σ_c evidence[c, y_c] − the weights of broken soft links), over valid labels y.
 
     The nodes are the closures that have several rows or a link. Other rows are free, and
@@ -43,60 +46,59 @@ class Field:
     linked : which nodes have a link to another node.
     """
 
-    def __init__(self, constraints: Constraints, k: int, monitor: Monitor | None = None) -> None:
-        self.k, self.constraints = k, constraints
-        self._assigner = Assigner(constraints, k, deadline=monitor)
-        soft = constraints.closure_of[constraints.soft_pairs]
-        self._soft = np.flatnonzero((soft[:, 0] != soft[:, 1]) & (constraints.soft_weights > 0))
-        pairs = np.concatenate([constraints.closure_links, soft[self._soft]])
+    def __init__(self, constraints: Constraints, k: int, deadline: Deadline | None = None) -> None:
+        deadline = deadline or Deadline()
+        self.k = k
+        self.constraints = constraints
+
+        soft_pairs = constraints.closure_of[constraints.soft_pairs]
+        matters = (soft_pairs[:, 0] != soft_pairs[:, 1]) & (constraints.soft_weights > 0)
+        self._soft = np.flatnonzero(matters)
         is_node = np.bincount(constraints.closure_of) > 1
-        is_node[pairs] = True
-        numbers = np.cumsum(is_node) - 1
+        is_node[constraints.closure_links] = True
+        is_node[soft_pairs[matters]] = True
+        node_of_closure = np.cumsum(is_node) - 1
         self.closures = np.flatnonzero(is_node)
         self.rows = np.flatnonzero(is_node[constraints.closure_of])
-        self.node_of = numbers[constraints.closure_of[self.rows]]
-        self._assigned = numbers[self._assigner.linked]
-        n = len(self.closures)
+        self.node_of = node_of_closure[constraints.closure_of[self.rows]]
 
-        hard = numbers[constraints.closure_links]
-        if k == 2 and len(hard):
-            # With two clusters, the labels that suit a spanning tree suit its whole component.
-            hard = np.transpose(csgraph.minimum_spanning_tree(_graph(hard, n)).nonzero())
-        self._links, places = distinct_pairs(np.vstack([hard, numbers[soft[self._soft]]]), n)
-        self._hard = np.bincount(places[: len(hard)], minlength=len(self._links)) > 0
-        self._soft_places = places[len(hard) :]
-        self._couplings = self._couple(constraints.soft_weights[:, None])
-
+        self._assigner = Assigner(constraints, k, None, deadline)
+        self._cannot_linked = node_of_closure[self._assigner.linked]
+        self._join_links(
+            node_of_closure[constraints.closure_links], node_of_closure[soft_pairs[matters]]
+        )
         checkpoint()
-        ends = self._links.ravel()
-        degrees = np.bincount(ends, minlength=n)
-        self.linked = degrees > 0
-        arcs = np.empty(len(self._links), np.int64)
-        inward = arcs[: messages.peel(ends, degrees, arcs) if len(arcs) else 0]
-        self._roots = np.setdiff1d(np.flatnonzero(degrees == 0), ends[inward])
-        # The trees' links are numbered by themselves, as only they need room for messages here.
-        self._branches = inward // 2
-        self._ends = np.column_stack([ends[inward], ends[inward ^ 1]]).ravel()
-        self._inward = 2 * np.arange(len(inward))
-        self._sort_cores(np.flatnonzero((degrees[self._links] > 0).all(axis=1)))
+        self._trees = Trees(self._links, len(self.closures))
+        self._divide_core(deadline)
 
-    def _sort_cores(self, link_ids: Ints) -> None:
+    def _join_links(self, hard: Ints, soft: Ints) -> None:
+        """One link for each pair of nodes that has any ``hard`` or ``soft`` link."""
+        n_nodes = len(self.closures)
+        if self.k == 2 and len(hard):
+            # With two clusters, the labels that suit a spanning tree suit its whole component.
+            hard = np.transpose(csgraph.minimum_spanning_tree(_graph(hard, n_nodes)).nonzero())
+        self._links, places = distinct_pairs(np.vstack([hard, soft]), n_nodes)
+        self._hard = np.bincount(places[: len(hard)], minlength=len(self._links)) > 0
+        self._link_of_soft = places[len(hard) :]
+        self._couplings = self._couple(self.constraints.soft_weights[:, None])
+        self.linked = np.bincount(self._links.ravel(), minlength=n_nodes) > 0
+
+    def _divide_core(self, deadline: Deadline) -> None:
         """Give each component that has no leaves to the method that suits it."""
-        n = len(self.closures)
-        self._listing = Listing(self._links, self._hard, n, self.k)
-        component = csgraph.connected_components(_graph(self._links[link_ids], n), False)[1]
-        owner = component[self._links[link_ids, 0]]
-        parts = np.split(link_ids[owner.argsort()], np.cumsum(np.bincount(owner))[:-1])
-        cliques, tangled = defaultdict(list), [np.empty(0, np.int64)]
-        for part in sorted(filter(len, parts), key=len):
-            nodes = np.unique(self._links[part])
-            if np.count_nonzero(self._hard[part]) == len(nodes) * (len(nodes) - 1) // 2:
-                cliques[len(nodes)].append(nodes)
-            elif len(nodes) > MOST_NODES or not self._listing.add(nodes, part):
-                tangled.append(part)
-        self._listing.close()
-        self._cliques = [np.array(same_size) for same_size in cliques.values()]
-        self._tangle = Tangle(self._links, np.concatenate(tangled), self._assigner.deadline)
+        n_nodes = len(self.closures)
+        cliques_by_size = defaultdict(list)
+        others = []
+        for link_ids in _components(self._links, self._trees.core_links, n_nodes):
+            nodes = np.unique(self._links[link_ids])
+            n_pairs = len(nodes) * (len(nodes) - 1) // 2
+            if np.count_nonzero(self._hard[link_ids]) == n_pairs:
+                cliques_by_size[len(nodes)].append(nodes)
+            else:
+                others.append(link_ids)
+        self._cliques = [np.array(same_size) for same_size in cliques_by_size.values()]
+        self._small = SmallComponents(others, self._links, self._hard, n_nodes, self.k)
+        loopy_links = np.concatenate([np.empty(0, np.int64), *self._small.too_large])
+        self._loopy = LoopyComponents(self._links, loopy_links, deadline)
 
     def _couple(self, soft_weights: Floats) -> Floats:
         """What each link adds to the log probability when a cluster holds both ends.
@@ -105,7 +107,7 @@ class Field:
         """
         signs = np.where(self.constraints.soft_together[self._soft], 1.0, -1.0)
         couplings = np.zeros((len(self._links), soft_weights.shape[1]))
-        np.add.at(couplings, self._soft_places, signs[:, None] * soft_weights[self._soft])
+        np.add.at(couplings, self._link_of_soft, signs[:, None] * soft_weights[self._soft])
         couplings[self._hard] = -np.inf
         return couplings
 
@@ -118,8 +120,9 @@ class Field:
 
     def sum_by_node(self, lines: Floats, weights: Floats) -> Floats:
         """The weighted sums over each node of ``lines``, one for each of ``rows``."""
-        places, shape = np.arange(len(self.rows) + 1), (len(self.closures), len(self.rows))
-        return sparse.csc_array((weights, self.node_of, places), shape) @ lines
+        one_per_column = np.arange(len(self.rows) + 1)
+        shape = len(self.closures), len(self.rows)
+        return sparse.csc_array((weights, self.node_of, one_per_column), shape) @ lines
 
     def spread(self, values: Floats, table: Floats) -> None:
         """Write each node's ``values`` (nodes, k) into the (k, n) ``table``, for all its rows."""
@@ -127,60 +130,63 @@ class Field:
             table[:, self.rows[part]] = values[self.node_of[part]].T
 
     def marginals(self, evidence: Floats, prior: bool = False) -> Marginals:
-        """Sum over the valid labels. For the ``prior``, the tangle's own links are left out."""
+        """Sum over the valid labels. For the ``prior``, the loopy links are left out."""
         beliefs = np.array(evidence, order="C")
-        mail = self._mail()
-        total = self._send(self._inward, self._couplings, beliefs, mail)
-        exact = not len(self._tangle.nodes)
+        messages = self._trees.collect(beliefs, self._couplings)
+        log_partition = messages.log_scales.sum()
+        exact = len(self._loopy.nodes) == 0
 
-        beliefs[self._roots], totals = normalise(beliefs[self._roots])
-        total += totals.sum()
-        with np.errstate(divide="ignore"):
-            for members in self._cliques:
-                probabilities, part, sure = clique_marginals(beliefs[members], smooth=prior)
-                beliefs[members] = np.log(probabilities)
-                total, exact = total + part, exact and sure
-            if len(self._listing.nodes):
-                probabilities, part = self._listing.marginals(beliefs, self._couplings)
-                beliefs[self._listing.nodes] = np.log(probabilities)
-                total += part
-        if len(nodes := self._tangle.nodes):
-            if prior:
-                beliefs[nodes], totals = normalise(beliefs[nodes])
-                total += totals.sum()
-            else:
-                beliefs[nodes], part = self._tangle.propagate(beliefs[nodes], self._couplings)
-                total += part
+        roots = self._trees.roots
+        beliefs[roots], log_sums = normalise(beliefs[roots])
+        log_partition += log_sums.sum()
+        for members in self._cliques:
+            marginals, log_sum, clique_exact = clique_marginals(beliefs[members], smooth=prior)
+            beliefs[members] = _log(marginals)
+            log_partition += log_sum
+            exact = exact and clique_exact
+        if len(self._small.nodes):
+            marginals, log_sum = self._small.marginals(beliefs, self._couplings)
+            beliefs[self._small.nodes] = _log(marginals)
+            log_partition += log_sum
+        loopy = self._loopy.nodes
+        if len(loopy) and prior:
+            beliefs[loopy], log_sums = normalise(beliefs[loopy])
+            log_partition += log_sums.sum()
+        elif len(loopy):
+            beliefs[loopy], log_sum = self._loopy.log_marginals(beliefs[loopy], self._couplings)
+            log_partition += log_sum
 
-        self._send(self._inward[::-1] ^ 1, self._couplings, beliefs, mail)
-        return Marginals(np.exp(normalise(beliefs)[0]), float(total), exact)
+        self._trees.distribute(beliefs, messages)
+        return Marginals(np.exp(normalise(beliefs)[0]), float(log_partition), exact)
 
     def valid_labels(self, evidence: Floats) -> Ints:
         """Some valid row labels that suit the nodes' ``evidence``. Raises if none exist."""
         labels = np.zeros(self.constraints.n_closures, np.int64)
-        labels[self._assigner.linked] = self._assigner.place(-evidence[self._assigned])
+        labels[self._assigner.linked] = self._assigner.place(-evidence[self._cannot_linked])
         return labels[self.constraints.closure_of]
-
-    def cheapest_labels(self, costs: Floats) -> Ints:
-        """``decode`` for an (n, k) table of costs, where no valid labels are known yet."""
-        scores, weights = -costs.T, np.ones(len(costs))
-        return self.decode(scores, weights, self.valid_labels(self.pool(scores, weights)))
 
     def decode(
         self,
-        table: Floats,
-        weights: Floats,
-        current: Ints,
+        scores: Floats,
+        weights: Floats | None = None,
+        current: Ints | None = None,
+        *,
         log_prior: Floats | float = 0.0,
         soft_weights: Floats | None = None,
     ) -> Ints:
-        """Valid row labels of highest total score in the (k, n) ``table``; best outside the tangle.
+        """Valid row labels of highest total score: the best, but in the loopy components.
 
-        They are no worse than the valid row labels ``current``. ``soft_weights`` (s, k) replace
+        ``scores`` is (k, n), and −∞ for a cluster that only cannot-links may drive a row to.
+        ``log_prior`` (k,) counts once for each closure. The labels are no worse than the valid row
+        labels ``current``; without those, impossible links raise. ``soft_weights`` (s, k) replace
         the links' own: a broken link costs the mean of its weights in its rows' clusters.
         """
-        labels = best_clusters(table, log_prior)
-        evidence = self.pool(table, weights) + log_prior
+        if weights is None:
+            weights = np.ones(scores.shape[1])
+        labels = best_clusters(scores, log_prior)
+        evidence = _made_finite(self.pool(scores, weights) + log_prior)
+        if current is None:
+            current = self.valid_labels(evidence)
         labels[self.rows] = self.decode_nodes(evidence, current, soft_weights)
         return labels
 
@@ -188,53 +194,74 @@ class Field:
         self, evidence: Floats, current: Ints, soft_weights: Floats | None = None
     ) -> Ints:
         """What ``decode`` gives the ``rows`` of the nodes, from the nodes' own ``evidence``."""
-        couplings, beliefs = self._couplings, evidence.copy()
+        beliefs = evidence.copy()
+        couplings = self._couplings
         if soft_weights is not None and len(self._soft):
             couplings = self._couple(soft_weights)
             # Couplings refund a must-link that is kept, so each end first pays half of it.
             must = self.constraints.soft_together[self._soft]
-            ends = self._links[self._soft_places[must]]
+            ends = self._links[self._link_of_soft[must]]
             np.subtract.at(beliefs, ends, soft_weights[self._soft[must], None] / 2)
-        self._send(self._inward, couplings, beliefs, self._mail(), maximise=True)
+
+        self._trees.collect(beliefs, couplings, maximise=True)
         labels = beliefs.argmax(axis=1)
         for members in self._cliques:
             labels[members] = best_matchings(beliefs[members])
-        if len(self._listing.nodes):
-            labels[self._listing.nodes] = self._listing.best(beliefs, couplings)
-        if len(nodes := self._tangle.nodes):
-            held = current[self.constraints.first_rows[self.closures]]
-            costs = np.zeros_like(beliefs)
-            costs[nodes] = -beliefs[nodes]
-            if len(self._soft):  # The assigner cannot see soft links, but the marginals do.
-                costs[nodes] = -self._tangle.propagate(beliefs[nodes], couplings)[0]
-            checkpoint()
-            likely = costs.argmin(axis=1)
-            likely[self._assigned] = self._assigner.place(
-                costs[self._assigned], held[self._assigned]
-            )
-            starts = [likely[nodes], held[nodes]]
-            labels[nodes] = self._tangle.climb(beliefs[nodes], couplings, starts)
-        if len(self._inward):
-            arcs = self._inward[::-1].copy()
-            messages.trace_back(arcs, self._ends, couplings[self._branches], beliefs, labels)
+        if len(self._small.nodes):
+            labels[self._small.nodes] = self._small.best_labels(beliefs, couplings)
+        if len(self._loopy.nodes):
+            labels[self._loopy.nodes] = self._decode_loopy(beliefs, couplings, current)
+        self._trees.trace_back(beliefs, couplings, labels)
         return labels[self.node_of]
 
-    def _mail(self) -> Floats:
-        return np.zeros((len(self._ends), self.k))
+    def _decode_loopy(self, beliefs: Floats, couplings: Floats, current: Ints) -> Ints:
+        """Local search from two valid starts: the assigner's labels, and the ``current`` ones."""
+        nodes = self._loopy.nodes
+        costs = np.zeros_like(beliefs)
+        if len(self._soft):  # The assigner cannot see soft links, but the marginals do.
+            costs[nodes] = -self._loopy.log_marginals(beliefs[nodes], couplings)[0]
+        else:
+            costs[nodes] = -beliefs[nodes]
+        checkpoint()
+        held = current[self.constraints.first_rows[self.closures]]
+        assigned = costs.argmin(axis=1)
+        assigned[self._cannot_linked] = self._assigner.place(
+            costs[self._cannot_linked], held[self._cannot_linked]
+        )
+        starts = [assigned[nodes], held[nodes]]
+        return self._loopy.conditional_modes(beliefs[nodes], couplings, starts)
 
-    def _send(
-        self, arcs: Ints, couplings: Floats, beliefs: Floats, mail: Floats, maximise: bool = False
-    ) -> float:
-        """Pass messages along ``arcs``, and return the scale that was taken out of them."""
-        couplings, scales = couplings[self._branches], np.zeros(len(mail))
-        messages.send(arcs, self._ends, couplings, beliefs, mail, scales, 0.0, maximise)
-        return float(scales.sum())
+
+def best_clusters(scores: Floats, log_prior: Floats | float = 0.0) -> Ints:
+    """Each row's cluster of highest score in the (k, n) table, whatever its links."""
+    k, n = scores.shape
+    return np.concatenate([(scores[:, rows].T + log_prior).argmax(axis=1) for rows in pieces(n, k)])
 
 
-def best_clusters(table: Floats, log_prior: Floats | float = 0.0) -> Ints:
-    """Each row's cluster of highest score in the (k, n) ``table``, whatever its links."""
-    k, n = table.shape
-    return np.concatenate([(table[:, rows].T + log_prior).argmax(axis=1) for rows in pieces(n, k)])
+def _made_finite(evidence: Floats) -> Floats:
+    """−∞ becomes a score that loses more than all the other choices together can gain."""
+    barred = np.isneginf(evidence)
+    if not barred.any():
+        return evidence
+    evidence = evidence - evidence.max(axis=1, keepdims=True)
+    evidence[barred] = 0.0
+    worst_total = evidence.min(axis=1).sum()
+    evidence[barred] = 2 * worst_total if worst_total < 0 else -1.0
+    return evidence
+
+
+def _log(probabilities: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
+
+
+def _components(links: Ints, link_ids: Ints, n_nodes: int) -> list[Ints]:
+    """The ``link_ids`` by connected component, smallest first."""
+    component_of = csgraph.connected_components(_graph(links[link_ids], n_nodes), False)[1]
+    owners = component_of[links[link_ids, 0]]
+    sizes = np.bincount(owners)
+    components = np.split(link_ids[owners.argsort()], np.cumsum(sizes[sizes > 0]))[:-1]
+    return sorted(components, key=len)
 
 
 def _graph(links: Ints, n_nodes: int) -> sparse.csr_matrix:

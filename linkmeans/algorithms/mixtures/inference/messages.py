@@ -2,116 +2,126 @@
 
 Link e joins the nodes ``ends[2e]`` and ``ends[2e + 1]``, and adds ``couplings[e, j]`` to the log
 probability when both are in cluster j; a single column of couplings serves every cluster.
-Arc a runs from ``ends[a]`` to ``ends[a ^ 1]``.
+Each link has two arcs. Arc a runs from ``ends[a]`` to ``ends[a ^ 1]``, so a ^ 1 is its reverse.
 """
 
 import numpy as np
 
-from linkmeans.algorithms.runtime.compiled import kernel
+from linkmeans.algorithms.runtime.compiled import inlined, lean
 from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
 
 _BEYOND_ROUNDING = 40.0  # exp(−40) is lost when added to 1
 
 
-@kernel
-def peel(ends: Ints, degrees: Ints, arcs: Ints) -> int:
-    """Strip leaves until none is left. Fills ``arcs`` with each leaf's way out, and counts them."""
-    # The exclusive or of a node's arcs is its last arc once the others are gone.
-    last_arc = degrees * 0
-    for arc in range(len(ends)):
-        last_arc[ends[arc]] ^= arc
-    count = 0
-    for start in range(len(degrees)):
-        node = start
-        while degrees[node] == 1:
-            arc = last_arc[node]
-            arcs[count] = arc
-            count += 1
-            degrees[node] = 0
-            node = ends[arc ^ 1]
-            degrees[node] -= 1
-            last_arc[node] ^= arc ^ 1
-    return count
+class Messages:
+    """The message on each arc, stored less its largest entry, which is in ``log_scales``."""
+
+    def __init__(self, ends: Ints, couplings: Floats, k: int) -> None:
+        self._ends = ends
+        self._couplings = couplings
+        self._table = np.zeros((len(ends), k))
+        self.log_scales = np.zeros(len(ends))
+
+    def send(
+        self, arcs: Ints, beliefs: Floats, *, damping: float = 0.0, maximise: bool = False
+    ) -> float:
+        """Renew the messages on ``arcs`` in turn, and with them their targets' ``beliefs``.
+
+        Returns the largest relative change. With ``maximise`` they are max-product messages.
+        """
+        k = beliefs.shape[1]
+        scratch = np.empty(k), np.empty(k), np.empty(k)
+        state = self._ends, self._couplings, beliefs, self._table, self.log_scales
+        change = 0.0
+        for part in pieces(len(arcs), k):
+            change = max(change, _send(arcs[part], *state, damping, maximise, *scratch))
+        return change
 
 
-def send(
-    arcs: Ints,
-    ends: Ints,
-    couplings: Floats,
-    beliefs: Floats,
-    messages: Floats,
-    scales: Floats,
-    damping: float,
-    maximise: bool,
-) -> float:
-    """Renew the messages on ``arcs`` in turn, and their targets' beliefs; return the top change.
-
-    A message is stored less its largest entry, which goes to ``scales``.
-    """
-    changes = [
-        _send(arcs[part], ends, couplings, beliefs, messages, scales, damping, maximise)
-        for part in pieces(len(arcs), beliefs.shape[1])
-    ]
-    return max(changes, default=0.0)
-
-
-@kernel
+@lean
 def _send(
     arcs: Ints,
     ends: Ints,
     couplings: Floats,
     beliefs: Floats,
     messages: Floats,
-    scales: Floats,
+    log_scales: Floats,
     damping: float,
     maximise: bool,
+    cavity: Floats,
+    odds: Floats,
+    message: Floats,
 ) -> float:
-    k, last = beliefs.shape[1], couplings.shape[1] - 1
-    cavity, odds, fresh = np.empty(k), np.empty(k), np.empty(k)
+    k = beliefs.shape[1]
+    last_column = couplings.shape[1] - 1
     change = 0.0
     for arc in arcs:
-        best, second = 0, -np.inf
+        source, target = ends[arc], ends[arc ^ 1]
+        for j in range(k):  # What the source believes without the target's word.
+            cavity[j] = beliefs[source, j] - messages[arc ^ 1, j]
+
+        # If the target takes j, the source is either apart from it or with it.
+        _of_all_but_one(cavity, maximise, odds, message)
+        top = -np.inf
         for j in range(k):
-            cavity[j] = beliefs[ends[arc], j] - messages[arc ^ 1, j]
-            if cavity[j] > cavity[best]:
-                best, second = j, cavity[best]
-            elif j != best:
-                second = max(second, cavity[j])
-        # The sum without the best cluster is kept apart, since subtracting would lose it.
-        rest = nearness = 0.0
-        if not maximise and second > -np.inf:
-            for j in range(k):
-                odds[j] = 0.0 if j == best else np.exp(cavity[j] - second)
-                rest += odds[j]
-            nearness = np.exp(second - cavity[best])
-            second += np.log(rest)
-        scale = -np.inf
+            apart = message[j]
+            together = cavity[j] + couplings[arc // 2, min(j, last_column)]
+            message[j] = max(apart, together)
+            if not maximise and min(apart, together) > message[j] - _BEYOND_ROUNDING:
+                message[j] += np.log1p(np.exp(-abs(apart - together)))
+            top = max(top, message[j])
+
+        log_scales[arc] = top
         for j in range(k):
-            apart = second if j == best else cavity[best]
-            if j != best and nearness > 0:
-                apart += np.log(1.0 + (rest - odds[j]) * nearness)
-            together = cavity[j] + couplings[arc >> 1, min(j, last)]
-            fresh[j] = max(apart, together)
-            if not maximise and min(apart, together) > fresh[j] - _BEYOND_ROUNDING:
-                fresh[j] += np.log1p(np.exp(-abs(apart - together)))
-            scale = max(scale, fresh[j])
-        scales[arc] = scale
-        for j in range(k):
-            step = (1.0 - damping) * (fresh[j] - scale - messages[arc, j])
+            step = (1.0 - damping) * (message[j] - top - messages[arc, j])
             messages[arc, j] += step
-            beliefs[ends[arc ^ 1], j] += step
+            beliefs[target, j] += step
             change = max(change, abs(step) / (1.0 + abs(messages[arc, j])))
     return change
 
 
-@kernel
-def trace_back(arcs: Ints, ends: Ints, couplings: Floats, beliefs: Floats, labels: Ints) -> None:
-    """Give the source of each arc in turn its best label, given the label of the target."""
-    for arc in arcs:
-        node, taken = ends[arc], labels[ends[arc ^ 1]]
-        best, coupling = -np.inf, couplings[arc >> 1, min(taken, couplings.shape[1] - 1)]
-        for j in range(beliefs.shape[1]):
-            value = beliefs[node, j] + (coupling if j == taken else 0.0)
-            if value > best:
-                best, labels[node] = value, j
+@inlined
+def _of_all_but_one(values: Floats, maximise: bool, odds: Floats, out: Floats) -> None:
+    """``out[j]`` is the maximum, or else the log-sum-exp, of all ``values`` but the j-th."""
+    k = len(values)
+    best = 0
+    second = -np.inf
+    for j in range(1, k):
+        if values[j] > values[best]:
+            second = values[best]
+            best = j
+        else:
+            second = max(second, values[j])
+    for j in range(k):
+        out[j] = values[best]
+    out[best] = second
+    if maximise or second == -np.inf:
+        return
+
+    # The sum without the best value is kept apart, since subtracting that would lose the rest.
+    rest = 0.0
+    for j in range(k):
+        odds[j] = 0.0 if j == best else np.exp(values[j] - second)
+        rest += odds[j]
+    out[best] += np.log(rest)
+    second_to_best = np.exp(second - values[best])
+    for j in range(k):
+        if j != best and second_to_best > 0:
+            out[j] += np.log(1.0 + (rest - odds[j]) * second_to_best)
+
+
+def normalise(scores: Floats) -> tuple[Floats, Floats]:
+    """Log probabilities along the last axis, and the log sums that were taken out."""
+    table = np.atleast_2d(scores)
+    log_probabilities = np.empty(table.shape)
+    log_sums = np.empty(len(table))
+    for part in pieces(*table.shape):
+        # Reductions are far faster across long lines than along short ones.
+        lines = np.ascontiguousarray(table[part].T)
+        tops = lines.max(axis=0)
+        lines = lines - tops
+        totals = np.log(np.exp(lines).sum(axis=0))
+        log_probabilities[part] = (lines - totals).T
+        log_sums[part] = tops + totals
+    return log_probabilities.reshape(scores.shape), log_sums
