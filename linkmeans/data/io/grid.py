@@ -77,6 +77,5 @@ def _read_text(
     if encoding is None and not found.startswith(("ascii", "utf")):
         word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text)
         example = f", as in {word[0]!r}" if word else ""
-        script = "Western European text" if found == "cp1252" else found
-        grid.notes.append(f"its text is read as {script}{example}; see --encoding.")
+        grid.notes.append(f"its text is read as Western European text{example}; see --encoding.")
     return grid

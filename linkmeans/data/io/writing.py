@@ -82,7 +82,8 @@ def _write_text(path: Path, sheet: Sheet, header: list[str], new: list[np.ndarra
     ending = _ending(path)
     delimiter = "\t" if ending.startswith(".tsv") else sheet.grid.delimiter.replace(" ", ",")
     opener: Any = gzip.open if ending.endswith(".gz") else open
-    encoding = "utf-8" if sheet.grid.encoding in ("ascii", "utf-8") else "utf-8-sig"
+    was_plain = sheet.grid.encoding in ("ascii", "utf-8", "utf-8-variants")
+    encoding = "utf-8" if was_plain else "utf-8-sig"
     added = [values.tolist() for values in new]
     # Most columns hold nothing to guard, and looking at each cell as it is written is slow.
     texts: list[Iterable[str]] = [

@@ -161,18 +161,27 @@ def test_a_fault_far_down_is_placed(read, last, message):
 
 
 @pytest.mark.parametrize("name", ["Øre", "Größe", "£5 note", "Épicéa n° 3", "Genève Köln", "it’s"])
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
 def test_a_few_accents(read_bytes, name, encoding):
     text = f"name,a,b\n{name},1.5,20\nElm,2.25,30\nAsh,4.5,10\n"
     assert read_bytes(text.encode(encoding), id="name").ids[0] == name
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("Москва", "cp1251"), ("北京上海", "gbk")])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Москва", "cp1251"), ("北京上海", "gbk"), ("it’s", "utf-16-le"), ("Łódź", "utf-16-be")],
+)
 def test_another_script_is_never_read_as_western(read_bytes, name, encoding):
     content = f"name,a\n{name},1.5\nElm,2.5\n".encode(encoding)
     with pytest.raises(ValueError, match="--encoding"):
         read_bytes(content)
     assert read_bytes(content, id="name", encoding=encoding).ids[0] == name
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_western_letters_in_utf_16_need_no_byte_order_mark(read_bytes, encoding):
+    content = "name,a\nGröße,1.5\nElm,2.5\n".encode(encoding)
+    assert read_bytes(content, id="name").ids[0] == "Größe"
 
 
 def test_arrays_of_every_shape(read_bytes):

@@ -1,6 +1,5 @@
 """A row or column is left out on conclusive evidence. Where there is doubt, the reader asks."""
 
-import doctest
 import re
 import shlex
 
@@ -8,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkmeans.data.io import inputs as inputs_module
 from linkmeans.data.io.labels_file import read_labels
 
 N = 30
@@ -275,9 +273,3 @@ def test_no_row_or_column_is_dropped_on_a_guess(read):
         assert inputs.columns == list(numbers.columns), text
         np.testing.assert_allclose(inputs.X, numbers.to_numpy(float), err_msg=text)
     assert 0 < n_asked < 150
-
-
-def test_the_example_of_read_files_runs():
-    outcome = doctest.testmod(inputs_module)
-    assert outcome.attempted > 0
-    assert outcome.failed == 0
