@@ -60,6 +60,6 @@ def rounding_drift(problem: Problem) -> float:
     lengths = np.abs(X - firsts) + np.abs(firsts - problem.origin)
     lengths *= np.sqrt(problem.sample_weight)[:, None]
     images = [lengths] if problem.factors is None else (lengths @ abs(L) for L in problem.factors)
-    # A value passes through a closure's mean, a metric's factor, and four single operations.
+    # A value passes through a closure's mean, a metric's factor, and a few more steps.
     n_roundings = int(np.bincount(links.closure_of).max()) + problem.n_features + 4
     return n_roundings * math.ulp(1.0) * math.hypot(*(np.linalg.norm(image) for image in images))
