@@ -9,31 +9,44 @@ from typing import TYPE_CHECKING
 import networkx as nx
 import numpy as np
 
-from linkmeans.algorithms.colouring import heuristics
-from linkmeans.algorithms.colouring.heuristics import COLOURED, UNCOLOURABLE
+from linkmeans.algorithms.colouring.attempts import (
+    HIGH_NOISE,
+    LOW_NOISE,
+    MAX_BACKTRACKING_WORK,
+    MAX_WALK_STEPS,
+    Colouring,
+    NumberedGraph,
+    UncolourableError,
+    colour_by_backtracking,
+)
+from linkmeans.algorithms.colouring.witness import explain, odd_cycle
 from linkmeans.data.arrays import Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
-from linkmeans.data.graphs import Adjacency, adjacency
+from linkmeans.data.errors import NoClusteringFoundError
 
 if TYPE_CHECKING:
     from linkmeans.models.solver import Backend
 
 TIME_CAP = 60.0
-_TIDYING_SECONDS = 3.0  # for making a witness small
-_STEPS_PER_CALL = 2_000_000
-_WORK_PER_CALL = 400_000_000
-_NOISE = 0.32, 0.03  # the walk cools between these; the best value depends on k and density
-_HEURISTIC_SECONDS = 10.0  # before the colouring model gets its turn
+
+# Walking and backtracking take turns. Their budgets start small, as most graphs are easy.
+_NOISE_LEVELS = 12  # through which the walk cools in each round
+_STEPS_PER_NODE = 50  # at each level, in the first round
+_FIRST_BACKTRACKING_WORK = 4_000_000  # some milliseconds
+_EFFORT_GROWTH = 3  # from round to round, so that the earlier rounds cost less than the last
+
+# Where a proof of impossibility is sought.
+_CLIQUE_SECONDS = 0.5  # in each round: a dense graph has too many cliques to list
+_CLIQUE_ROOTS_PER_COLOUR = 2  # a clique of k + 1 nodes should be among the most clashing
+_FIRST_PART_PER_COLOUR = 4  # nodes: a few times the smallest uncolourable graph
+_LARGEST_PART = 4000  # nodes; backtracking is hopeless beyond
+
+# The colouring model gets one turn, as it is slow to build and seldom decides more.
+_HEURISTIC_SECONDS = 10.0  # before that turn, ...
+_HEURISTIC_SHARE = 1 / 3  # ... or this share of the time limit, if that is less
+_MODEL_SHARE = 0.5  # of the time that is left then
 _MODEL_LIMIT = 20_000  # links × colours; a back end decides nothing larger in useful time
-
-Colours = dict[int, int]
-
-
-class _Uncolourable(Exception):
-    def __init__(self, part: nx.Graph) -> None:
-        self.part = part
 
 
 def colour(
@@ -43,198 +56,129 @@ def colour(
     deadline: Deadline,
     backend: "Backend | None" = None,
 ) -> Ints:
-    """Labels of the closures that keep every cannot-link, found without looking at the data."""
-    clock = Deadline(deadline.remaining_or(TIME_CAP))
+    """Labels of the closures that keep every cannot-link, found without looking at the data.
+
+    Raises ``InfeasibleConstraintsError`` if there are none, and ``NoClusteringFoundError`` if time
+    runs out first.
+    """
+    capped = Deadline(deadline.remaining_or(TIME_CAP))
     graph = nx.Graph(constraints.closure_links.tolist())
-    colours: Colours = {}
+    core = nx.k_core(graph, k)
+    colouring: Colouring = {}
     try:
-        core = nx.k_core(graph, k)
         for nodes in sorted(nx.connected_components(core), key=len):
-            colours |= _colour_component(core.subgraph(nodes).copy(), k, rng, clock, backend)
-    except _Uncolourable as proof:
-        raise _explain(constraints, graph, proof.part, k, rng, deadline) from None
+            colouring |= _colour_component(core.subgraph(nodes).copy(), k, rng, capped, backend)
+    except UncolourableError as proof:
+        raise explain(constraints, graph, proof.part, k, rng, deadline) from None
     except TimeoutError:
         raise NoClusteringFoundError(
             f"No clustering that keeps every cannot-link was found in {deadline.seconds:.1f} s, "
             "nor a proof that there is none. Raise the time limit or the number of clusters, or "
             "make the doubtful links soft by giving them a weight."
         ) from None
+    _colour_outside_core(graph, colouring, k)
     labels = np.zeros(constraints.n_closures, np.int64)
-    for node, value in _extend(graph, colours, k).items():
-        labels[node] = value
+    labels[list(colouring)] = list(colouring.values())
     return labels
 
 
-def _extend(graph: nx.Graph, colours: Colours, k: int) -> Colours:
-    """Colour the nodes outside the k-core, which always find a colour in the reverse of peeling."""
+def _colour_outside_core(graph: nx.Graph, colouring: Colouring, k: int) -> None:
+    """Add the nodes outside the k-core, which always find a colour in the reverse of peeling."""
     degree = dict(graph.degree)
     peeled = [node for node in graph if degree[node] < k]
-    for node in peeled:
+    for node in peeled:  # The list grows as it is read.
         for other in graph[node]:
             degree[other] -= 1
             if degree[other] == k - 1:
                 peeled.append(other)
     for node in reversed(peeled):
-        taken = {colours.get(other) for other in graph[node]}
-        colours[node] = next(value for value in range(k) if value not in taken)
-    return colours
+        taken = {colouring.get(other) for other in graph[node]}
+        colouring[node] = next(free for free in range(k) if free not in taken)
 
 
 def _colour_component(
-    graph: nx.Graph, k: int, rng: np.random.Generator, clock: Deadline, backend: "Backend | None"
-) -> Colours:
-    """Heuristics first and the colouring model last, on a connected part of the k-core."""
+    graph: nx.Graph, k: int, rng: np.random.Generator, deadline: Deadline, backend: "Backend | None"
+) -> Colouring:
+    """Colour a connected part of the k-core, or raise ``UncolourableError`` or ``TimeoutError``."""
     if k == 1:
-        raise _Uncolourable(nx.Graph([next(iter(graph.edges))]))
+        any_link = next(iter(graph.edges))
+        raise UncolourableError(nx.Graph([any_link]))
     if k == 2:
         if not nx.is_bipartite(graph):
-            raise _Uncolourable(_odd_cycle(graph))
+            raise UncolourableError(odd_cycle(graph))
         return nx.bipartite.color(graph)
 
-    nodes, links = _numbered(graph)
-    colours, trouble = rng.integers(k, size=len(nodes)), np.zeros(len(nodes), np.int64)
-    model_pending, effort = graph.number_of_edges() * k <= _MODEL_LIMIT, 1
+    numbered = NumberedGraph(graph)
+    colours = rng.integers(k, size=len(graph))
+    model_pending = graph.number_of_edges() * k <= _MODEL_LIMIT
+    models_turn = min(_HEURISTIC_SECONDS, _HEURISTIC_SHARE * deadline.time_limit)
+    effort = 1
     while True:
-        steps = min(50 * effort * len(nodes), _STEPS_PER_CALL)
-        for noise in np.geomspace(*_NOISE, 12 * 50 * effort * len(nodes) // steps):
-            if heuristics.walk(*links[:2], colours, trouble, k, noise, steps, rng):
-                return dict(zip(nodes.tolist(), colours.tolist(), strict=True))
-            if clock.expired:
-                raise TimeoutError
-        work = min(effort * 4_000_000, _WORK_PER_CALL)
-        for part in _suspects(graph, nodes[np.argsort(-trouble)].tolist(), k, clock):
-            found = _decide(part, k, work)
+        if _cool(numbered, colours, k, effort, rng, deadline):
+            return numbered.colouring(colours)
+        work = min(effort * _FIRST_BACKTRACKING_WORK, MAX_BACKTRACKING_WORK)
+        for part in _suspect_parts(graph, numbered.by_clashes(), k, deadline):
+            found = colour_by_backtracking(part, k, work)
             if found is not None and len(part) == len(graph):
                 return found
-        if model_pending and clock.seconds > min(_HEURISTIC_SECONDS, clock.time_limit / 3):
+        if model_pending and deadline.seconds > models_turn:
             model_pending = False
-            if (found := _ask_model(graph, k, backend, clock.remaining / 2)) is not None:
+            found = _colour_by_model(graph, k, backend, _MODEL_SHARE * deadline.remaining)
+            if found is not None:
                 return found
-        effort *= 3
+        effort *= _EFFORT_GROWTH
 
 
-def _suspects(
-    graph: nx.Graph, by_trouble: list[int], k: int, clock: Deadline
+def _cool(
+    graph: NumberedGraph,
+    colours: Ints,
+    k: int,
+    effort: int,
+    rng: np.random.Generator,
+    deadline: Deadline,
+) -> bool:
+    """Walk on from ``colours`` at falling noise. Returns whether no clash is left."""
+    steps_per_level = effort * _STEPS_PER_NODE * len(colours)
+    steps_per_call = min(steps_per_level, MAX_WALK_STEPS)
+    n_calls = _NOISE_LEVELS * steps_per_level // steps_per_call
+    for noise in np.geomspace(HIGH_NOISE, LOW_NOISE, n_calls):
+        if graph.walk(colours, k, noise, steps_per_call, rng):
+            return True
+        if deadline.expired:
+            raise TimeoutError
+    return False
+
+
+def _suspect_parts(
+    graph: nx.Graph, by_clashes: list[int], k: int, deadline: Deadline
 ) -> Iterator[nx.Graph]:
-    """Growing parts that may be uncolourable: a clique, the troubled nodes, the whole if small."""
-    budget = Deadline(min(0.5, clock.remaining))
-    for node in by_trouble[: 2 * k]:
+    """Growing parts that may be uncolourable: a clique, the clashing nodes, the whole if small."""
+    clique_deadline = Deadline(min(_CLIQUE_SECONDS, deadline.remaining))
+    for node in by_clashes[: _CLIQUE_ROOTS_PER_COLOUR * k]:
         for clique in nx.find_cliques(graph, [node]):
             if len(clique) > k:
                 yield graph.subgraph(clique[: k + 1])
-            if budget.expired:
+            if clique_deadline.expired:
                 break
-    size = 4 * k
-    while size < 2 * min(len(graph), 2000) and not clock.expired:
-        yield graph.subgraph(by_trouble[:size])
+    size = _FIRST_PART_PER_COLOUR * k
+    while size < _LARGEST_PART and not deadline.expired:
+        yield graph.subgraph(by_clashes[:size])
+        if size >= len(graph):
+            break
         size *= 2
 
 
-def _decide(graph: nx.Graph, k: int, work: int) -> Colours | None:
-    """A colouring by backtracking, or None if undecided. Raises if there is none."""
-    nodes, links = _numbered(graph)
-    colours = np.empty(len(nodes), np.int64)
-    outcome = heuristics.backtrack(*links[:2], colours, k, work)
-    if outcome == UNCOLOURABLE:
-        raise _Uncolourable(graph)
-    return dict(zip(nodes.tolist(), colours.tolist(), strict=True)) if outcome == COLOURED else None
-
-
-def _ask_model(
+def _colour_by_model(
     graph: nx.Graph, k: int, backend: "Backend | None", seconds: float
-) -> Colours | None:
-    from linkmeans.models.graph_colouring import colour_exactly
+) -> Colouring | None:
+    """A colouring, or None if the time does not decide. Raises ``UncolourableError``."""
+    from linkmeans.models.graph_colouring import colour_exactly  # loads Pyomo
     from linkmeans.models.solver import Backend
 
     try:
-        colours = colour_exactly(list(graph.edges), k, backend or Backend(), Deadline(seconds))
+        colouring = colour_exactly(list(graph.edges), k, backend or Backend(), Deadline(seconds))
     except TimeoutError:
         return None
-    if colours is None:
-        raise _Uncolourable(graph)
-    return colours
-
-
-def _numbered(graph: nx.Graph) -> tuple[Ints, Adjacency]:
-    nodes = np.array(sorted(graph), np.int64)
-    pairs = np.array(list(graph.edges), np.int64).reshape(-1, 2)
-    return nodes, adjacency(np.searchsorted(nodes, pairs), len(nodes))
-
-
-def _odd_cycle(graph: nx.Graph) -> nx.Graph:
-    """A short odd cycle: two equally long paths from a root, and the link between their ends."""
-    root = next(iter(graph))
-    for _ in range(3):  # a root on the last cycle finds one that is no longer
-        parent, depth = {root: root}, {root: 0}
-        for source, node in nx.bfs_edges(graph, root):
-            parent[node], depth[node] = source, depth[source] + 1
-            level = [other for other in graph[node] if depth.get(other) == depth[node]]
-            if level:
-                break
-        left, right = [node], [level[0]]
-        while left[-1] != right[-1]:
-            left.append(parent[left[-1]])
-            right.append(parent[right[-1]])
-        cycle, root = left + right[-2::-1], node
-    return nx.cycle_graph(cycle)
-
-
-def _shrink(part: nx.Graph, k: int, clock: Deadline) -> nx.Graph:
-    """Drop nodes and then links for as long as the rest is proved uncolourable."""
-    part = nx.k_core(part, k)
-    if len(part) == k + 1 or k == 2:
-        return part
-
-    def without(nodes: list[int], links: list[tuple[int, int]]) -> nx.Graph:
-        try:
-            if not clock.expired:
-                _decide(nx.restricted_view(part, nodes, links), k, _WORK_PER_CALL)
-        except _Uncolourable as proof:
-            return nx.k_core(proof.part.copy(), k)
-        return part
-
-    for node in sorted(part, key=part.degree):
-        part = without([node], []) if node in part else part
-    for link in list(part.edges):
-        part = without([], [link]) if part.has_edge(*link) else part
-    return part
-
-
-def _enough_colours(graph: nx.Graph, k: int, rng: np.random.Generator, clock: Deadline) -> int:
-    """A number of colours above k that does: a greedy count, lowered while the walk succeeds."""
-    greedy = nx.greedy_color(graph)
-    nodes, links = _numbered(graph)
-    colours = np.array([greedy[node] for node in nodes.tolist()])
-    enough = int(colours.max()) + 1
-    while enough > k + 1 and not clock.expired:
-        colours %= enough - 1
-        trouble = np.zeros_like(colours)
-        if not heuristics.walk(
-            *links[:2], colours, trouble, enough - 1, 0.03, _STEPS_PER_CALL, rng
-        ):
-            break
-        enough -= 1
-    return enough
-
-
-def _explain(
-    constraints: Constraints,
-    graph: nx.Graph,
-    part: nx.Graph,
-    k: int,
-    rng: np.random.Generator,
-    deadline: Deadline,
-) -> InfeasibleConstraintsError:
-    clock = Deadline(min(_TIDYING_SECONDS, deadline.remaining))
-    enough = _enough_colours(graph, k, rng, clock)
-    part = _shrink(part, k, clock)
-    must_link, cannot_link = constraints.witness(part.edges)
-    members = f"{len(part)} rows" + (" or must-linked groups" if must_link else "")
-    clusters = "1 cluster" if k == 1 else f"{k} clusters"
-    if len(part) == k + 1:
-        reason = f"{members} are all cannot-linked to each other, too many for {clusters}"
-    elif k == 2:
-        reason = f"{members} form an odd cycle of cannot-links, which {clusters} cannot keep"
-    else:
-        reason = f"the cannot-links among {members} need more than {clusters}"
-    return constraints.clash(reason, must_link, cannot_link, enough)
+    if colouring is None:
+        raise UncolourableError(graph)
+    return colouring

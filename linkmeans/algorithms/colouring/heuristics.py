@@ -1,4 +1,7 @@
-"""Compiled searches for a colouring that know the graph alone: a random walk, and backtracking."""
+"""Compiled searches for a colouring that know the graph alone: a random walk, and backtracking.
+
+The graph has n nodes, and ``first_link`` and ``partner`` are as in ``Adjacency``.
+"""
 
 import math
 
@@ -10,54 +13,65 @@ from linkmeans.data.arrays import Ints
 
 COLOURED, UNCOLOURABLE, UNDECIDED = range(3)
 
+_NO_COLOUR = -1
+_UPDATE_WORK = 4  # of telling a neighbour about a new colour, in looks at a node
+
 
 @kernel
 def walk(
     first_link: Ints,
     partner: NDArray[np.int32],
     colours: Ints,
-    trouble: Ints,
+    clash_counts: Ints,
     k: int,
     noise: float,
     steps: int,
     rng: np.random.Generator,
 ) -> bool:
-    """Focused Metropolis search: recolour clashing nodes until none is left, or for ``steps``.
+    """Focused Metropolis search (Seitz, Alava and Orponen, 2005). Returns whether it succeeded.
 
-    A step that adds c clashes is taken with probability ``noise`` ** c. ``trouble`` counts how
-    often each node was found clashing, which points to the part of the graph that resists.
+    It recolours clashing nodes until none is left, or for ``steps``. A step that adds c clashes is
+    taken with probability ``noise`` ** c. ``clash_counts`` gains one each time that a node is found
+    clashing, which points to the part of the graph that resists.
     """
     n = len(colours)
-    seen = np.zeros((n, k), np.int32)  # how many neighbours have each colour
-    clashing, listed, count = np.empty(n, np.int64), np.zeros(n, np.bool_), 0
+    neighbours_with = np.zeros((n, k), np.int32)  # each colour
+    # Every clashing node is among the first n_listed suspects, and so are some that clashed before.
+    suspects = np.empty(n, np.int64)
+    listed = np.zeros(n, np.bool_)
+    n_listed = 0
     for node in range(n):
         for link in range(first_link[node], first_link[node + 1]):
-            seen[node, colours[partner[link]]] += 1
-        if seen[node, colours[node]]:
-            clashing[count], listed[node] = node, True
-            count += 1
+            neighbours_with[node, colours[partner[link]]] += 1
+        if neighbours_with[node, colours[node]] > 0:
+            suspects[n_listed] = node
+            listed[node] = True
+            n_listed += 1
+
     for _ in range(steps):
-        if count == 0:
+        if n_listed == 0:
             return True
-        place = int(rng.random() * count)
-        node = clashing[place]
+        place = int(rng.random() * n_listed)
+        node = suspects[place]
         old = colours[node]
-        if seen[node, old] == 0:
-            count -= 1
-            clashing[place], listed[node] = clashing[count], False
+        if neighbours_with[node, old] == 0:
+            n_listed -= 1
+            suspects[place] = suspects[n_listed]
+            listed[node] = False
             continue
-        trouble[node] += 1
-        new = (old + 1 + int(rng.random() * (k - 1))) % k
-        added = seen[node, new] - seen[node, old]
+        clash_counts[node] += 1
+        new = (old + 1 + int(rng.random() * (k - 1))) % k  # any but the old one
+        added = neighbours_with[node, new] - neighbours_with[node, old]
         if added <= 0 or rng.random() < math.pow(noise, added):
             colours[node] = new
             for link in range(first_link[node], first_link[node + 1]):
                 other = partner[link]
-                seen[other, old] -= 1
-                seen[other, new] += 1
+                neighbours_with[other, old] -= 1
+                neighbours_with[other, new] += 1
                 if colours[other] == new and not listed[other]:
-                    clashing[count], listed[other] = other, True
-                    count += 1
+                    suspects[n_listed] = other
+                    listed[other] = True
+                    n_listed += 1
     return False
 
 
@@ -67,43 +81,58 @@ def backtrack(
 ) -> int:
     """Decide exactly whether k colours do, unless that takes more than ``work`` operations.
 
-    Brélaz's rule: colour next the node whose neighbours show the most colours. Unused colours are
+    This is DSATUR (Brélaz, 1979): colour next the node whose neighbours show the most colours, its
+    saturation, and among those the one with most uncoloured neighbours. Unused colours are
     interchangeable, so only the first of them is tried.
     """
     n = len(colours)
-    seen, shown = np.zeros((n, k), np.int32), np.zeros(n, np.int64)
-    path, used = np.empty(n, np.int64), np.zeros(n + 1, np.int64)
-    open_links = np.empty(n, np.int64)
+    neighbours_with = np.zeros((n, k), np.int32)  # each colour
+    saturation = np.zeros(n, np.int64)
+    uncoloured_neighbours = np.empty(n, np.int64)
+    path = np.empty(n, np.int64)  # the node at each depth
+    colours_used = np.zeros(n + 1, np.int64)  # above each depth
     for node in range(n):
-        colours[node], open_links[node] = -1, first_link[node + 1] - first_link[node]
-    depth, advancing = 0, True
+        colours[node] = _NO_COLOUR
+        uncoloured_neighbours[node] = first_link[node + 1] - first_link[node]
+
+    depth = 0
+    advancing = True
     while 0 <= depth < n:
         if work < 0:
             return UNDECIDED
         if advancing:
-            urgency = -1
+            highest = -1
             for node in range(n):
-                if colours[node] < 0 and shown[node] * n + open_links[node] > urgency:
-                    path[depth], urgency = node, shown[node] * n + open_links[node]
+                priority = saturation[node] * n + uncoloured_neighbours[node]
+                if colours[node] == _NO_COLOUR and priority > highest:
+                    path[depth] = node
+                    highest = priority
             work -= n
+
+        # The node gets its next free colour, or gives up the one that it has.
         node = path[depth]
-        old, new = colours[node], -1
-        for colour in range(old + 1, min(used[depth] + 1, k)):
-            if seen[node, colour] == 0:
+        old = colours[node]
+        new = _NO_COLOUR
+        for colour in range(old + 1, min(colours_used[depth] + 1, k)):
+            if neighbours_with[node, colour] == 0:
                 new = colour
                 break
+        colours[node] = new
         for link in range(first_link[node], first_link[node + 1]):
             other = partner[link]
-            if old >= 0:
-                seen[other, old] -= 1
-                shown[other] -= seen[other, old] == 0
-                open_links[other] += 1
-            if new >= 0:
-                shown[other] += seen[other, new] == 0
-                seen[other, new] += 1
-                open_links[other] -= 1
-            work -= 4
-        colours[node], advancing = new, new >= 0
-        used[depth + 1] = max(used[depth], new + 1)
+            if old != _NO_COLOUR:
+                neighbours_with[other, old] -= 1
+                if neighbours_with[other, old] == 0:
+                    saturation[other] -= 1
+                uncoloured_neighbours[other] += 1
+            if new != _NO_COLOUR:
+                if neighbours_with[other, new] == 0:
+                    saturation[other] += 1
+                neighbours_with[other, new] += 1
+                uncoloured_neighbours[other] -= 1
+            work -= _UPDATE_WORK
+
+        colours_used[depth + 1] = max(colours_used[depth], new + 1)
+        advancing = new != _NO_COLOUR
         depth += 1 if advancing else -1
     return COLOURED if depth == n else UNCOLOURABLE

@@ -10,9 +10,8 @@ from linkmeans import (
     InfeasibleConstraintsError,
     NoClusteringFoundError,
 )
-from linkmeans.algorithms.colouring import decision as colouring
-from linkmeans.algorithms.colouring import heuristics as recolouring
-from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.colouring import decision, heuristics
+from linkmeans.data.deadline import Deadline
 from tests.oracles import keeps, valid_labelings
 
 
@@ -37,12 +36,12 @@ def refusal(n, k, **links):
 def test_verdicts_on_small_graphs_agree_with_enumeration():
     for seed in range(60):
         k, edges = 2 + seed % 2, list(nx.gnm_random_graph(7, 5 + seed % 11, seed=seed).edges)
-        arguments = Constraints(7, cannot_link=edges), k, np.random.default_rng(seed), Monitor()
+        arguments = Constraints(7, cannot_link=edges), k, np.random.default_rng(seed), Deadline()
         if valid_labelings(range(7), k, cannot_link=edges):
-            assert keeps(colouring.colour(*arguments), cannot_link=edges)
+            assert keeps(decision.colour(*arguments), cannot_link=edges)
             continue
         with pytest.raises(InfeasibleConstraintsError) as caught:
-            colouring.colour(*arguments)
+            decision.colour(*arguments)
         witness = caught.value.cannot_link
         assert {tuple(sorted(link)) for link in witness} <= set(edges)
         assert not valid_labelings(range(7), k, cannot_link=witness)
@@ -59,7 +58,7 @@ def test_an_odd_cycle_is_shown_with_the_must_links_that_close_it():
     error = refusal(
         50, 2, must_link=[(3, 9), (9, 20), (30, 31)], cannot_link=[(3, 5), (5, 7), (7, 20), (1, 2)]
     )
-    assert "odd cycle" in str(error) or "all cannot-linked" in str(error)
+    assert "3 rows or must-linked groups are all cannot-linked" in str(error)
     assert error.rows == [3, 5, 7, 9, 20]
     assert error.enough_clusters == 3
 
@@ -100,14 +99,24 @@ def test_running_out_of_time_is_not_called_infeasible():
 
 
 def test_the_model_decides_when_the_heuristics_do_not(monkeypatch):
-    monkeypatch.setattr(recolouring, "walk", lambda *_: False)
-    monkeypatch.setattr(recolouring, "backtrack", lambda *_: recolouring.UNDECIDED)
-    monkeypatch.setattr(colouring, "_HEURISTIC_SECONDS", 0.0)
+    monkeypatch.setattr(heuristics, "walk", lambda *_: False)
+    monkeypatch.setattr(heuristics, "backtrack", lambda *_: heuristics.UNDECIDED)
+    monkeypatch.setattr(decision, "_HEURISTIC_SECONDS", 0.0)
     edges = list(nx.mycielski_graph(4).edges)
     links, rng = Constraints(11, cannot_link=edges), np.random.default_rng(0)
     with pytest.raises(InfeasibleConstraintsError):
-        colouring.colour(links, 3, rng, Monitor())
+        decision.colour(links, 3, rng, Deadline())
     edges = list(nx.petersen_graph().edges)
     assert keeps(
-        colouring.colour(Constraints(10, cannot_link=edges), 3, rng, Monitor()), cannot_link=edges
+        decision.colour(Constraints(10, cannot_link=edges), 3, rng, Deadline()), cannot_link=edges
     )
+
+
+def test_backtracking_alone_colours_a_small_graph(monkeypatch):
+    """The graph has fewer nodes than the first part that is cut out of a large one."""
+    monkeypatch.setattr(heuristics, "walk", lambda *_: False)
+    monkeypatch.setattr(decision, "_MODEL_LIMIT", 0)
+    edges = list(nx.complete_multipartite_graph(2, 2, 2).edges)
+    links = Constraints(6, cannot_link=edges)
+    labels = decision.colour(links, 3, np.random.default_rng(0), Deadline(5))
+    assert keeps(labels, cannot_link=edges)
