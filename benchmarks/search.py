@@ -19,6 +19,7 @@ from linkmeans import ConstrainedKMeans, Problem
 from linkmeans.reporting.terminal import print_table, warn
 
 LONG_EFFORT = 50
+REACHED = 1e-6  # a gap this small is the rounding of the published figures
 # The peers get the smaller instances only, and the pure-Python one every fifth, to save hours.
 PEER_ROWS = {"active-semi COPKMeans": 500, "clumppy": 5_500}
 PEER_STRIDE = {"active-semi COPKMeans": 5}
@@ -33,10 +34,14 @@ def kmeans(case):
     return KMeans(case.k, n_init=10, random_state=0).fit(case.X).labels_
 
 
+def as_tuples(links):
+    return [tuple(pair) for pair in links.tolist()]
+
+
 def clumppy_cop(case):
     import clumppy
 
-    must, cannot = (list(map(tuple, links.tolist())) for links in case[3:5])
+    must, cannot = as_tuples(case.must_link), as_tuples(case.cannot_link)
     with suppress(ValueError, RuntimeError):  # how it gives up
         return clumppy.cop_kmeans(case.X, case.k, must_link=must, cannot_link=cannot, seed=0)
 
@@ -44,7 +49,7 @@ def clumppy_cop(case):
 def active_cop(case):
     from active_semi_clustering import COPKMeans, exceptions
 
-    must, cannot = (list(map(tuple, links.tolist())) for links in case[3:5])
+    must, cannot = as_tuples(case.must_link), as_tuples(case.cannot_link)
     np.random.seed(0)  # noqa: NPY002 (its only source of randomness)
     with suppress(exceptions.ClusteringNotFoundException, exceptions.EmptyClustersException):
         return COPKMeans(case.k).fit(case.X, ml=must, cl=cannot).labels_
@@ -66,30 +71,47 @@ def contenders(variants):
     return methods
 
 
+def takes_part(name, number, case):
+    small_enough = len(case.X) <= PEER_ROWS.get(name, np.inf)
+    return small_enough and number % PEER_STRIDE.get(name, 1) == 0
+
+
+def gap(problem, labels, reference):
+    """The share by which the SSE exceeds the ``reference``, and NaN without valid labels."""
+    if labels is None:
+        return np.nan
+    labels = np.asarray(labels)
+    broken_must, broken_cannot = problem.constraints.broken(labels)
+    if len(broken_must) or len(broken_cannot):
+        return np.nan
+    return problem.sse(labels) / reference - 1
+
+
 def trials(suite, methods):
-    """One row for each method on each instance; the gap is NaN without valid labels."""
+    """One row for each method on each instance. A long run stands in for a missing reference."""
     for number, case in enumerate(SUITES[suite]()):
         problem = Problem(case.X, case.k, must_link=case.must_link, cannot_link=case.cannot_link)
         runs = {
             name: timed(method, case)
             for name, method in methods.items()
-            if len(case.X) <= PEER_ROWS.get(name, np.inf) and not number % PEER_STRIDE.get(name, 1)
+            if takes_part(name, number, case)
         }
         reference = case.reference
         if reference is None:
-            runs[f"linkmeans, effort {LONG_EFFORT}"] = long = timed(
-                ours, case, effort=LONG_EFFORT, random_state=1
-            )
-            reference = problem.sse(long[0])
-            gap = problem.sse(runs["linkmeans"][0]) / reference - 1
-            warn(
-                f"{case.name}: {gap:.4%} above a run {long[1] / runs['linkmeans'][1]:.0f}× as long"
-            )
+            long_labels, long_seconds = timed(ours, case, effort=LONG_EFFORT, random_state=1)
+            runs[f"linkmeans, effort {LONG_EFFORT}"] = long_labels, long_seconds
+            reference = problem.sse(long_labels)
+            labels, seconds = runs["linkmeans"]
+            excess = gap(problem, labels, reference)
+            warn(f"{case.name}: {excess:.4%} above a run {long_seconds / seconds:.0f}× as long")
+        _, kmeans_seconds = runs["KMeans"]
         for name, (labels, seconds) in runs.items():
-            labels = None if labels is None else np.asarray(labels)
-            valid = labels is not None and not any(map(len, problem.constraints.broken(labels)))
-            gap = problem.sse(labels) / reference - 1 if valid else np.nan
-            yield {"method": name, "gap": gap, "seconds": seconds, "kmeans": runs["KMeans"][1]}
+            yield {
+                "method": name,
+                "gap": gap(problem, labels, reference),
+                "seconds": seconds,
+                "kmeans": kmeans_seconds,
+            }
 
 
 def summarise(table):
@@ -98,7 +120,7 @@ def summarise(table):
         {
             "runs": groups.size(),
             "valid": groups.gap.count(),
-            "reached": groups.gap.agg(lambda gaps: int((gaps <= 1e-6).sum())),
+            "reached": groups.gap.agg(lambda gaps: int((gaps <= REACHED).sum())),
             "mean": groups.gap.mean(),
             "worst": groups.gap.max(),
             "seconds": groups.seconds.sum(),
@@ -107,8 +129,8 @@ def summarise(table):
     )
 
 
-def _percent(gap):
-    return "-" if np.isnan(gap) else f"{gap:.4%}"
+def percent(share):
+    return "-" if np.isnan(share) else f"{share:.4%}"
 
 
 def plot(summary, path):
@@ -119,7 +141,9 @@ def plot(summary, path):
     for row in summary.drop("KMeans").dropna().itertuples():
         point = row.ratio, 100 * max(row.mean, 0)
         axes.scatter(*point, color="C0" if row.Index.startswith("linkmeans") else "C1")
-        label = row.Index + (f"\n{row.valid} of {row.runs} valid" if row.valid < row.runs else "")
+        label = row.Index
+        if row.valid < row.runs:
+            label += f"\n{row.valid} of {row.runs} valid"
         axes.annotate(label, point, (6, 1), textcoords="offset points", fontsize=8)
     axes.axvline(1, color="grey", linestyle=":", label="KMeans(n_init=10), which ignores the links")
     axes.set_xscale("log")
@@ -147,9 +171,12 @@ def main():
         summary = summarise(pd.DataFrame(trials(suite, methods)))
         rows = [
             [
-                *row[:4],
-                _percent(row.mean),
-                _percent(row.worst),
+                row.Index,
+                row.runs,
+                row.valid,
+                row.reached,
+                percent(row.mean),
+                percent(row.worst),
                 f"{row.seconds:.2f}",
                 f"{row.ratio:.2f}",
             ]
