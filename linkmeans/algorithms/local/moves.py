@@ -364,10 +364,11 @@ def _best_pivot(state: State, closure: int, cuts: ScoredCuts) -> int:
 def _boltzmann_draw(cost: Floats, best: int, temperature: float, random: np.ndarray) -> int:
     """A cluster drawn with odds exp(−cost / temperature), by reservoir sampling."""
     choice = best
+    lowest = cost[best]
     total = 0.0
     for j in range(len(cost)):
-        if cost[j] - cost[best] < _FROZEN * temperature:
-            odds = math.exp((cost[best] - cost[j]) / temperature)
+        if cost[j] - lowest < _FROZEN * temperature:
+            odds = math.exp((lowest - cost[j]) / temperature)
             total += odds
             # A linear congruential generator, whose top 53 bits make a number in [0, 1).
             random[0] = random[0] * _KNUTH_MULTIPLIER + np.uint64(1)
@@ -698,8 +699,9 @@ def min_sum(
     """Reinforced min-sum, one pass for each reinforcement. Returns the last pass's changes.
 
     A closure tells each partner which cluster it would take without that partner, and what it
-    would lose by giving it up. On a forest this finds the best assignment to the centres. With
-    cycles, a growing discount on the present cluster, the reinforcement, makes the messages settle.
+    would lose by giving it up. On a forest with fixed costs, plain min-sum is exact but for
+    ``_MESSAGE_TOLERANCE``. With cycles, a growing discount on the present cluster, the
+    reinforcement, makes the messages settle.
     """
     cost = state.cost
     changes = 0

@@ -19,7 +19,7 @@ def restore_by_penalties(descent: Descent, deadline: Deadline) -> bool:
 
 
 def restore_by_messages(descent: Descent, deadline: Deadline) -> bool:
-    """Reinforced min-sum, which is exact on trees and so suits sparse links; then penalties."""
+    """Reinforced min-sum, which suits sparse links, and then penalties for what is left."""
     descent.pass_messages(deadline)
     return restore_by_penalties(descent, deadline)
 
