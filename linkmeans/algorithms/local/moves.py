@@ -464,6 +464,14 @@ def _is_hub(first_link: Ints, partner: int, closure: int) -> bool:
 
 
 @inlined
+def _would_gain(
+    r: float, own_distance: float, own_mass: float, distance: float, mass: float
+) -> bool:
+    """Whether a pivot would pay but for the links: (20), multiplied by both of its divisors."""
+    return distance * mass * (own_mass - r) <= own_distance * own_mass * (mass + r)
+
+
+@inlined
 def _grow_kempe_chain(data: InstanceArrays, state: State, here: int, there: int) -> int:
     """Extend ``state.chain`` to the cannot-link closure T of section 3.4.2; return its size.
 
@@ -627,11 +635,8 @@ def sweep_chains(
             if not thorough:
                 if _is_hub(data.first_link, data.partner[link], closure):
                     continue
-                # The sides of (20), multiplied by both of their divisors.
                 distance = _distance(data.means, state.centres, closure, there)
-                joining = distance * mass[there] * (mass[here] - r)
-                leaving = own_distance * mass[here] * (mass[there] + r)
-                if joining > leaving:
+                if not _would_gain(r, own_distance, mass[here], distance, mass[there]):
                     continue
 
             first_kind = _EJECTION if state.chained[link] else _KEMPE
@@ -651,6 +656,8 @@ def sweep_chains(
                     change = _sse_change(data, state, chain)
                     change += _price_change(data, chain, labels, target)
                     pays = change < -least_gain and _keeps_cuts(cuts, chain, labels, target)
+
+                # Whether or not the chain moves, its work is counted and its targets are cleared.
                 for place in range(size):
                     member = chain[place]
                     work -= member_work + LINK_WORK * len(_links(data.first_link, member))
