@@ -29,6 +29,20 @@ def blobs(rng, spread, uneven=False):
     return make_blobs(sizes, int(rng.integers(3, 9)), cluster_std=spreads, random_state=seed)
 
 
+def stretched(rng):
+    X, y = blobs(rng, 1.0)
+    for cluster in range(y.max() + 1):
+        rows = X[y == cluster]
+        shape = rng.normal(size=(X.shape[1], X.shape[1])) * rng.exponential(0.6, (X.shape[1], 1))
+        X[y == cluster] = rows.mean(axis=0) + (rows - rows.mean(axis=0)) @ shape
+    return X, y
+
+
+def among_noise(rng):
+    X, y = blobs(rng, 1.0)
+    return scale(np.hstack([X, rng.normal(size=(len(X), X.shape[1]))])), y
+
+
 def real(name):
     table = pd.read_csv(SHARED / "datasets" / f"{name}.csv")
     return scale(table.iloc[:, :-1]), pd.factorize(table["class"])[0]
@@ -57,11 +71,13 @@ KNOWLEDGE = {
 
 
 def families(draws):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(7)  # not the draws on which the rule was designed
     found = {
         "Separate blobs": [blobs(rng, 1.0) for _ in range(draws)],
         "Overlapping blobs": [blobs(rng, 2.5) for _ in range(draws)],
         "Uneven blobs": [blobs(rng, 1.5, uneven=True) for _ in range(draws)],
+        "Stretched blobs": [stretched(rng) for _ in range(draws)],
+        "Among noise columns": [among_noise(rng) for _ in range(draws)],
     }
     if (SHARED / "datasets").is_dir():
         found["Real classes"] = [real(name) for name in REAL]
@@ -73,13 +89,13 @@ def hits(cases, knowledge):
     ours = by_silhouette = 0
     for X, y in cases:
         problem = Problem(X, max(CANDIDATES), **knowledge(y, rng))
-        choice = choose_k(problem, CANDIDATES, effort=0.3, random_state=0)
+        choice = choose_k(problem, CANDIDATES, effort=0.2, random_state=0)
         ours += choice.k == y.max() + 1
         by_silhouette += choice.table()["silhouette"].idxmax() == y.max() + 1
     return f"{ours} ({by_silhouette})"
 
 
-def main(draws=20):
+def main(draws=12):
     data = families(draws)
     headers = ["Links", *(f"{name}, of {len(cases)}" for name, cases in data.items())]
     rows = [

@@ -21,11 +21,36 @@ model = ConstrainedKMeans(5, random_state=0)
 model.fit(table.filter(like="x"), must_link=rows[must], cannot_link=rows[~must])
 table.assign(cluster=model.labels_).to_csv(sys.argv[1] + "/out.csv", index=False)
 """
+READ_AND_WRITE = """
+import sys, pandas as pd
+table = pd.read_csv(sys.argv[1] + "/data.csv")
+table.assign(cluster=0).to_csv(sys.argv[1] + "/out.csv", index=False)
+"""
+MODELS = {
+    "k = 5": "-k 5",
+    "k = 1000": "-k 1000 --time-limit 1",
+    "mixture of 5": "-k 5 --method mixture",
+}
 
 
-def compare(task, folder, yardstick, repeats):
+def cluster(folder):
     command = ["-m", "linkmeans", "cluster", f"{folder}/data.csv", "-k", "5", "--id", "name"]
-    command += ["--constraints", f"{folder}/links.csv", "--out", f"{folder}/out.csv"]
+    return [*command, "--constraints", f"{folder}/links.csv", "--out", f"{folder}/out.csv"]
+
+
+def predict(folder, model):
+    command = ["-m", "linkmeans", "predict", f"{folder}/data.csv", "--id", "name"]
+    return [*command, "--model", f"{folder}/{model}.json", "--out", f"{folder}/out.csv"]
+
+
+def save_models(folder):
+    write_table(Path(folder), 5000, 30)
+    command = ["-m", "linkmeans", "cluster", f"{folder}/data.csv", "--standardize"]
+    for model, options in MODELS.items():
+        measure(*command, *options.split(), "--save-model", f"{folder}/{model}.json")
+
+
+def compare(task, command, yardstick, repeats):
     runs = [(measure(*command), measure(*yardstick)) for _ in range(repeats)]
     ours, theirs = map(min, zip(*runs, strict=True))
     seconds = [f"{value:.2f}" for value in (ours[0], theirs[0], ours[0] / theirs[0])]
@@ -34,12 +59,16 @@ def compare(task, folder, yardstick, repeats):
 
 def main(n_rows=1_000_000):
     with tempfile.TemporaryDirectory() as folder:
+        save_models(folder)
         write_table(Path(folder), 150, 30)
         imports = ["-c", "import sklearn.cluster, pandas"]
-        rows = [compare("150 rows : importing sklearn and pandas", folder, imports, 5)]
+        rows = [compare("150 rows : importing sklearn and pandas", cluster(folder), imports, 5)]
         write_table(Path(folder), n_rows, 1000)
         task = f"{n_rows:,} rows : read_csv, fit, to_csv"
-        rows.append(compare(task, folder, ["-c", BY_HAND, folder], 1))
+        rows.append(compare(task, cluster(folder), ["-c", BY_HAND, folder], 1))
+        for model in MODELS:
+            task = f"predict, {model} : read_csv, to_csv"
+            rows.append(compare(task, predict(folder, model), ["-c", READ_AND_WRITE, folder], 1))
     print_table(["Ours : yardstick", "CPU s", "Yardstick s", "Ratio", "MB", "Yardstick MB"], rows)
 
 

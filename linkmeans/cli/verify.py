@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkmeans.cli import CHECK_FAILED, hints, methods
+from linkmeans.cli.cluster_counts import ClusterCounts
 from linkmeans.cli.options import INPUT_FILE, input_options, json_option, load, metric_option
 from linkmeans.data.io.source import Source
 
@@ -22,7 +23,7 @@ _COLUMNS_SHOWN = 20
     "-k",
     "--clusters",
     "k",
-    type=click.IntRange(min=1),
+    type=ClusterCounts(several=False),
     metavar="K",
     help="Number of clusters [the certificate's, which the verdict states].",
 )

@@ -25,6 +25,7 @@ class KEvidence:
     outcome: Outcome
     sse: float | None = None
     silhouette: float | None = None
+    elbow: float | None = None  # what reaching k gains, over the most that a further cluster gains
     agreement: float | None = None  # with held-out links: 0 by chance, and 1 at best
     contradicted: bool = False  # whether the held-out links agree clearly better with another k
     note: str = ""  # in words, why this k is out of the running
@@ -70,8 +71,9 @@ class KChoice:
         -------
         DataFrame
             Indexed by k. ``outcome`` is "clustered", "impossible" (proved), "not_found" (in the
-            time given) or "not_tried". Then come ``sse``, ``silhouette``, ``agreement`` with
-            held-out links, whether those links ``contradicted`` this k, and a ``note`` in words.
+            time given) or "not_tried". Then come ``sse``, ``silhouette``, the sharpness of the
+            ``elbow``, ``agreement`` with held-out links, whether those links ``contradicted`` this
+            k, and a ``note`` in words.
 
         Examples
         --------

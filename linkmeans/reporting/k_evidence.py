@@ -10,12 +10,12 @@ from linkmeans.reporting.terminal import print_table, say
 def print_evidence(choice: KChoice) -> None:
     """One line for each k, and the reason for the choice."""
     has_links = any(entry.agreement is not None for entry in choice.evidence)
-    headers = ["k", "SSE", "Silhouette"]
+    headers = ["k", "SSE", "Elbow", "Silhouette"]
     if has_links:
         headers.append("Held-out links")
     rows = []
     for entry in choice.evidence:
-        row = [entry.k, entry.sse, _rounded(entry.silhouette, 3)]
+        row = [entry.k, entry.sse, _rounded(entry.elbow, 1), _rounded(entry.silhouette, 3)]
         if has_links:
             row.append(_rounded(entry.agreement, 3))
         rows.append([*row, "chosen" if entry.k == choice.k else entry.note])

@@ -3,6 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_blobs
 
 from linkmeans import (
     RCA,
@@ -13,18 +14,18 @@ from linkmeans import (
     choose_k,
     solve,
 )
-from linkmeans.algorithms.diagnostics import choosing_k
+from linkmeans.algorithms.diagnostics import k_trials
 from linkmeans.data.deadline import Deadline
 
-# Two far pairs of blobs: the silhouette sees 2 clusters, and the classes are 4.
+# Two far pairs of blobs. The silhouette sees the pairs, and the elbow the blobs.
 CLASSES = np.arange(120) % 4
 NESTED = np.array([[0, 0], [0, 6], [60, 0], [60, 6]])[CLASSES]
 NESTED = NESTED + np.random.default_rng(0).normal(size=(120, 2))
 
 
-def links(count, seed=0):
-    pairs = np.random.default_rng(seed).permutation(120)[: 2 * count].reshape(-1, 2)
-    same = CLASSES[pairs[:, 0]] == CLASSES[pairs[:, 1]]
+def links(count, classes=CLASSES):
+    pairs = np.random.default_rng(0).permutation(120)[: 2 * count].reshape(-1, 2)
+    same = classes[pairs[:, 0]] == classes[pairs[:, 1]]
     return {"must_link": pairs[same], "cannot_link": pairs[~same]}
 
 
@@ -37,36 +38,79 @@ def fits(monkeypatch):
         seen.append((problem, method, options))
         return solve(problem, method, **options)
 
-    monkeypatch.setattr(choosing_k, "solve", watched)
+    monkeypatch.setattr(k_trials, "solve", watched)
     return seen
 
 
-def test_without_links_the_silhouette_chooses_and_the_clustering_is_that_of_solve():
+def test_without_links_the_elbow_chooses_and_the_clustering_is_that_of_solve():
     choice = choose_k(Problem(NESTED, 1), range(1, 7), random_state=3)
     table = choice.table()
-    assert choice.k == 2 == table["silhouette"].idxmax()
+    assert choice.k == 4 == table["elbow"].idxmax()
+    assert "The silhouette is higher at k = 2" in choice.reason
     assert table["agreement"].isna().all()
     alone = [solve(Problem(NESTED, k), random_state=3) for k in range(1, 7)]
     assert table["sse"].tolist() == [result.sse for result in alone]
-    assert (choice.result.labels == alone[1].labels).all()
+    assert (choice.result.labels == alone[3].labels).all()
     assert choice.result.is_of(choice.problem)
     assert pickle.loads(pickle.dumps(choice)).evidence == choice.evidence
 
 
-def test_many_links_overrule_the_silhouette():
-    soft = {f"soft_{kind}": [(*p, 1e-3) for p in pairs] for kind, pairs in links(60).items()}
-    choice = choose_k(Problem(NESTED, 2, **soft), range(2, 7), random_state=0)
-    assert choice.table()["silhouette"].idxmax() == 2
-    assert choice.k == 4
-    assert choice.evidence[0].contradicted
+def test_the_elbow_is_the_fall_to_k_over_the_greatest_later_fall():
+    sse = [solve(Problem(NESTED, k), random_state=0).sse for k in range(1, 8)]
+    falls = -np.diff(np.log(sse))
+    expected = [falls[at] / falls[at + 1 :].max() for at in range(5)]
+    table = choose_k(Problem(NESTED, 2), range(2, 7), random_state=0).table()
+    assert table["elbow"].tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("candidates", [range(2, 12), range(5, 9), range(1, 6), [2, 5, 10, 20]])
+def test_a_plain_k_is_found_anywhere_in_the_range(candidates):
+    X = make_blobs(100, 6, centers=5, random_state=0)[0]
+    assert choose_k(Problem(X, 2), candidates, effort=0.2, random_state=0).k == 5
+
+
+@pytest.mark.parametrize("method", ["cop", "mixture", "fuzzy", "mpck"])
+def test_other_methods_compare_their_own_clusterings(method):
+    X, y = make_blobs(90, 3, centers=3, random_state=1)
+    problem = Problem(X, 3, partial_labels=np.where(np.arange(90) < 9, y, -1))
+    choice = choose_k(problem, range(2, 6), method, random_state=0)
+    assert (choice.k, choice.result.method) == (3, method)
+
+
+def test_labels_of_some_classes_do_not_make_the_smallest_possible_k_the_best():
+    X, y = make_blobs(150, 6, centers=5, random_state=0)
+    problem = Problem(X, 3, partial_labels=np.where((np.arange(150) < 30) & (y < 3), y, -1))
+    assert choose_k(problem, range(2, 8), effort=0.2, random_state=0).k == 5
+
+
+def test_an_sse_of_zero_is_best_only_where_rows_repeat(recwarn):
+    few = np.array([0, 0, 1, 10, 11, 12, 20, 21, 22, 23])[:, None]
+    assert choose_k(Problem(few, 2), range(2, 13), random_state=0).k == 3
+    repeated = np.tile([0.1, 1.3, 5.7, 9.1], 10)[:, None]
+    assert choose_k(Problem(repeated, 2), range(2, 9), random_state=0).k == 4
+    assert not recwarn.list
+    with pytest.warns(UserWarning, match="fewer distinct rows"):
+        assert choose_k(Problem(np.ones((9, 1)), 2), range(2, 9), random_state=0).k == 2
+
+
+def faint(links):
+    return {f"soft_{kind}": [(*pair, 1e-6) for pair in pairs] for kind, pairs in links.items()}
+
+
+def test_many_links_overrule_the_elbow():
+    problem = Problem(NESTED, 2, **faint(links(60, CLASSES // 2)))
+    choice = choose_k(problem, range(2, 7), random_state=0)
+    assert choice.table()["elbow"].idxmax() == 4
+    assert choice.k == 2
+    assert choice.evidence[2].contradicted
     assert "held-out links" in choice.reason
 
 
 def test_a_handful_of_links_does_not():
-    few = Problem(NESTED, 2, soft_cannot_link=[(0, 1, 1e-3)], soft_must_link=[(2, 6, 1e-3)])
-    choice = choose_k(few, range(2, 7), random_state=0)
-    assert choice.table()["agreement"].idxmax() > 2
-    assert choice.k == 2
+    problem = Problem(NESTED, 2, **faint({"must_link": [(0, 1), (2, 3)], "cannot_link": [(4, 6)]}))
+    choice = choose_k(problem, range(2, 7), random_state=0)
+    assert choice.table()["agreement"].loc[[2, 4]].tolist() == pytest.approx([1, 0])
+    assert choice.k == 4
 
 
 @pytest.mark.parametrize("metric", [None, RCA()])
@@ -79,14 +123,12 @@ def test_labels_that_are_unrelated_to_the_rows_earn_no_agreement(metric):
 
 
 def test_weights_and_a_metric_count():
-    X = np.array([0, 1, 10, 11, 20, 21, 500, 501])[:, None]
-    assert choose_k(Problem(X, 2), [2, 3, 4], random_state=0).k == 2
-    without_last_two = Problem(X, 2, sample_weight=X[:, 0] < 500)
-    assert choose_k(without_last_two, [2, 3, 4], random_state=0).k == 3
-    square = np.diag([1.0, 9.0]) * [0.1, 1]
-    assert choose_k(Problem(NESTED, 2, metric=square), range(2, 7), random_state=0).k == 4
-    choice = choose_k(Problem(NESTED, 2), range(2, 7), metric=square, random_state=0)
-    assert choice.k == 4
+    weighted = Problem(NESTED, 2, sample_weight=CLASSES < 3)
+    assert choose_k(weighted, range(2, 7), random_state=0).k == 3
+    flat = np.diag([1.0, 1e-3])
+    assert choose_k(Problem(NESTED, 2, metric=flat), range(2, 7), random_state=0).k == 2
+    choice = choose_k(Problem(NESTED, 2), range(2, 7), metric=flat, random_state=0)
+    assert choice.k == 2
     assert choice.result.is_of(choice.problem)
 
 
@@ -105,11 +147,11 @@ def test_each_way_of_being_impossible_is_marked():
 
 def test_none_found_is_not_impossible(monkeypatch):
     def unlucky(problem, method, **options):
-        if problem.n_clusters == 3:
+        if problem.n_clusters == 3 and len(problem.constraints.cannot_link):
             raise NoClusteringFoundError
         return solve(problem, method, **options)
 
-    monkeypatch.setattr(choosing_k, "solve", unlucky)
+    monkeypatch.setattr(k_trials, "solve", unlucky)
     problem = Problem(NESTED, 4, cannot_link=[(0, 1, 2)])
     outcomes = choose_k(problem, [2, 3, 4]).table()["outcome"]
     assert outcomes.tolist() == ["impossible", "not_found", "clustered"]
@@ -120,15 +162,15 @@ def test_none_found_is_not_impossible(monkeypatch):
 @pytest.mark.parametrize("method", ["exact", "tuy"])
 def test_a_costly_method_runs_once(method, fits):
     choice = choose_k(Problem(NESTED[:12], 2), [2, 3, 4], method, random_state=0)
-    assert [name for _, name, _ in fits] == ["search"] * 3 + [method]
-    assert (choice.k, choice.result.method) == (2, method)
+    assert [name for _, name, _ in fits] == ["search"] * 5 + [method]
+    assert (choice.result.method, len(choice.result.centers)) == (method, choice.k)
 
 
 def test_all_fits_share_one_time_limit(fits, monkeypatch):
     monkeypatch.setattr(Deadline, "_now", lambda self: sum(o["time_limit"] for *_, o in fits))
     monkeypatch.setattr(Deadline, "seconds", property(lambda self: self._now() - self._start))
     choose_k(Problem(NESTED, 4, **links(10)), [3, 4, 5], time_limit=900, random_state=0)
-    assert len(fits) == 3 * 4
+    assert len(fits) == 5 + 3 * 3
     assert sum(options["time_limit"] for *_, options in fits) == pytest.approx(900)
 
 
@@ -138,7 +180,7 @@ def test_when_time_is_up_the_rest_is_marked_as_not_tried():
     assert "time limit" in choice.reason
 
 
-@pytest.mark.parametrize("stage", ["k = 5", "k = 3 with links held out"])
+@pytest.mark.parametrize("stage", ["k = 6", "k = 3 with links held out"])
 def test_ctrl_c_keeps_the_best_so_far(stage):
     def press(step):
         if step.stage == stage:
@@ -148,14 +190,16 @@ def test_ctrl_c_keeps_the_best_so_far(stage):
     with pytest.raises(Interrupted) as stop:
         choose_k(problem, range(2, 8), verbose=press, random_state=0)
     choice = pickle.loads(pickle.dumps(stop.value)).choice
-    assert (choice.k, stop.value.result.stop_reason) == (2, "interrupted")
-    assert choice.evidence[-1].outcome == ("not_tried" if stage == "k = 5" else "clustered")
+    assert (choice.k, stop.value.result.stop_reason) == (4, "interrupted")
+    assert choice.evidence[-1].outcome == ("not_tried" if stage == "k = 6" else "clustered")
     assert "interrupted" in choice.reason
 
 
 def test_doubts_are_voiced():
     noise = np.random.default_rng(0).normal(size=(100, 10))
-    assert "overlap" in choose_k(Problem(noise, 2), [2, 3], random_state=0).reason
+    reason = choose_k(Problem(noise, 2), range(2, 9), random_state=0).reason
+    assert "overlap" in reason
+    assert "elbow is slight" in reason
     assert "larger k" in choose_k(Problem(NESTED, 2), [1, 2], random_state=0).reason
 
 
@@ -170,6 +214,8 @@ def test_doubts_are_voiced():
         ({"method": "best"}, "method must be"),
         ({"init": CLASSES}, "one k only"),
         ({"metric": [np.eye(2), 2 * np.eye(2)]}, "one k only"),
+        ({"method": "exact", "max_cuts": 3}, "max_cuts has no effect"),
+        ({"method": "exact", "gap_tolerance": -1}, "gap_tolerance must be"),
         ({"time_limit": 0}, "time_limit"),
     ],
 )
