@@ -3,9 +3,10 @@ from . import reporting as reporting
 from . import validation as validation
 from .algorithms.diagnostics.choosing_k import choose_k as choose_k
 from .algorithms.exemplars.coherence import remove_conflicts as remove_conflicts
+from .algorithms.exemplars.finding import find_exemplars as find_exemplars
+from .algorithms.exemplars.finding import suggest_rows as suggest_rows
 from .algorithms.exemplars.propagation import propagate as propagate
 from .algorithms.exemplars.selectors import ambiguousness as ambiguousness
-from .algorithms.exemplars.selectors import find_exemplars as find_exemplars
 from .algorithms.solve import solve as solve
 from .data.constraints import Constraints as Constraints
 from .data.datasets import load_dataset as load_dataset

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from linkmeans.algorithms.exemplars.names import SELECTOR_NAMES
 from linkmeans.cli.options import (
     OUTPUT_FILE,
     as_words,
@@ -18,7 +19,6 @@ from linkmeans.cli.options import (
 from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
-    from linkmeans.data.arrays import Ints
     from linkmeans.data.io.inputs import Inputs
 
 _COLUMNS_SHOWN = 6
@@ -34,7 +34,7 @@ _ROWS_SHOWN_BESIDE_A_FILE = 20
 @json_option
 @click.option(
     "--selector",
-    type=click.Choice(["k-centroid", "affinity", "density-peaks"]),
+    type=click.Choice(SELECTOR_NAMES),
     default="k-centroid",
     help="How typical rows are found [k-centroid].",
 )
@@ -56,6 +56,7 @@ def suggest(
 
     import numpy as np
 
+    from linkmeans.algorithms.exemplars.finding import suggest_rows, usual_count
     from linkmeans.algorithms.runtime.progress import progress
     from linkmeans.data.io.writing import check_writable, write_rows
     from linkmeans.reporting.terminal import print_json, print_table, say, warn
@@ -63,9 +64,17 @@ def suggest(
     if out:
         check_writable(out, inputs.sheet)
     n = len(inputs.X)
-    count = count or -(-n // 20)
+    count = count or usual_count(n)
     with progress("suggest"):
-        rows = _worth_labelling(inputs, count, selector, seed)
+        rows = suggest_rows(
+            inputs.X,
+            count,
+            selector,
+            partial_labels=inputs.partial_labels,
+            constraints=inputs.constraints,
+            sample_weight=inputs.sample_weight,
+            random_state=seed,
+        )
     if len(rows) < count:
         warn(f"Only {len(rows):,} rows were found that are distinct, typical and still unlabelled.")
 
@@ -94,28 +103,6 @@ def suggest(
     warn(f"Wrote {out}. Fill in the column {labels} where {names[0]} says yes.")
     warn("Then run this, adding -k if there are more clusters than labels:")
     warn(f"  {_next_command(inputs, out, labels)}")
-
-
-def _worth_labelling(inputs: "Inputs", count: int, selector: str, seed: int) -> "Ints":
-    """One label serves a whole must-link closure, so its first row stands for it."""
-    import numpy as np
-
-    from linkmeans.algorithms.exemplars.selectors import find_exemplars
-    from linkmeans.data.spread import standardiser
-
-    links, (origin, scales) = inputs.constraints, standardiser(inputs.X, inputs.sample_weight)
-    known = np.zeros(len(links), bool)
-    if inputs.partial_labels is not None:
-        known = np.isin(links.closure_of, links.closure_of[inputs.partial_labels >= 0])
-    deputy = np.where(known, np.arange(len(links)), links.first_rows[links.closure_of])
-    return find_exemplars(
-        (inputs.X - origin) * scales,
-        count,
-        selector,
-        known=np.flatnonzero(known),
-        sample_weight=np.bincount(deputy, inputs.sample_weight, len(links)),
-        random_state=seed,
-    )
 
 
 def _next_command(inputs: "Inputs", out: Path, labels: str) -> str:

@@ -31,9 +31,34 @@ class AlternatingEstimator(LinkedClusterer):
         constraints: Constraints | None = None,
         sample_weight: Any = None,
     ) -> Self:
-        """Cluster ``X`` under links that are given as for ``ConstrainedKMeans``; ``y`` is ignored.
+        """Cluster the rows of ``X``.
 
-        On Ctrl-C the best clustering so far is stored, and ``KeyboardInterrupt`` is raised.
+        On Ctrl-C the best clustering so far is stored, and `KeyboardInterrupt` is raised.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The data. With a data frame, a Series of labels or weights is aligned by its index.
+        y : None
+            Ignored.
+        must_link, cannot_link : list of tuples, optional
+            Rows that share a cluster, and rows of which no two do. An entry is a pair or a longer
+            group of row positions.
+        partial_labels : array-like of shape (n_rows,), optional
+            Equal labels share a cluster, and different ones do not. -1, None, NaN and "" are
+            unknown.
+        soft_must_link, soft_cannot_link : list of (row, row, weight), optional
+            Links that may be broken, at a price that grows with the weight.
+        constraints : Constraints, optional
+            All the links in one object, in their place. Use it under cross-validation, or to name
+            rows by a data frame's index.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts. Zero is allowed.
+
+        Returns
+        -------
+        object
+            This estimator.
         """
         options = self.get_params(deep=False)
         n_clusters = options.pop(self._count_name)

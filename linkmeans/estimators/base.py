@@ -65,7 +65,26 @@ class LinkedClusterer(LinkedEstimator):
         partial_labels: Any = None,
         constraints: Constraints | None = None,
     ) -> Ints:
-        """The best cluster of each row. Links apply only if passed here, between these rows."""
+        """The best cluster of each row. Links apply only if passed here, between these rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+        must_link, cannot_link : list of tuples, optional
+            Rows that share a cluster, and rows of which no two do. An entry is a pair or a longer
+            group of row positions.
+        partial_labels : array-like of shape (n_rows,), optional
+            Equal labels share a cluster, and different ones do not. -1, None, NaN and "" are
+            unknown.
+        constraints : Constraints, optional
+            All the links in one object, in their place. Use it under cross-validation, or to name
+            rows by a data frame's index.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         data = self._new_rows(X)
         links = self._new_links(
             RowNames.of(X, len(data)),

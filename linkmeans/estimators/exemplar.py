@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from linkmeans.algorithms.exemplars.choice import EM_ITERATIONS
 from linkmeans.algorithms.exemplars.classifiers import Classifier
+from linkmeans.algorithms.exemplars.cross_validation import EM_ITERATIONS
 from linkmeans.algorithms.exemplars.inner_methods import INNER_METHODS, InnerFit
 from linkmeans.algorithms.exemplars.oracle import RecordedOracle
 from linkmeans.algorithms.runtime.parameters import check_choice
@@ -26,36 +26,63 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
 
     Parameters
     ----------
-    n_clusters : int
-    budget : float or int
+    n_clusters : int, default=8
+        The number of clusters, k.
+    budget : float or int, default=0.05
         The most rows to ask about: a share of all rows, rounded up, or a whole number of them.
-    selector : "k-centroid", "affinity" or "density-peaks"
-    method : "auto", "em", "cop", "fuzzy", "search", "discriminant" or "forest"
+    selector : {"k-centroid", "affinity", "density-peaks"}, default="k-centroid"
+        How exemplars are found; see `find_exemplars`.
+    method : {"auto", "em", "cop", "fuzzy", "search", "discriminant", "forest"}, default="auto"
         "em" is the paper's ECs EM. The last two are classifiers that learn from the labelled rows
-        alone. "auto" chooses among those three by cross-validation on the labelled rows.
-    rounds : int
+        alone. "auto" chooses among those three by cross-validation on the labelled rows. For
+        `solve` this option is called ``inner_method``.
+    rounds : int, default=1
         Above 1, the budget is spent in parts, each on exemplars of the clusters found so far.
-    radius : float
-        Rows within this share of the diameter from an exemplar tend to follow it.
-    neighbours : "euclidean", "geodesic", "nmi" or "hamming"
+    radius : float, default=0
+        Rows within this share of the diameter from an exemplar tend to follow it; see `propagate`.
+    neighbours : {"euclidean", "geodesic", "nmi", "hamming"}, default="euclidean"
         The distance for ``radius``. The last two are for coded categories.
-    coherence : float or None
+    coherence : float, optional
         The paper's ω: links that conflict are dropped until this share is free of conflict, and
-        the other conflicts become soft links. With None, a conflict is an error.
-    standardize : bool
+        the other conflicts become soft links. By default a conflict is an error.
+    standardize : bool, default=True
         Give every column the same variance first.
-    time_limit, random_state, verbose : as in ``ConstrainedKMeans``
-        The limit cuts every stage short but the oracle, whose time counts towards it.
+    time_limit : float, optional
+        Wall seconds for the fit, the oracle's included. It cuts every stage short but the oracle.
+    random_state : int, RandomState or Generator, optional
+        The seed.
+    verbose : bool or callable, default=False
+        Show progress on stderr, or pass each `Step` to this function.
 
     Attributes
     ----------
-    labels_ : (n,) clusters. ``cluster_names_`` (k,) holds each one's label, or None.
-    exemplars_, exemplar_labels_ : the rows that were asked about, in order, and the answers.
-        They are kept even if the fit then fails.
-    method_ : the method that was used, and ``estimator_`` its fitted model.
-    validation_scores_ : each candidate's accuracy on held-out labels, if "auto" had a choice.
-    dropped_links_ : (row, row, kind) of each link that ``coherence`` removed.
-    stop_reason_, broken_soft_links_, result_ : as in ``ConstrainedKMeans``
+    labels_ : ndarray of shape (n_rows,)
+        The clusters of the fitted rows.
+    cluster_names_ : list of length k
+        Each cluster's label, or None.
+    exemplars_, exemplar_labels_ : ndarray
+        The rows that were asked about, in order, and the answers. They outlive a fit that fails.
+    method_ : str
+        The method that was used.
+    estimator_ : object
+        Its fitted model of the standardised columns, which has ``predict``.
+    validation_scores_ : dict
+        Each candidate's accuracy on held-out labels, if "auto" had a choice.
+    dropped_links_ : list of (row, row, "must" or "cannot")
+        The links that ``coherence`` removed.
+    result_ : Result
+        The clustering. Its ``stop_reason`` and ``broken_soft_links`` are attributes of the
+        estimator too, each with a trailing underscore.
+
+    Examples
+    --------
+    >>> from linkmeans import ExemplarClustering
+    >>> X = [[0], [1], [2], [10], [11], [12]]
+    >>> def oracle(rows):
+    ...     return ["low" if X[row][0] < 5 else "high" for row in rows]
+    >>> model = ExemplarClustering(2, budget=2, random_state=0).fit(X, oracle=oracle)
+    >>> [model.cluster_names_[cluster] for cluster in model.labels_]
+    ['low', 'low', 'low', 'high', 'high', 'high']
     """
 
     def __init__(
@@ -101,19 +128,47 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
         constraints: Constraints | None = None,
         sample_weight: Any = None,
     ) -> "ExemplarClustering":
-        """Cluster ``X``; ``y`` is ignored.
+        """Ask about some rows of ``X``, and cluster all.
 
-        ``oracle(row_positions)`` returns those rows' labels, with -1, None or NaN where it does
-        not know. It is never asked about a row twice, nor about one in ``partial_labels``. Without
-        an oracle, only ``partial_labels`` and the links are used.
+        With ``coherence``, ``cannot_link`` may contradict the must-links, and may stand beside
+        ``constraints``, whose way of naming rows it then follows.
 
-        On Ctrl-C the best clustering so far is stored, and ``KeyboardInterrupt`` is raised.
+        On Ctrl-C the best clustering so far is stored, and `KeyboardInterrupt` is raised.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The data. With a data frame, a Series of labels or weights is aligned by its index.
+        y : None
+            Ignored.
+        oracle : callable, optional
+            Takes row positions and returns their labels, with -1, None or NaN where it does not
+            know. It is never asked about a row twice, nor about one in ``partial_labels``. Without
+            it, only those and the links are used.
+        must_link, cannot_link : list of tuples, optional
+            Rows that share a cluster, and rows of which no two do. An entry is a pair or a longer
+            group of row positions.
+        partial_labels : array-like of shape (n_rows,), optional
+            Equal labels share a cluster, and different ones do not. -1, None, NaN and "" are
+            unknown.
+        soft_must_link, soft_cannot_link : list of (row, row, weight), optional
+            Links that may be broken, at a price that grows with the weight.
+        constraints : Constraints, optional
+            The links in one object, in their place. Use it under cross-validation, or to name rows
+            by a data frame's index.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts. Zero is allowed.
+
+        Returns
+        -------
+        ExemplarClustering
+            This estimator.
         """
         check_choice("method", self.method, INNER_METHODS)
         options = self.get_params(deep=False)
         del options["n_clusters"]
         options["inner_method"] = options.pop("method")
-        if self.coherence is not None and constraints is None:
+        if self.coherence is not None:
             # They may contradict the must-links, which no Problem allows.
             options["conflicting_cannot_link"] = cannot_link
             cannot_link = None

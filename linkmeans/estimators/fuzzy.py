@@ -19,23 +19,51 @@ class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):
 
     Parameters
     ----------
-    n_clusters : int
-    fuzzifier : "auto" or float above 1
+    n_clusters : int, default=8
+        The number of clusters, k.
+    fuzzifier : "auto" or float above 1, default="auto"
         The exponent m of the memberships. Near 1 they become crisp, as in k-means. The usual 2
         makes the centres merge in many dimensions, so "auto" lowers it as far as the data needs.
-    tol : float
+    tol : float, default=1e-6
         The fit stops once an iteration lowers the objective by less than this share.
-    max_iter, n_init, init : as in ``ConstrainedGaussianMixture``
-    time_limit, random_state, verbose : as in ``ConstrainedKMeans``
+    max_iter : int, default=300
+        The most iterations from each start.
+    n_init : int, default=1
+        The number of starts, of which the best is kept.
+    init : {"k-means", "k-means++", "random"}, labels or centres, default="k-means"
+        The first partition. "k-means" runs constrained k-means from any known classes.
+    time_limit : float, optional
+        Wall seconds for the fit, without the one-off compilation.
+    random_state : int, RandomState or Generator, optional
+        The seed.
+    verbose : bool or callable, default=False
+        Show progress on stderr, or pass each `Step` to this function.
 
     Attributes
     ----------
-    labels_ : (n,) each row's cluster of largest membership.
-    memberships_ : (n, k), summing to 1 in each row.
-    cluster_centers_ : (k, d)
-    fuzzifier_ : the exponent that was used.
-    objectives_ : the fuzzy SSE plus the penalty of broken soft links, after each iteration.
-    n_iter_, converged_, stop_reason_, broken_soft_links_, result_
+    labels_ : ndarray of shape (n_rows,)
+        Each row's cluster of largest membership.
+    cluster_centers_ : ndarray of shape (k, d)
+        The means of the rows, weighted by their memberships to the power m.
+    fuzzifier_ : float
+        The exponent that was used.
+    objectives_ : ndarray of shape (n_iter_,)
+        The fuzzy SSE plus the penalty of broken soft links, after each iteration.
+    n_iter_ : int
+        The iterations from the best start. If none ended in time, the model is that of the start.
+    converged_ : bool
+        Whether the fit ended by its own rule.
+    result_ : Result
+        The clustering. Its ``stop_reason`` and ``broken_soft_links`` are attributes of the
+        estimator too, each with a trailing underscore.
+
+    Examples
+    --------
+    >>> from linkmeans import ConstrainedFuzzyCMeans
+    >>> X = [[0], [0], [5], [10], [10]]
+    >>> model = ConstrainedFuzzyCMeans(2, random_state=0).fit(X, cannot_link=[(0, 4)])
+    >>> model.memberships_.max(axis=1).round(1).tolist()
+    [1.0, 1.0, 0.5, 1.0, 1.0]
     """
 
     _method = "fuzzy"
@@ -65,10 +93,21 @@ class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):
 
     @property
     def memberships_(self) -> Floats:
+        """Each fitted row's memberships, which sum to 1, of shape (n_rows, k)."""
         return self._shares_or_labels(self.result_.model.memberships)
 
     def predict_proba(self, X: Any) -> Floats:
-        """(n, k) the memberships of rows without links."""
+        """The memberships of rows without links.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, k)
+        """
         return memberships(self._costs(self._new_rows(X)).T, self.fuzzifier_).T
 
     def _store(self, problem: Problem, result: Result) -> None:

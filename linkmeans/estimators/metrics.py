@@ -1,6 +1,5 @@
 """Metric learners: transformers that also serve as ``metric=`` of the clusterers."""
 
-import warnings
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,11 +7,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from linkmeans.algorithms.metric_learning.learners import mmc, rca
-from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.metric_learning.mmc import mmc
+from linkmeans.algorithms.metric_learning.rca import rca
+from linkmeans.algorithms.mixtures.gaussians import check_matrices
 from linkmeans.algorithms.runtime.parameters import check_number
+from linkmeans.algorithms.runtime.warning import warn_caller
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.result import StopReason
 from linkmeans.data.row_names import RowNames
 from linkmeans.estimators.base import LinkedEstimator
@@ -37,17 +39,38 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         soft_cannot_link: Any = None,
         constraints: Constraints | None = None,
     ) -> Self:
-        """Learn from links that are given as for ``ConstrainedKMeans``; ``y`` is ignored.
+        """Learn the metric. Without any links, it only gives every column the same variance.
 
-        A soft link of weight w counts as 1 − exp(−w) of a hard one. Without any links, the metric
-        only gives every column the same variance.
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The data. With a data frame, a Series of labels is aligned by its index.
+        y : None
+            Ignored.
+        must_link, cannot_link : list of tuples, optional
+            Rows that share a cluster, and rows of which no two do. An entry is a pair or a longer
+            group of row positions.
+        partial_labels : array-like of shape (n_rows,), optional
+            Equal labels share a cluster, and different ones do not. -1, None, NaN and "" are
+            unknown.
+        soft_must_link, soft_cannot_link : list of (row, row, weight), optional
+            One of weight w counts as 1 − exp(−w) of a hard link.
+        constraints : Constraints, optional
+            All the links in one object, in their place. Use it under cross-validation, or to name
+            rows by a data frame's index.
+
+        Returns
+        -------
+        object
+            This estimator.
         """
         check_number("time_limit", self.time_limit, 0, above=True, none=True)
-        clock = Monitor(self.time_limit)
+        deadline = Deadline(self.time_limit)
         check_number("shrinkage", self.shrinkage, 0, none=True)
-        if (self.shrinkage or 0) > 1:
+        if self.shrinkage is not None and self.shrinkage > 1:
             raise ValueError(f"shrinkage must be from 0 to 1, or None, not {self.shrinkage!r}.")
         data = self._check_data(X, reset=True).astype(np.float64, copy=False)
+        check_matrices(1, data.shape[1])
         constraints = Constraints.gather(
             RowNames.of(X, len(data)),
             constraints,
@@ -57,18 +80,29 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
             soft_must_link=soft_must_link,
             soft_cannot_link=soft_cannot_link,
         )
-        self.components_ = self._learn(data, constraints, clock).T
+        self.components_ = self._learn(data, constraints, deadline).T
         self.metric_ = self.components_.T @ self.components_
         self._n_features_out = data.shape[1]
         return self
 
     def transform(self, X: Any) -> Floats:
-        """``X`` in coordinates where Euclidean distances are those of the metric."""
+        """``X`` in coordinates where Euclidean distances are those of the metric.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+        """
         check_is_fitted(self, "metric_")
         X = self._check_data(X, reset=False)
         return (X @ self.components_.T).astype(X.dtype, copy=False)
 
-    def _learn(self, X: Floats, constraints: Constraints, clock: Monitor) -> Floats:
+    def _learn(self, X: Floats, constraints: Constraints, deadline: Deadline) -> Floats:
+        """L (d, d), for the metric L·Lᵀ. Subclasses set their own attributes here."""
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
@@ -86,50 +120,80 @@ class RCA(MetricLearner):
 
     Parameters
     ----------
-    shrinkage : float from 0 to 1, or None
-        λ. None is d / (d + ν), for closures with ν degrees of freedom. 1e-6 is the plain method.
-    time_limit : float or None
+    shrinkage : float from 0 to 1, optional
+        The share λ. By default it is d / (d + ν), for closures with ν degrees of freedom. 1e-6 is
+        the plain method.
+    time_limit : float, optional
         Wall seconds for the fit. If they do not suffice, the metric only standardises the columns.
 
     Attributes
     ----------
-    metric_, components_ : (d, d)
-    shrinkage_ : the λ that was used.
-    stop_reason_ : "converged" or "time_limit"
+    metric_ : ndarray of shape (d, d)
+        The matrix M of the squared distance (x − y)ᵀM(x − y).
+    components_ : ndarray of shape (d, d)
+        The map of `transform`, so that M is ``components_.T @ components_``.
+    shrinkage_ : float
+        The λ that was used.
+    stop_reason_ : {"converged", "time_limit"}
+        Whether the time sufficed.
+
+    Examples
+    --------
+    >>> from linkmeans import RCA
+    >>> X = [[0, 0], [0, 2], [2, 0], [2, 2]]
+    >>> RCA().fit(X, must_link=[(0, 1), (2, 3)]).metric_.diagonal().round(2).tolist()
+    [4.0, 1.33]
     """
 
     def __init__(self, shrinkage: float | None = None, *, time_limit: float | None = None) -> None:
         self.shrinkage = shrinkage
         self.time_limit = time_limit
 
-    def _learn(self, X: Floats, constraints: Constraints, clock: Monitor) -> Floats:
-        transform, self.shrinkage_, finished = rca(X, constraints, self.shrinkage, clock)
-        self.stop_reason_ = "converged" if finished else "time_limit"
-        return transform
+    def _learn(self, X: Floats, constraints: Constraints, deadline: Deadline) -> Floats:
+        fit = rca(X, constraints, self.shrinkage, deadline)
+        self.shrinkage_ = fit.shrinkage
+        self.stop_reason_ = "converged" if fit.in_time else "time_limit"
+        return fit.factor
 
 
 class MMC(MetricLearner):
     """The metric of Xing et al. (2002), which Xia's tables call XNJR.
 
     It maximises the summed distances of the cannot-linked pairs, while the squared distances of
-    the must-linked pairs sum to at most 1. Links that follow from the given ones count too.
+    the must-linked pairs sum to at most 1. Links that follow from the given ones count too. The
+    metric is often of low rank.
 
     Parameters
     ----------
-    shrinkage : float from 0 to 1, or None
-        As in ``RCA``, but None shrinks only if the must-links' scatter is singular.
-    max_iter : int
-    tol : float
+    shrinkage : float from 0 to 1, optional
+        As in `RCA`, but by default it shrinks only if the must-links' scatter is singular.
+    max_iter : int, default=1000
+        The most steps of the ascent.
+    tol : float, default=1e-3
         The fit stops once the objective is proved to be within this share of its maximum.
-    time_limit : float or None
+    time_limit : float, optional
         Wall seconds for the fit, which then keeps its last whole iteration.
 
     Attributes
     ----------
-    metric_, components_ : (d, d), often of low rank.
-    gap_ : the proved share by which the objective may fall short; infinite before any iteration.
+    metric_ : ndarray of shape (d, d)
+        The matrix M of the squared distance (x − y)ᵀM(x − y).
+    components_ : ndarray of shape (d, d)
+        The map of `transform`, so that M is ``components_.T @ components_``.
+    gap_ : float
+        The proved share by which the objective may fall short; infinite before any iteration.
     n_iter_ : int
-    stop_reason_ : "converged", "max_iter" or "time_limit"
+        The steps that were taken.
+    stop_reason_ : {"converged", "max_iter", "time_limit"}
+        Why the fit ended.
+
+    Examples
+    --------
+    >>> from linkmeans import MMC
+    >>> X = [[0, 0], [1, 0], [0, 1], [9, 0]]
+    >>> learner = MMC().fit(X, must_link=[(0, 1, 2)], cannot_link=[(0, 3)])
+    >>> learner.stop_reason_, int(learner.metric_.diagonal().argmax())
+    ('converged', 0)
     """
 
     def __init__(
@@ -145,12 +209,12 @@ class MMC(MetricLearner):
         self.tol = tol
         self.time_limit = time_limit
 
-    def _learn(self, X: Floats, constraints: Constraints, clock: Monitor) -> Floats:
+    def _learn(self, X: Floats, constraints: Constraints, deadline: Deadline) -> Floats:
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
-        transform, self.n_iter_, self.gap_ = mmc(
-            X, constraints, self.shrinkage, self.max_iter, self.tol, clock
-        )
+        fit = mmc(X, constraints, self.shrinkage, self.max_iter, self.tol, deadline)
+        self.n_iter_ = fit.n_iter
+        self.gap_ = fit.gap
         if self.gap_ <= self.tol:
             self.stop_reason_ = "converged"
         elif self.n_iter_ < self.max_iter:
@@ -158,5 +222,5 @@ class MMC(MetricLearner):
         else:
             self.stop_reason_ = "max_iter"
             message = f"MMC may be {self.gap_:.2%} from its maximum after max_iter={self.max_iter}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return transform
+            warn_caller(message, ConvergenceWarning)
+        return fit.factor

@@ -25,31 +25,58 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
 
     Parameters
     ----------
-    n_components : int
-    covariance_type : "full", "tied", "diag" or "spherical"
-    tol : float
+    n_components : int, default=1
+        The number of clusters, k.
+    covariance_type : {"full", "tied", "diag", "spherical"}, default="full"
+        A matrix for each component, one matrix for all, a variance for each column, or only one.
+    tol : float, default=1e-3
         EM stops once the log-likelihood per row changes by less.
-    reg_covar : float or None
-        Added to every variance. None is scikit-learn's 1e-6, but at most a thousandth of the
-        largest column variance, so that data in a tiny unit is not drowned.
-    max_iter, n_init : int
-        Iterations of each start, and starts, of which the likeliest is kept.
-    init : "k-means", "k-means++", "random", (n,) labels or (k, d) centres
+    reg_covar : float, optional
+        Added to every variance. By default it is scikit-learn's 1e-6, but at most a thousandth of
+        the largest column variance, so that data in a tiny unit is not drowned.
+    max_iter : int, default=100
+        The most iterations from each start.
+    n_init : int, default=1
+        The number of starts, of which the best is kept.
+    init : {"k-means", "k-means++", "random"}, labels or centres, default="k-means"
         The first partition. "k-means" runs constrained k-means from any known classes.
-    metric : (d, d) array, or a metric learner
+    metric : array-like of shape (d, d), or a learner such as `RCA`, optional
         The metric of that partition. ``RCA()`` gives "EM with RCA". By default the columns are
         standardised for it, unless the components are spherical.
-    weights_init, means_init, precisions_init : arrays, as in scikit-learn
-    time_limit, random_state, verbose : as in ``ConstrainedKMeans``
+    weights_init, means_init, precisions_init : array-like, optional
+        Parts of the first mixture, shaped as in scikit-learn.
+    time_limit : float, optional
+        Wall seconds for the fit, without the one-off compilation.
+    random_state : int, RandomState or Generator, optional
+        The seed.
+    verbose : bool or callable, default=False
+        Show progress on stderr, or pass each `Step` to this function.
 
     Attributes
     ----------
-    weights_, means_, covariances_, precisions_ : as in scikit-learn.
-    labels_ : (n,) the jointly likeliest valid labels. ``predict`` may differ: it knows no links.
-    responsibilities_ : (n, k) each fitted row's posterior, given the links.
-    log_likelihoods_ : the log-likelihood of the data given the links, after each iteration.
-    exact_inference_ : False if the last two are approximate, as a large tangle of links makes them.
-    n_iter_, converged_, stop_reason_, broken_soft_links_, result_
+    labels_ : ndarray of shape (n_rows,)
+        The jointly likeliest valid labels. `predict` may differ, as it knows no links.
+    weights_, means_, covariances_ : ndarray
+        The mixture, shaped as in scikit-learn.
+    log_likelihoods_ : ndarray of shape (n_iter_,)
+        The log-likelihood of the data given the links, after each iteration.
+    exact_inference_ : bool
+        False if those and the responsibilities are approximate, as many cycles of links make them.
+    n_iter_ : int
+        The iterations from the best start. If none ended in time, the model is that of the start.
+    converged_ : bool
+        Whether the fit ended by its own rule.
+    result_ : Result
+        The clustering. Its ``stop_reason`` and ``broken_soft_links`` are attributes of the
+        estimator too, each with a trailing underscore.
+
+    Examples
+    --------
+    >>> from linkmeans import ConstrainedGaussianMixture
+    >>> X = [[0], [1], [2], [10], [11], [12]]
+    >>> model = ConstrainedGaussianMixture(2, random_state=0).fit(X, cannot_link=[(0, 5)])
+    >>> sorted(model.means_.round(3).ravel().tolist()), model.exact_inference_
+    ([1.0, 11.0], True)
     """
 
     _method = "mixture"
@@ -96,14 +123,30 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
 
     @property
     def precisions_(self) -> Floats:
+        """The inverses of ``covariances_``, in their shape."""
         return self._mixture.gaussians.precisions
 
     @property
     def responsibilities_(self) -> Floats:
+        """Each fitted row's posterior given the links, of shape (n_rows, k)."""
         return self._shares_or_labels(self.result_.model.responsibilities)
 
     def fit_predict(self, X: Any, y: Any = None, **links: Any) -> Ints:
-        """``labels_`` after ``fit``."""
+        """Fit, and return ``labels_``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The data. With a data frame, a Series of labels or weights is aligned by its index.
+        y : None
+            Ignored.
+        **links
+            The other arguments of `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         return self.fit(X, **links).labels_
 
     def predict_proba(
@@ -115,7 +158,26 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         partial_labels: Any = None,
         constraints: Constraints | None = None,
     ) -> Floats:
-        """(n, k) each row's posterior. Links apply only if passed here, between these rows."""
+        """Each row's posterior. Links apply only if passed here, between these rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+        must_link, cannot_link : list of tuples, optional
+            Rows that share a cluster, and rows of which no two do. An entry is a pair or a longer
+            group of row positions.
+        partial_labels : array-like of shape (n_rows,), optional
+            Equal labels share a cluster, and different ones do not. -1, None, NaN and "" are
+            unknown.
+        constraints : Constraints, optional
+            All the links in one object, in their place. Use it under cross-validation, or to name
+            rows by a data frame's index.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, k)
+        """
         data = self._new_rows(X)
         links = self._new_links(
             RowNames.of(X, len(data)),
@@ -132,22 +194,66 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         return sample.expect(self._mixture).responsibilities.T
 
     def score_samples(self, X: Any) -> Floats:
-        """The log density (7) of each row by itself."""
+        """The log density of each row by itself: (7) of Wang et al.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         return logsumexp(-self._costs(self._new_rows(X)), axis=1)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The mean log density of the rows."""
+        """The mean log density of the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts. Zero is allowed.
+
+        Returns
+        -------
+        float
+        """
         scores = self.score_samples(X)
         weights = check_weights(sample_weight, RowNames.of(X, len(scores)))
         return float(np.average(scores, weights=weights))
 
     def bic(self, X: Any) -> float:
-        """The Bayesian information criterion on ``X``, without links. Lower is better."""
+        """The Bayesian information criterion on ``X``, without links. Lower is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+
+        Returns
+        -------
+        float
+        """
         scores = self.score_samples(X)
         return float(self._n_parameters() * np.log(len(scores)) - 2 * scores.sum())
 
     def aic(self, X: Any) -> float:
-        """Akaike's information criterion on ``X``, without links. Lower is better."""
+        """Akaike's information criterion on ``X``, without links. Lower is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Any rows.
+
+        Returns
+        -------
+        float
+        """
         return float(-2 * self.score_samples(X).sum() + 2 * self._n_parameters())
 
     def _n_parameters(self) -> int:

@@ -18,20 +18,48 @@ class MPCKMeans(ClusterMixin, AlternatingEstimator):
 
     Parameters
     ----------
-    n_clusters : int
-    metric_type : "diag" or "full"
+    n_clusters : int, default=8
+        The number of clusters, k.
+    metric_type : {"diag", "full"}, default="diag"
         Learn a weight for each column, or a whole matrix.
-    per_cluster : bool
+    per_cluster : bool, default=False
         Learn one metric for each cluster instead of one for all.
-    max_iter, n_init, init : as in ``ConstrainedGaussianMixture``
-    time_limit, random_state, verbose : as in ``ConstrainedKMeans``
+    max_iter : int, default=300
+        The most iterations from each start.
+    n_init : int, default=1
+        The number of starts, of which the best is kept.
+    init : {"k-means", "k-means++", "random"}, labels or centres, default="k-means"
+        The first partition. "k-means" runs constrained k-means from any known classes.
+    time_limit : float, optional
+        Wall seconds for the fit, without the one-off compilation.
+    random_state : int, RandomState or Generator, optional
+        The seed.
+    verbose : bool or callable, default=False
+        Show progress on stderr, or pass each `Step` to this function.
 
     Attributes
     ----------
-    labels_, cluster_centers_
-    metric_ : (d, d), or (k, d, d) with ``per_cluster``; usable as ``ConstrainedKMeans(metric=)``.
-    objectives_ : the objective after each iteration.
-    n_iter_, converged_, stop_reason_, broken_soft_links_, result_
+    labels_ : ndarray of shape (n_rows,)
+        The clusters of the fitted rows.
+    cluster_centers_ : ndarray of shape (k, d)
+        Their means.
+    objectives_ : ndarray of shape (n_iter_,)
+        The objective after each iteration.
+    n_iter_ : int
+        The iterations from the best start. If none ended in time, the model is that of the start.
+    converged_ : bool
+        Whether the fit ended by its own rule.
+    result_ : Result
+        The clustering. Its ``stop_reason`` and ``broken_soft_links`` are attributes of the
+        estimator too, each with a trailing underscore.
+
+    Examples
+    --------
+    >>> from linkmeans import MPCKMeans
+    >>> X = [[0, 0], [0, 9], [1, 0], [1, 9]]
+    >>> model = MPCKMeans(2, random_state=0).fit(X, must_link=[(0, 1), (2, 3)])
+    >>> model.metric_.diagonal().round(2).tolist()
+    [20.0, 0.05]
     """
 
     _method = "mpck"
@@ -61,6 +89,7 @@ class MPCKMeans(ClusterMixin, AlternatingEstimator):
 
     @property
     def metric_(self) -> Floats:
+        """The learned (d, d) matrix, or k of them; usable as ``ConstrainedKMeans(metric=)``."""
         model = self.result_.model
         return model.clusters.metrics if model.per_cluster else model.clusters.metrics[0]
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris, make_blobs, make_circles
 
-from linkmeans import ExemplarClustering, InfeasibleConstraintsError
-from linkmeans.algorithms.exemplars import inner_methods
+from linkmeans import Constraints, ExemplarClustering, InfeasibleConstraintsError, Problem, solve
+from linkmeans.algorithms.exemplars import coherence, inner_methods
 from linkmeans.validation import matched_accuracy
 
 IRIS, SPECIES = load_iris(return_X_y=True)
@@ -81,9 +81,11 @@ def test_more_labels_than_clusters_fail_without_losing_the_answers():
     with pytest.raises(InfeasibleConstraintsError, match="different labels"):
         model.fit(IRIS, oracle=oracle)
     assert model.exemplar_labels_.tolist() == NAMES[oracle.asked].tolist()
-    merged = fit(n_clusters=2, coherence=1)
-    assert [kind for *_, kind in merged.dropped_links_] == ["cannot"]
-    assert matched_accuracy(SPECIES > 0, merged.labels_) == 1
+    fits = [fit(n_clusters=2, coherence=1, random_state=seed) for seed in range(5)]
+    for merged in fits:
+        ((first, second, kind),) = merged.dropped_links_
+        assert ({NAMES[first], NAMES[second]}, kind) == ({"versicolor", "virginica"}, "cannot")
+    assert np.median([matched_accuracy(SPECIES > 0, merged.labels_) for merged in fits]) == 1
 
 
 def test_conflicts_are_an_error_before_any_question_or_else_dropped_or_softened():
@@ -128,6 +130,61 @@ def test_a_series_from_the_oracle_reaches_the_rows_that_were_asked(reply):
     model = ExemplarClustering(3, method="em", random_state=0)
     model.fit(frame, oracle=lambda rows: reply(names.iloc[rows]))
     assert model.exemplar_labels_.tolist() == NAMES[model.exemplars_].tolist()
+
+
+@pytest.mark.parametrize("oracle", [None, Oracle()])
+def test_a_clash_names_rows_by_the_labels_of_the_index(oracle):
+    frame = pd.DataFrame(IRIS, index=[f"pot {row}" for row in range(150)])
+    links = Constraints(frame.index[::-1], must_link=[("pot 3", "pot 70")])
+    labels = pd.Series({"pot 3": "setosa", "pot 70": "versicolor"})
+    with pytest.raises(
+        InfeasibleConstraintsError, match=r"must-link rows: \(pot \d+, pot"
+    ) as error:
+        ExemplarClustering(3).fit(frame, oracle=oracle, constraints=links, partial_labels=labels)
+    assert error.value.rows == [3, 70]
+
+
+def test_contradictory_links_can_be_named_by_label():
+    frame = pd.DataFrame(IRIS, index=np.arange(1000, 1150))
+    must = Constraints(frame.index, must_link=[(1000, 1001), (1001, 1149)])
+    model = ExemplarClustering(3, coherence=1, random_state=0)
+    model.fit(frame, constraints=must, cannot_link=[(1000, 1149)])
+    assert model.dropped_links_ == [(1, 149, "must")]
+    kept = model.problem(frame).constraints
+    assert (kept.must_link.tolist(), kept.cannot_link.tolist()) == ([[0, 1]], [[0, 149]])
+
+
+def test_solve_drops_links_only_with_a_coherence():
+    problem = Problem(IRIS, 3, must_link=[(0, 1), (1, 149)])
+    with pytest.raises(ValueError, match="needs a coherence"):
+        solve(problem, "exemplar", conflicting_cannot_link=[(0, 149)])
+    result = solve(problem, "exemplar", conflicting_cannot_link=[(0, 149)], coherence=1)
+    assert (result.model.dropped_links, result.figures["dropped_links"]) == ([(1, 149, "must")], 1)
+
+
+@pytest.mark.parametrize(
+    ("method", "centres"),
+    [("em", "means_"), ("fuzzy", "cluster_centers_"), ("cop", "cluster_centers_")],
+)
+def test_the_inner_estimator_is_a_fitted_model_of_the_standardised_columns(method, centres):
+    model = fit(method=method)
+    standardised = (IRIS - IRIS.mean(axis=0)) / IRIS.std(axis=0)
+    inner = model.estimator_
+    assert inner.predict(standardised).tolist() == model.predict(IRIS).tolist()
+    assert inner.labels_.tolist() == model.labels_.tolist()
+    assert np.abs(getattr(inner, centres)).max() < 2
+    assert inner.problem(standardised).broken(inner.labels_) == []
+
+
+def test_ctrl_c_in_the_removal_of_conflicts_stores_no_foreign_clustering(monkeypatch):
+    def interrupted_search(problem, monitor, rng, **options):
+        monitor.result("search", problem, np.zeros(problem.n_rows, int), "interrupted")
+
+    monkeypatch.setattr(coherence, "search", interrupted_search)
+    model = ExemplarClustering(3, coherence=1)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(IRIS, must_link=[(0, 1)], cannot_link=[(0, 1)])
+    assert not hasattr(model, "labels_")
 
 
 def test_ctrl_c_during_validation_still_leaves_a_clustering(monkeypatch):

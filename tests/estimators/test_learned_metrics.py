@@ -47,7 +47,7 @@ def test_mmc_reaches_the_maximum_within_its_proved_gap(seed):
 def test_mmc_samples_the_pairs_of_large_classes_evenly(monkeypatch):
     labels = sample_labels(SPECIES, 0.8, 0)
     whole = MMC().fit(IRIS, partial_labels=labels).metric_
-    monkeypatch.setattr("linkmeans.algorithms.metric_learning.learners._MOST_IMPLIED_PAIRS", 1000)
+    monkeypatch.setattr("linkmeans.algorithms.metric_learning.mmc._MOST_IMPLIED_PAIRS", 1000)
     sampled = MMC().fit(IRIS, partial_labels=labels).metric_
     assert 0 < np.linalg.norm(sampled - whole) < 0.05 * np.linalg.norm(whole)
 
@@ -71,6 +71,19 @@ def test_heavy_soft_links_act_as_hard_ones(learner):
     heavy = [np.column_stack([pairs, np.full(10, 50)]) for pairs in (must, cannot)]
     soft = learner.fit(IRIS, soft_must_link=heavy[0], soft_cannot_link=heavy[1]).metric_
     assert soft / soft.trace() == pytest.approx(hard / hard.trace())
+
+
+@pytest.mark.parametrize("learner", [RCA(), MMC(0.5)])
+def test_weightless_rows_do_not_count_for_a_learner_as_metric(learner):
+    def metric(X, must_link, weights=None):
+        model = ConstrainedKMeans(3, metric=learner, method="cop", random_state=0)
+        links = {"must_link": must_link, "cannot_link": [(0, 60), (70, 140)]}
+        return model.fit(X, **links, sample_weight=weights).metric_
+
+    with_outliers = np.vstack([IRIS, [1e3, 0, 0, 0], [0, 0, -1e3, 0]])
+    by_way_of_an_outlier = [(0, 150), (150, 1), (60, 61, 62)]
+    found = metric(with_outliers, by_way_of_an_outlier, [1] * 150 + [0, 0])
+    assert found == pytest.approx(metric(IRIS, [(0, 1), (60, 61, 62)]))
 
 
 def test_cut_rca_recovers_wine():

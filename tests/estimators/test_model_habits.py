@@ -1,5 +1,6 @@
 """What users expect alike of the mixture, fuzzy c-means, MPCK-means, exemplars and learners."""
 
+import inspect
 import pickle
 
 import numpy as np
@@ -21,7 +22,11 @@ from linkmeans import (
     ExemplarClustering,
     InfeasibleConstraintsError,
     MPCKMeans,
+    Problem,
+    solve,
 )
+from linkmeans.algorithms.methods import METHODS, methods_of
+from linkmeans.algorithms.solve import _load
 from tests.oracles import keeps, tiny_arguments, valid_labelings
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -71,6 +76,23 @@ def test_awkward_data_gives_finite_results(name):
         numbers = [v for v in vars(model).values() if getattr(v, "dtype", None) == np.float64]
         assert all(np.isfinite(values).all() for values in numbers)
         assert not hasattr(model, "labels_") or keeps(model.labels_, [(0, 1), (2, 3)], [(0, 2)])
+
+
+@each_kind
+def test_an_estimator_is_solve_with_the_same_defaults(kind):
+    (method,) = methods_of(kind.__name__)
+    links = {"must_link": [(0, 60)], "soft_cannot_link": [(1, 2, 0.01)]}
+    model = kind(3, random_state=0).fit(FRAME, **links)
+    result = pickle.loads(pickle.dumps(solve(Problem(FRAME, 3, **links), method, random_state=0)))
+    assert (result.method, result.figures) == (method, model.result_.figures)
+    assert result.labels.tolist() == model.labels_.tolist()
+    assert result.is_of(model.problem(FRAME))
+
+    parameters = inspect.signature(_load(method)).parameters
+    defaults = {name: parameters[name].default for name in METHODS[method].options}
+    assert set(list(parameters)[3:]) == set(defaults)
+    own = kind().get_params()
+    assert {name: own[name] for name in own if name in defaults}.items() <= defaults.items()
 
 
 @each_kind

@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from sklearn.cluster import kmeans_plusplus
 from sklearn.datasets import make_blobs
 
 from linkmeans import (
@@ -239,11 +238,6 @@ def test_exemplars_that_there_is_no_time_to_seek_are_drawn(clock, monkeypatch, s
     assert Y[rows].all()
     late = ExemplarClustering(K, 20, selector=selector, time_limit=TICK).fit(X, oracle=Y.take)
     assert len(set(late.exemplars_)) == 20
-
-
-def test_the_selector_starts_from_the_seeds_of_scikit_learn():
-    seeds = exemplars._kmeans_plus_plus(X, np.ones(len(X)), 8, 3)
-    assert np.array_equal(seeds, kmeans_plusplus(X, 8, random_state=3)[1])
 
 
 def test_the_discriminant_stands_in_for_a_late_forest(clock, monkeypatch):

@@ -1,6 +1,6 @@
 """The method "exemplar": Framework 1 of Wang et al. 2017.
 
-1. Choose exemplars and ask for their labels (``selectors``, ``oracle``).
+1. Choose exemplars and ask for their labels (``finding``, ``oracle``).
 2. Turn the labels into links, and spread them to near rows (``propagation``).
 3. and 4. Drop the links that conflict (``coherence``).
 5. Cluster under the rest (``inner_methods``).
@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from linkmeans.algorithms.exemplars.choice import cluster_classes
 from linkmeans.algorithms.exemplars.classifiers import CLASSIFIERS
 from linkmeans.algorithms.exemplars.coherence import Link, remove_conflicts
+from linkmeans.algorithms.exemplars.cross_validation import cluster_classes
+from linkmeans.algorithms.exemplars.finding import find_in_clusters
 from linkmeans.algorithms.exemplars.inner_methods import (
     INNER_METHODS,
     InnerFit,
@@ -24,7 +25,7 @@ from linkmeans.algorithms.exemplars.inner_methods import (
 )
 from linkmeans.algorithms.exemplars.oracle import RecordedOracle, with_none_for_unknown
 from linkmeans.algorithms.exemplars.propagation import FOR_CATEGORIES, NEIGHBOURS, propagate
-from linkmeans.algorithms.exemplars.selectors import SELECTORS, find_in_clusters
+from linkmeans.algorithms.exemplars.selectors import SELECTORS
 from linkmeans.algorithms.local.starts import first_clustering, plainly_possible
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_choice, check_number

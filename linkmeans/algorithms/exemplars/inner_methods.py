@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from linkmeans.algorithms.exemplars.choice import EM_ITERATIONS, choose, cross_validate
 from linkmeans.algorithms.exemplars.classifiers import CLASSIFIERS, Classifier
+from linkmeans.algorithms.exemplars.cross_validation import EM_ITERATIONS, choose, cross_validate
 from linkmeans.algorithms.local.cop import cop_kmeans
 from linkmeans.algorithms.methods import check_ingredients
 from linkmeans.algorithms.mixtures.fuzzy import fuzzy_c_means

@@ -4,7 +4,7 @@ A neighbour is tied to its nearest exemplar alone. By (3) and (4), which hold in
 then inherits all of that exemplar's links, and that is (5) and (6).
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,16 @@ from scipy.special import xlogy
 from scipy.stats import rankdata
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils import check_array
+from sklearn.utils import check_array, gen_batches
 
 from linkmeans.algorithms.exemplars.selectors import nearest_rows
+from linkmeans.algorithms.runtime.parameters import check_choice
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 
-_GRAPH_NEIGHBOURS = 10
-_MOST_TREE_COLUMNS = 6
+_GRAPH_NEIGHBOURS = 10  # enough to join up a cluster, and too few to bridge the gaps
+_MOST_TREE_COLUMNS = 6  # In more, a k-d tree is slower than brute force.
+_ROWS_PER_QUERY = 1_000  # so that the clock and Ctrl-C are heard between compiled calls
 _OUTERMOST = 1_000  # rows that are tried as one end of the diameter
 _LEAST_DOUBT = 1e-6  # keeps the weight of an exemplar's duplicate finite
 
@@ -29,95 +31,135 @@ _LEAST_DOUBT = 1e-6  # keeps the weight of an exemplar's duplicate finite
 def propagate(
     X: Any, exemplars: Any, radius: float, n_clusters: int, neighbours: str = "euclidean"
 ) -> Floats:
-    """Soft must-links (row, exemplar, weight) for the rows within ``radius`` of an exemplar.
+    """Soft must-links from the rows within ``radius`` of an exemplar to the nearest one.
 
-    ``radius`` is a share of the data's diameter. At the distance d a row follows its exemplar with
-    the Gaussian probability w = exp(−2d²/r²), and is otherwise on its own. The link's weight is
-    the resulting log odds, log(1 + k·w / (1 − w)).
+    At the distance d a row follows its exemplar with the Gaussian probability w = exp(−2d²/r²), and
+    is otherwise on its own. The link's weight is the resulting log odds, log(1 + k·w / (1 − w)).
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_features)
+        The data.
+    exemplars : array-like of int
+        The positions of the labelled rows.
+    radius : float
+        The radius r, as a share of the data's diameter.
+    n_clusters : int
+        The number of clusters, k.
+    neighbours : {"euclidean", "geodesic", "nmi", "hamming"}, default="euclidean"
+        The distance. The last two are for coded categories.
+
+    Returns
+    -------
+    ndarray of shape (n_links, 3)
+        Lines (row, exemplar, weight), to be passed as ``soft_must_link``.
+
+    Examples
+    --------
+    >>> from linkmeans import propagate
+    >>> propagate([[0], [1], [5], [10]], [0, 3], 0.2, 2).round(2).tolist()
+    [[1.0, 0.0, 1.41]]
     """
-    if neighbours not in NEIGHBOURS:
-        raise ValueError(f"neighbours must be one of {', '.join(NEIGHBOURS)}, not {neighbours!r}.")
+    check_choice("neighbours", neighbours, NEIGHBOURS)
     if not 0 <= radius <= 1:
         raise ValueError(f"radius is a share of the diameter, from 0 to 1, not {radius}.")
-    X, exemplars = check_array(X, dtype=np.float64), np.asarray(exemplars, dtype=np.int64)
-    if not radius or not 0 < len(exemplars) < len(X):
+    X = check_array(X, dtype=np.float64)
+    exemplars = np.asarray(exemplars, dtype=np.int64)
+    if radius == 0 or not 0 < len(exemplars) < len(X):
         return np.empty((0, 3))
-    leaders, distances = NEIGHBOURS[neighbours](X, exemplars)
+    nearest, distances = NEIGHBOURS[neighbours](X, exemplars)
     rows = np.setdiff1d(np.flatnonzero(distances <= radius), exemplars)
-    doubt = np.maximum(-np.expm1(-2 * (distances[rows] / radius) ** 2), _LEAST_DOUBT)
-    return np.column_stack([rows, leaders[rows], np.log1p(n_clusters * (1 - doubt) / doubt)])
+    doubt = np.maximum(-np.expm1(-2 * (distances[rows] / radius) ** 2), _LEAST_DOUBT)  # 1 − w
+    weights = np.log1p(n_clusters * (1 - doubt) / doubt)
+    return np.column_stack([rows, nearest[rows], weights])
 
 
 def _euclidean(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
     X = X - X.mean(axis=0)
-    leaders, distances = _nearest(X, exemplars, "euclidean")
+    nearest, distances = nearest_rows(X, X[exemplars])
     outermost = X[np.argsort(squared_norms(X))[-_OUTERMOST:]]
     parts = pieces(len(X), len(outermost))
     diameter = max(pairwise_distances(X[part], outermost).max() for part in parts)
-    return leaders, distances / (diameter or 1.0)
+    return exemplars[nearest], distances / (diameter or 1.0)
 
 
 def _geodesic(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
     """Shortest paths between near neighbours. Rows that no path reaches are infinitely far."""
-    X = X - X.mean(axis=0)
+    graph = _neighbour_graph(X - X.mean(axis=0))
+    distances, _, nearest = csgraph.dijkstra(
+        graph, directed=False, indices=exemplars, return_predecessors=True, min_only=True
+    )
+    return nearest, distances / (_graph_diameter(graph) or 1.0)
+
+
+def _neighbour_graph(X: Floats) -> sparse.csr_matrix:
     index = NearestNeighbors(
         n_neighbors=min(_GRAPH_NEIGHBOURS + 1, len(X)),  # Each row finds itself as well.
         algorithm="kd_tree" if X.shape[1] <= _MOST_TREE_COLUMNS else "brute",
     ).fit(X)
-    graph = sparse.vstack([index.kneighbors_graph(part, mode="distance") for part in _parts(X)])
-    distances, _, leaders = csgraph.dijkstra(graph, False, exemplars, True, min_only=True)
+    parts = []
+    for rows in gen_batches(len(X), _ROWS_PER_QUERY):
+        checkpoint()
+        parts.append(index.kneighbors_graph(X[rows], mode="distance"))
+    return sparse.vstack(parts)
 
-    # The diameter by two sweeps, in all components at once.
-    component, reach = csgraph.connected_components(graph, False)[1], np.zeros(len(X))
+
+def _graph_diameter(graph: sparse.csr_matrix) -> float:
+    """The double sweep, in all components at once: from any row, and from the farthest from it."""
+    component_of = csgraph.connected_components(graph, directed=False)[1]
+    distances = np.zeros(len(component_of))
     for _ in range(2):
-        order = np.argsort(-reach)
-        ends = order[np.unique(component[order], return_index=True)[1]]
-        reach = csgraph.dijkstra(graph, False, ends, min_only=True)
-    return leaders, distances / (reach.max() or 1.0)
+        farthest_first = np.argsort(-distances)
+        starts = farthest_first[np.unique(component_of[farthest_first], return_index=True)[1]]
+        distances = csgraph.dijkstra(graph, directed=False, indices=starts, min_only=True)
+    return distances.max()
 
 
 def _hamming(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
-    return _nearest(X, exemplars, "hamming")
-
-
-def _nearest(X: Floats, exemplars: Ints, metric: str) -> tuple[Ints, Floats]:
-    nearest, distances = nearest_rows(X, X[exemplars], metric)
+    nearest, distances = nearest_rows(X, X[exemplars], "hamming")
     return exemplars[nearest], distances
-
-
-def _parts(X: Floats) -> Iterator[Floats]:
-    """Few enough rows at a time that the clock and Ctrl-C are heard between compiled calls."""
-    for part in np.array_split(X, len(X) // 1_000 + 1):
-        checkpoint()
-        yield part
 
 
 def _mutual_information(X: Floats, exemplars: Ints) -> tuple[Ints, Floats]:
     """1 − NMI, taking two rows' values as paired samples. A constant row has an NMI of 0."""
     d = X.shape[1]
-    ranks = rankdata(X, "dense", axis=1).astype(np.int64) - 1
-    # Only which of a row's values are equal matters, so name each by its first column.
-    firsts = np.full(X.shape, d)
-    np.minimum.at(firsts, (np.arange(len(X))[:, None], ranks), np.arange(d))
-    patterns, kind = np.unique(np.take_along_axis(firsts, ranks, 1), axis=0, return_inverse=True)
-    kind, entropies = kind.ravel(), _entropies(patterns)
-    leaders, best = np.full(len(patterns), exemplars[0]), np.zeros(len(patterns))
-    for own, place in zip(*np.unique(kind[exemplars], return_index=True), strict=True):
+    patterns, pattern_of = _patterns(X)
+    entropies = _entropies(patterns)
+    nearest = np.full(len(patterns), exemplars[0])
+    best = np.zeros(len(patterns))
+    distinct, places = np.unique(pattern_of[exemplars], return_index=True)
+    for pattern, exemplar in zip(distinct, exemplars[places], strict=True):
         checkpoint()
-        shared = entropies + entropies[own] - _entropies(patterns * d + patterns[own])
-        scale = np.sqrt(entropies * entropies[own])
-        nmi = np.divide(shared, scale, out=np.zeros_like(best), where=scale > 0)
-        leaders[nmi > best] = exemplars[place]
+        joint_entropies = _entropies(patterns * d + patterns[pattern])
+        information = entropies + entropies[pattern] - joint_entropies
+        scale = np.sqrt(entropies * entropies[pattern])
+        nmi = np.divide(information, scale, out=np.zeros_like(best), where=scale > 0)
+        nearest[nmi > best] = exemplar
         best = np.maximum(best, nmi)
-    return leaders[kind], (1 - best[kind]).clip(0)
+    return nearest[pattern_of], (1 - best[pattern_of]).clip(0)
+
+
+def _patterns(X: Floats) -> tuple[Ints, Ints]:
+    """The distinct ways in which a row's values are equal, and the way of each row.
+
+    A pattern names each value by the first column that holds it.
+    """
+    n, d = X.shape
+    ranks = rankdata(X, "dense", axis=1).astype(np.int64) - 1
+    first_column_of_rank = np.full((n, d), d)
+    np.minimum.at(first_column_of_rank, (np.arange(n)[:, None], ranks), np.arange(d))
+    by_row = np.take_along_axis(first_column_of_rank, ranks, axis=1)
+    patterns, pattern_of = np.unique(by_row, axis=0, return_inverse=True)
+    return patterns, pattern_of.ravel()
 
 
 def _entropies(codes: Ints) -> Floats:
-    """The entropy of the values in each line."""
-    codes, d = np.sort(codes, axis=1), codes.shape[1]
-    starts = np.flatnonzero(np.diff(codes, axis=1, prepend=-1))
-    shares = np.diff(starts, append=codes.size) / d
-    return -np.add.reduceat(xlogy(shares, shares), np.flatnonzero(starts % d == 0))
+    """The entropy of the values in each line, from its runs of equal values once it is sorted."""
+    d = codes.shape[1]
+    run_starts = np.flatnonzero(np.diff(np.sort(codes, axis=1), axis=1, prepend=-1))
+    shares = np.diff(run_starts, append=codes.size) / d
+    first_runs = np.flatnonzero(run_starts % d == 0)
+    return -np.add.reduceat(xlogy(shares, shares), first_runs)
 
 
 # Each gives every row's nearest exemplar, and its distance as a share of the largest possible.

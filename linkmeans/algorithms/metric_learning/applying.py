@@ -3,10 +3,13 @@
 import math
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_number
+from linkmeans.data.arrays import Floats
+from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
 
 _LEARNING_SHARE = 0.5  # of the time limit of a method that learns its metric
@@ -26,5 +29,17 @@ def with_metric(problem: Problem, metric: Any, monitor: Monitor) -> Problem:
                 check_number("time_limit", learner.time_limit, 0, above=True, none=True)
                 share = max(stage.remaining, _LEAST_SECONDS)
                 learner.set_params(time_limit=min(share, learner.time_limit or share))
-            metric = learner.fit(problem.X, constraints=problem.constraints).metric_
+            metric = learn_metric(learner, problem.X, problem.constraints, problem.sample_weight)
     return problem.replace(metric=metric)
+
+
+def learn_metric(learner: Any, X: Floats, constraints: Constraints, weights: Floats | None) -> Any:
+    """Fit the ``learner`` to the rows that have weight, and return its matrix.
+
+    A link that follows by way of a weightless row still counts.
+    """
+    if weights is not None and not weights.all():
+        rows = np.flatnonzero(weights)
+        X = X[rows]
+        constraints = constraints[rows]
+    return learner.fit(X, constraints=constraints).metric_

@@ -23,7 +23,9 @@ def safe_fuzzifier(problem: Problem, labels: Ints) -> float:
     cluster, and in all together, as small clusters overstate it.
     """
     centres = problem.centers(labels)
-    stride = problem.n_rows // (_ROWS_PER_CLUSTER_WHEN_LATE * len(centres)) + 1 if overdue() else 1
+    stride = 1
+    if overdue():
+        stride += problem.n_rows // (_ROWS_PER_CLUSTER_WHEN_LATE * len(centres))
     labels = labels[::stride]
     residuals = problem.X[::stride] - centres[labels]
     weights = np.where(residuals.any(axis=1), problem.sample_weight[::stride], 0.0)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
+from linkmeans.algorithms.exemplars.finding import find_exemplars
 from linkmeans.algorithms.exemplars.propagation import propagate
-from linkmeans.algorithms.exemplars.selectors import ambiguousness, find_exemplars
+from linkmeans.algorithms.exemplars.selectors import ambiguousness
 from linkmeans.data.arrays import Ints
 from linkmeans.data.datasets import Dataset
 from linkmeans.estimators.exemplar import ExemplarClustering

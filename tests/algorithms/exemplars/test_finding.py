@@ -1,11 +1,12 @@
 """The selectors and ambiguousness, against their definitions."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import make_blobs
 
-from linkmeans import ambiguousness, find_exemplars
+from linkmeans import Constraints, ambiguousness, find_exemplars, suggest_rows
 from linkmeans.algorithms.exemplars.selectors import SELECTORS
 
 X, BLOB = make_blobs(120, centers=[[0, 0], [20, 0], [0, 20], [20, 20]], random_state=0)
@@ -56,6 +57,20 @@ def test_known_and_weightless_rows_are_avoided():
     known = [np.argmax(blob == BLOB) for blob in (0, 1)]
     assert sorted(BLOB[find_exemplars(X, 2, known=known, random_state=0)]) == [2, 3]
     assert set(BLOB[find_exemplars(X, 5, sample_weight=BLOB == 2, random_state=0)]) == {2}
+
+
+def test_suggestions_do_not_depend_on_the_columns_units():
+    rows = suggest_rows(X, random_state=0)
+    assert len(rows) == 6
+    assert suggest_rows(X * [1024, 1], random_state=0).tolist() == rows.tolist()
+
+
+def test_a_closure_is_suggested_once_and_not_at_all_if_it_has_a_label():
+    frame = pd.DataFrame(X, index=np.arange(120)[::-1])
+    links = Constraints(frame.index, must_link=[frame.index[blob == BLOB] for blob in (0, 1)])
+    label = pd.Series({frame.index[BLOB == 0][-1]: "a"})
+    rows = suggest_rows(frame, 120, partial_labels=label, constraints=links, random_state=0)
+    assert np.bincount(BLOB[rows]).tolist() == [0, 1, 30, 30]
 
 
 def test_ambiguousness_by_hand():
