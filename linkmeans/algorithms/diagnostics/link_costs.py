@@ -6,193 +6,165 @@ priced again by a search, since a wrong link between large closures bends the wh
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from itertools import chain, zip_longest
+from typing import Any, Literal
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import breadth_first_order, connected_components
-from scipy.spatial.distance import cdist
 
+from linkmeans.algorithms.diagnostics.link_moves import Evidence, LinkMoves
+from linkmeans.algorithms.diagnostics.solved import problem_and_result
 from linkmeans.algorithms.solve import solve
-from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs, squared_norms
+from linkmeans.data.arrays import Floats, Ints, distinct_pairs
 from linkmeans.data.constraints import Constraints
-from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 
-_SEARCHES = 24
-_WORK = 3e7  # rows × clusters × columns of all searches together; in large data one move is near
-_EFFORT = 0.1
+_MOST_SEARCHES = 24  # eight from each ranking of the suspects
+_SEARCH_WORK = 3e7  # rows × clusters × columns of all searches; in large data one move is near
+_WORK_PER_LINK = 50  # setting up a link, in the same unit
+_SEARCH_EFFORT = 0.1  # enough, as each search starts from the clustering in hand
+_ROW_OVER_LINK = 1.5  # a row is listed only if it saves this much more than any one of its links
+_ROUNDING = 1e-9  # of the SSE; a smaller saving is none
 
 
 @dataclass(frozen=True)
 class LinkCost:
-    """A pair of rows, or for the kind "row" all the links and labels of one row."""
+    """What one link, or all links of one row, add to the SSE.
+
+    Attributes
+    ----------
+    kind : {"must", "cannot", "row"}
+        "row" stands for all the links and labels of one row.
+    rows : tuple of int
+        The positions of the link's two rows, or of the one row.
+    saving : float
+        The SSE falls by at least this much without it.
+    """
 
     kind: Literal["must", "cannot", "row"]
     rows: tuple[int, ...]
     saving: float
 
 
-def link_costs(
-    problem: Problem, result: Result, count: int = 10, *, quick: bool = False
-) -> list[LinkCost]:
-    """The ``count`` links that cost most, among the hard ones and the soft ones that were kept.
+def link_costs(model: Any, X: Any, count: int = 10, *, quick: bool = False) -> list[LinkCost]:
+    """Find the links that cost most, among the hard ones and the soft ones that were kept.
 
-    ``quick`` leaves out the searches.
+    Parameters
+    ----------
+    model : estimator, Pipeline or Problem
+        A fitted clustering, or the problem that was solved.
+    X : array-like of shape (n_rows, n_features), or Result
+        The data that ``fit`` was given, or the result of the problem.
+    count : int, default=10
+        The most entries to return.
+    quick : bool, default=False
+        Price each link by one move alone, without a search.
+
+    Returns
+    -------
+    list of LinkCost
+        Each with ``kind``, ``rows`` and ``saving``, costliest first.
+
+    Examples
+    --------
+    >>> from linkmeans import ConstrainedKMeans, reporting
+    >>> X = [[0], [1], [10], [11]]
+    >>> model = ConstrainedKMeans(2, random_state=0).fit(X, must_link=[(1, 2)])
+    >>> [(cost.rows, round(cost.saving, 1)) for cost in reporting.link_costs(model, X)]
+    [((1, 2), 59.7)]
     """
-    labels, given = result.labels, problem.constraints
-    kept = ~given.broken_soft(labels)
-    must, cannot = (
-        distinct_pairs(np.concatenate([hard, given.soft_pairs[kept & kind]]), problem.n_rows)[0]
-        for hard, kind in (
-            (given.must_link, given.soft_together),
-            (given.cannot_link, ~given.soft_together),
-        )
-    )
+    problem, result = problem_and_result(model, X)
+    must, cannot = _kept_links(problem, result.labels)
     links = np.concatenate([must, cannot])
     if not len(links) or problem.n_clusters == 1:
         return []
-    together = np.arange(len(links)) < len(must)
-    moves = _Moves(problem, result, links, together)
-    savings, suspects = moves.of_links()
 
-    size = problem.X.size * problem.n_clusters + 50 * len(links)
-    if not quick and (searches := min(_SEARCHES, int(_WORK / size))):
-        _search_again(problem, labels, links, together, suspects[:searches], savings)
+    moves = LinkMoves(problem, result, must, cannot)
+    of_must = moves.of_must_links()
+    of_cannot = moves.of_cannot_links()
+    of_cannot = of_cannot._replace(links=of_cannot.links + len(must))
+    savings = np.zeros(len(links))
+    savings[of_must.links] = of_must.savings
+    savings[of_cannot.links] = of_cannot.savings
 
-    found = [
-        LinkCost(
-            "must" if together[at] else "cannot", tuple(links[at].tolist()), savings[at].item()
-        )
-        for at in np.argsort(-savings, kind="stable")[:count]
-    ]
-    # A row is listed only for what no one of its links explains.
-    explained = np.zeros(problem.n_rows)
-    np.maximum.at(explained, links, savings[:, None])
-    alone = moves.of_rows()
-    alone[alone < 1.5 * explained[moves.rows]] = 0.0
-    for at in np.argsort(-alone, kind="stable")[:count]:
-        found.append(LinkCost("row", (int(moves.rows[at]),), alone[at].item()))
+    if not quick:
+        work = problem.X.size * problem.n_clusters + _WORK_PER_LINK * len(links)
+        suspects = _suspects(of_must, of_cannot)[: int(_SEARCH_WORK / work)]
+        searched = _savings_by_search(problem, result, links, len(must), suspects)
+        savings[suspects] = np.maximum(savings[suspects], searched)
+
+    found = []
+    for link in _largest(savings, count):
+        kind: Literal["must", "cannot"] = "must" if link < len(must) else "cannot"
+        found.append(LinkCost(kind, tuple(links[link].tolist()), float(savings[link])))
+    found += _costly_rows(moves, links, savings, count)
     found.sort(key=lambda cost: -cost.saving)
-    return [cost for cost in found[:count] if cost.saving > 1e-9 * result.sse]
+    return [cost for cost in found[:count] if cost.saving > _ROUNDING * result.sse]
 
 
-class _Moves:
-    """The gains of moving linked rows between the present centres.
-
-    The must-links are laid out as a forest. One that lies on no cycle cuts a subtree off its
-    closure, and sums over subtrees give both sides' costs for all such links at once.
-    """
-
-    def __init__(self, problem: Problem, result: Result, links: Ints, together: Bools) -> None:
-        self.rows, ends = np.unique(links, return_inverse=True)
-        self.ends, self.together = ends.reshape(-1, 2), together
-        self.labels, k = result.labels[self.rows], problem.n_clusters
-        origin = problem.X[self.rows[0]]
-        points = in_metric(problem.X[self.rows] - origin, problem.factors)
-        centres = in_metric(result.centers - origin, problem.factors)
-        costs = np.column_stack(
-            [cdist(points[j % len(points)], centres[j % len(points), [j]], "sqeuclidean")
-             for j in range(k)]
-        )  # fmt: skip
-        weights = problem.sample_weight[self.rows, None]
-        blockers = np.zeros((len(self.rows), k))
-        apart = self.ends[~together]
-        np.add.at(blockers, (apart, self.labels[apart[:, ::-1]]), 1.0)
-        empty = np.bincount(result.labels, minlength=k) == 0  # and so without a centre to go to
-        blockers[:, empty] = 1.0
-        costs[:, empty] = costs.max()
-        # For each row, and later each set of rows: cost and blockers by cluster, weight, moment.
-        self.table = np.hstack([costs * weights, blockers, weights, points[0] * weights])
-        self.k = k
-
-    def of_rows(self) -> Floats:
-        """What each row gains once it is free of all its links."""
-        costs = self.table[:, : self.k]
-        return costs[np.arange(len(costs)), self.labels] - costs.min(axis=1)
-
-    def of_links(self) -> tuple[Floats, Ints]:
-        """Each link's gain, and the links in order of suspicion."""
-        must, apart = self.ends[self.together], self.ends[~self.together]
-        sums, parent, root, on_cycle = _subtree_sums(self.table, must)
-        child = np.where(parent[must[:, 0]] == must[:, 1], must[:, 0], must[:, 1])
-        bridges = np.flatnonzero((parent[child] == must.sum(axis=1) - child) & ~on_cycle[child])
-        child = child[bridges]
-        sides, home = (sums[child], sums[root[child]] - sums[child]), self.labels[child]
-
-        _, place = distinct_pairs(root[apart], len(root))
-        sole = np.flatnonzero(np.bincount(place)[place] == 1)  # no other link parts the closures
-        closures, homes = sums[root[apart[sole].T]], self.labels[apart[sole].T]
-        for closure, other in zip(closures, homes[::-1], strict=True):
-            closure[np.arange(len(sole)), self.k + other] -= 1.0
-        sole += len(must)
-
-        gains = np.zeros(len(self.ends))
-        gains[bridges] = np.maximum(*(self._gain(side, home) for side in sides))
-        gains[sole] = np.maximum(*map(self._gain, closures, homes))
-        # Besides gain: must-links between distant parts, and cannot-links between near closures.
-        rankings = [
-            np.concatenate([bridges, sole])[np.argsort(-gains[np.concatenate([bridges, sole])])],
-            bridges[np.argsort(-self._separation(sides[0], sides[1], weighted=True))],
-            sole[np.argsort(self._separation(closures[0], closures[1], weighted=False))],
-        ]
-        turns = np.concatenate([np.arange(len(ranking)) for ranking in rankings])
-        order = np.concatenate(rankings)[np.argsort(turns, kind="stable")][: 3 * _SEARCHES]
-        return gains, np.array(list(dict.fromkeys(order.tolist())), np.int64)
-
-    def _gain(self, sums: Floats, home: Ints) -> Floats:
-        costs, blockers = sums[:, : self.k], sums[:, self.k : 2 * self.k]
-        return costs[np.arange(len(home)), home] - np.where(blockers, np.inf, costs).min(axis=1)
-
-    def _separation(self, first: Floats, second: Floats, weighted: bool) -> Floats:
-        """The squared distance between two sets' means or, ``weighted``, the SSE it causes."""
-        a, b = (np.maximum(sums[:, 2 * self.k], 1e-300) for sums in (first, second))
-        moments = slice(2 * self.k + 1, None)
-        distances = squared_norms(first[:, moments] / a[:, None] - second[:, moments] / b[:, None])
-        return distances * (a * b / (a + b) if weighted else 1.0)
+def _kept_links(problem: Problem, labels: Ints) -> tuple[Ints, Ints]:
+    """The distinct must-links and cannot-links, hard or soft, that ``labels`` keep."""
+    given = problem.constraints
+    kept = ~given.broken_soft(labels)
+    must = np.concatenate([given.must_link, given.soft_pairs[kept & given.soft_together]])
+    cannot = np.concatenate([given.cannot_link, given.soft_pairs[kept & ~given.soft_together]])
+    return distinct_pairs(must, problem.n_rows)[0], distinct_pairs(cannot, problem.n_rows)[0]
 
 
-def _subtree_sums(table: Floats, edges: Ints) -> tuple[Floats, Ints, Ints, Bools]:
-    """Span the graph with a forest, and sum ``table`` over each node's subtree.
-
-    Also returns each node's parent and root, and whether the edge to its parent is on a cycle.
-    """
-    size = len(table)
-    graph = sparse.coo_matrix((np.ones(len(edges)), edges.T), (size + 1, size + 1))
-    component = connected_components(graph, directed=False)[1][:size]
-    roots = np.unique(component, return_index=True)[1]
-    stem = sparse.coo_matrix((np.ones(len(roots)), (np.full_like(roots, size), roots)), graph.shape)
-    order, parent = breadth_first_order(graph + stem, size, directed=False)
-
-    # An edge outside the forest adds a token at one end and takes it away at the other. The two
-    # cancel in a subtree unless the edge leaves it.
-    spare = edges[(parent[edges[:, 0]] != edges[:, 1]) & (parent[edges[:, 1]] != edges[:, 0])]
-    tokens = np.random.default_rng(0).integers(1, 2**30, len(spare))
-    balance = np.bincount(spare[:, 0], tokens, size) - np.bincount(spare[:, 1], tokens, size)
-    sums = np.column_stack([table, balance])
-    for node, above in zip(order[:0:-1].tolist(), parent[order[:0:-1]].tolist(), strict=True):
-        if above != size:
-            sums[above] += sums[node]
-    return sums[:, :-1], parent[:size], roots[component], sums[:, -1] != 0
+def _suspects(of_must: Evidence, of_cannot: Evidence) -> list[int]:
+    """The links worth a search, taken in turn from three rankings."""
+    links = np.concatenate([of_must.links, of_cannot.links])
+    savings = np.concatenate([of_must.savings, of_cannot.savings])
+    rankings = [
+        links[_largest(savings, _MOST_SEARCHES)],
+        of_must.links[_largest(of_must.suspicion, _MOST_SEARCHES)],
+        of_cannot.links[_largest(of_cannot.suspicion, _MOST_SEARCHES)],
+    ]
+    in_turn = [int(link) for link in chain(*zip_longest(*rankings)) if link is not None]
+    return list(dict.fromkeys(in_turn))[:_MOST_SEARCHES]
 
 
-def _search_again(
-    problem: Problem, labels: Ints, links: Ints, together: Bools, suspects: Ints, savings: Floats
-) -> None:
-    """Raise the ``savings`` of the ``suspects`` to what a search without each of them finds."""
+def _savings_by_search(
+    problem: Problem, result: Result, links: Ints, n_must: int, suspects: list[int]
+) -> list[float]:
+    """What a search saves without each of the ``suspects``. The must-links come first."""
+    if not suspects:
+        return []
+    places = np.arange(len(links))
+    is_must = places < n_must
 
-    def best_without(link: int) -> Result:
-        rest = np.arange(len(links)) != link
-        must, cannot = links[rest & together], links[rest & ~together]
-        others = Constraints(problem.n_rows, must_link=must, cannot_link=cannot)
+    def search_without(link: int | None) -> Result:
+        kept = places != link
+        others = Constraints(
+            problem.n_rows, must_link=links[kept & is_must], cannot_link=links[kept & ~is_must]
+        )
         relaxed = problem.replace(constraints=others)
-        return solve(relaxed, init=labels, effort=_EFFORT, random_state=0)
+        return solve(relaxed, init=result.labels, effort=_SEARCH_EFFORT, random_state=0)
 
     # What a search gains with every link in place is no link's cost.
-    baseline = best_without(-1).sse
-    for link in suspects.tolist():
-        found = best_without(link)
-        a, b = found.labels[links[link]]
-        if (a == b) != together[link]:
-            savings[link] = max(savings[link], baseline - found.sse)
+    baseline = search_without(None).sse
+    savings = []
+    for link in suspects:
+        found = search_without(link)
+        first, second = found.labels[links[link]]
+        is_broken = (first == second) != is_must[link]
+        savings.append(baseline - found.sse if is_broken else 0.0)
+    return savings
+
+
+def _costly_rows(moves: LinkMoves, links: Ints, savings: Floats, count: int) -> list[LinkCost]:
+    """The rows that several links hold in place together, so that no single link shows it."""
+    by_one_link = np.zeros(len(moves.rows))
+    np.maximum.at(by_one_link, np.searchsorted(moves.rows, links), savings[:, None])
+    unexplained = moves.row_savings >= _ROW_OVER_LINK * by_one_link
+    rows = moves.rows[unexplained]
+    row_savings = moves.row_savings[unexplained]
+    return [
+        LinkCost("row", (int(rows[place]),), float(row_savings[place]))
+        for place in _largest(row_savings, count)
+    ]
+
+
+def _largest(values: Floats, count: int) -> Ints:
+    """The places of the ``count`` largest ``values``, the largest first."""
+    return np.argsort(-values, kind="stable")[:count]

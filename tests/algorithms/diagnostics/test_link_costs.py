@@ -36,8 +36,7 @@ CHAINS = [(row, row + 1) for row in range(59) if row % 20 < 14]
 
 
 def costs_of(**links):
-    result = ConstrainedKMeans(3, random_state=0).fit(BLOBS, **links).result_
-    return link_costs(Problem(BLOBS, 3, **links), result)
+    return link_costs(ConstrainedKMeans(3, random_state=0).fit(BLOBS, **links), BLOBS)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,75 @@
+"""The problem and the result of a fit, from either of the two ways to name one."""
+
+from typing import Any
+
+import numpy as np
+
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
+
+_NOT_ITS_PROBLEM = (
+    "The result is not of this problem: the data, the number of clusters, the weights or the links "
+    "differ from those of the fit. Pass the fitted estimator and its data instead."
+)
+
+
+def problem_and_result(model: Any, X: Any) -> tuple[Problem, Result]:
+    """From a fitted estimator or pipeline and its data, or from a ``Problem`` and its result."""
+    if isinstance(model, Problem):
+        if not isinstance(X, Result):
+            raise TypeError(f"A Problem goes with its Result, not with a {type(X).__name__}.")
+        return _as_solved(model, X), X
+    result = result_of(model)
+    if isinstance(model, Result) or isinstance(X, Result):
+        raise TypeError("Pass a fitted estimator and its data, or a Problem and its Result.")
+    while is_pipeline(model):
+        if len(model) > 1:
+            X = model[:-1].transform(X)
+        model = model[-1]
+    return model.problem(X), result
+
+
+def result_of(model: Any) -> Result:
+    """The result of a fitted estimator or pipeline. A ``Result`` stands for itself."""
+    if isinstance(model, Result):
+        return model
+    estimator = final_estimator(model)
+    if not hasattr(estimator, "problem"):
+        raise TypeError(
+            f"Expected a clustering estimator of linkmeans, not {type(model).__name__}."
+        )
+    if not hasattr(estimator, "result_"):
+        raise ValueError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
+    return estimator.result_
+
+
+def final_estimator(model: Any) -> Any:
+    """The last step of a pipeline, or else the ``model`` itself."""
+    return final_estimator(model[-1]) if is_pipeline(model) else model
+
+
+def is_pipeline(model: Any) -> bool:
+    return hasattr(model, "steps")
+
+
+def _as_solved(problem: Problem, result: Result) -> Problem:
+    """The ``problem`` in the metric of the ``result``, which a fit may have learned."""
+    shape = (problem.n_rows, problem.n_clusters, problem.n_features)
+    if shape != (len(result.labels), *result.centers.shape):
+        raise ValueError(_NOT_ITS_PROBLEM)
+    if not np.array_equal(problem.factors, result.factors):  # type: ignore[arg-type]
+        problem = problem.replace(metric=result.metric)
+    if result.method == "exemplar":  # It adds its labels to the links, and may drop conflicts.
+        problem = problem.replace(constraints=result.constraints)
+    if not (result.is_of(problem) and _has_same_hard_links(problem, result)):
+        raise ValueError(_NOT_ITS_PROBLEM)
+    return problem
+
+
+def _has_same_hard_links(problem: Problem, result: Result) -> bool:
+    """They leave no trace in the objective, which is all that ``is_of`` compares."""
+    given, kept = problem.constraints, result.constraints
+    if kept is None:
+        return True
+    same_closures = np.array_equal(given.closure_of, kept.closure_of)
+    return same_closures and np.array_equal(given.closure_links, kept.closure_links)
