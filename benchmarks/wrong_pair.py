@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits, load_iris, load_wine, make_blobs
 from sklearn.preprocessing import scale
 
 from benchmarks.common import timed
-from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Problem
+from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError
 from linkmeans.reporting import link_costs
 from linkmeans.reporting.terminal import print_table
 
@@ -32,19 +32,20 @@ def trial(X, y, n_pairs, wrong_kind, rng):
     links = {"must": pairs[alike][: n_pairs // 2], "cannot": pairs[~alike][: n_pairs // 2]}
     wrong = pairs[alike != (wrong_kind == "must")][-1]
     links[wrong_kind] = np.vstack([links[wrong_kind], wrong])
-    given, k = {"must_link": links["must"], "cannot_link": links["cannot"]}, y.max() + 1
+    given = {"must_link": links["must"], "cannot_link": links["cannot"]}
+    k = y.max() + 1
     try:
-        result = ConstrainedKMeans(k, random_state=0).fit(X, **given).result_
+        model = ConstrainedKMeans(k, random_state=0).fit(X, **given)
     except InfeasibleConstraintsError as error:
         witness = map(set, error.must_link + error.cannot_link)
         return "error" if set(wrong) in witness else None, 0.0
-    costs, seconds = timed(link_costs, Problem(X, k, **given), result)
+    costs, seconds = timed(link_costs, model, X)
     ranks = (rank for rank, cost in enumerate(costs, 1) if set(cost.rows) == set(wrong))
     if rank := next(ranks, None):
         return rank, seconds
     given[f"{wrong_kind}_link"] = links[wrong_kind][:-1]
     without = ConstrainedKMeans(k, random_state=0).fit(X, **given)
-    return "harmless" if np.isclose(without.inertia_, result.sse) else None, seconds
+    return "harmless" if np.isclose(without.inertia_, model.inertia_) else None, seconds
 
 
 def main(trials=5):

@@ -9,12 +9,10 @@ tiles = read_files(here / "tiles.csv", here / "pairs.csv", id="name", standardiz
 print(*tiles.account(), sep="\n")
 
 model = ConstrainedKMeans(3, random_state=0).fit(tiles.X, constraints=tiles.constraints)
-problem, result = tiles.problem(3), model.result_
 
-costs = reporting.link_costs(problem, result)
+costs = reporting.link_costs(model, tiles.X)
 print("Check this pair first:", " and ".join(map(tiles.name, costs[0].rows)))
 
-reporting.write_report(
-    "report.html", problem, result, columns=tiles.columns, name=tiles.name, costs=costs
-)
-reporting.plot_clusters(problem, result, costs=costs[:1]).figure.savefig("clusters.png")
+# With table=, the clusters are described in the file's own names and units.
+reporting.write_report("report.html", model, tiles.X, table=tiles, costs=costs)
+reporting.plot_clusters(model, tiles.X, costs=costs[:1]).figure.savefig("clusters.png")

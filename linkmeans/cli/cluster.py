@@ -24,7 +24,7 @@ from linkmeans.cli.options import (
     time_limit_option,
 )
 from linkmeans.cli.outputs import Outputs
-from linkmeans.cli.report import write_page
+from linkmeans.cli.report import report_on_files
 from linkmeans.data.files import check_outputs
 from linkmeans.data.io.source import Source
 
@@ -146,7 +146,9 @@ def cluster(
         if report:
             with warnings.catch_warnings():  # The report refits, and the fit has warned already.
                 warnings.simplefilter("ignore", FewClustersWarning)
-                costs = write_page(report, inputs, problem, result)
+                costs = report_on_files(
+                    report, inputs, problem, result, options.get("init"), choice
+                )
             remarks.append(f"Wrote {report}.")
         if as_json:
             fields = answer.as_fields(inputs, result, costs) | result.figures

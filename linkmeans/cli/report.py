@@ -2,38 +2,50 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from linkmeans.algorithms.diagnostics.link_costs import LinkCost
     from linkmeans.data.io.inputs import Inputs
+    from linkmeans.data.k_choice import KChoice
     from linkmeans.data.problem import Problem
     from linkmeans.data.result import Result
 
 
-def write_page(
-    path: Path, inputs: "Inputs", problem: "Problem", result: "Result"
+def report_on_files(
+    path: Path,
+    inputs: "Inputs",
+    problem: "Problem",
+    result: "Result",
+    init: Any,
+    choice: "KChoice | None",
 ) -> list["LinkCost"]:
-    from linkmeans.algorithms.diagnostics.link_costs import link_costs
+    """Write the page, and return the costliest links. ``init`` is the start that the fit had."""
+    import numpy as np
+
     from linkmeans.algorithms.runtime.progress import progress
-    from linkmeans.reporting.report import write_report
+    from linkmeans.reporting import link_costs, write_report
+    from linkmeans.reporting.formatting import counted
 
     with progress("report"):
         costs = link_costs(problem, result, quick=result.stop_reason == "interrupted")
-        # A column ties each row to the first of its label or group. The later row is the suspect.
-        for at, cost in enumerate(costs):
-            if cost.kind == "must" and not (inputs.links and inputs.links.rows_of(cost.rows, True)):
-                costs[at] = replace(cost, kind="row", rows=cost.rows[1:])
+        costs = [_as_given(cost, inputs) for cost in costs]
         write_report(
             path,
             problem,
             result,
-            title=f"{inputs.source.data.name} in {problem.n_clusters} clusters",
-            columns=inputs.feature_names,
-            name=inputs.name,
-            origin=inputs.origin,
+            title=f"{inputs.source.data.name} in {counted(problem.n_clusters, 'cluster')}",
+            table=inputs,
             costs=costs,
-            unscaled=inputs.raw,
-            notes=inputs.account(),
+            earlier=init if np.ndim(init) == 1 else None,
+            choice=choice,
         )
     return costs
+
+
+def _as_given(cost: "LinkCost", inputs: "Inputs") -> "LinkCost":
+    """A column ties each row to the first of its label or group. The later row is the suspect."""
+    is_listed = inputs.links is not None and inputs.links.rows_of(cost.rows, True)
+    if cost.kind == "must" and not is_listed:
+        return replace(cost, kind="row", rows=cost.rows[1:])
+    return cost

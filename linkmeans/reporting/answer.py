@@ -3,13 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
+from linkmeans.algorithms.diagnostics.cluster_sizes import sizes
 from linkmeans.algorithms.diagnostics.link_costs import LinkCost
 from linkmeans.data.errors import listing
 from linkmeans.data.io.inputs import Inputs
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.wording import show
-from linkmeans.reporting.summary import broken_rows, cost_rows, facts, sizes
+from linkmeans.reporting.summary import broken_rows, cautions, cost_rows, facts
 from linkmeans.reporting.terminal import print_table, say
 
 _LINKS_SHOWN = 5
@@ -30,6 +31,8 @@ def print_summary(
     width = max(len(name) for name, _ in lines)
     for name, value in lines:
         say(f"{name:<{width}}  {value}")
+    for caution in cautions(problem, result, inputs.name):
+        say(f"\n{caution}")
     if result.broken_soft_links:
         table = broken_rows(result, inputs.name, inputs.origin, _LINKS_SHOWN)
         print_table(*table, title="\nBroken soft links, heaviest first:")

@@ -1,26 +1,36 @@
-"""The evidence on k, for a terminal and as JSON."""
+"""The evidence on k, as a table and as JSON."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from linkmeans.data.k_choice import KChoice
+from linkmeans.data.wording import show
 from linkmeans.reporting.terminal import print_table, say
 
 
 def print_evidence(choice: KChoice) -> None:
     """One line for each k, and the reason for the choice."""
+    print_table(*evidence_table(choice, show))
+    say(f"{choice.reason}\n")
+
+
+def evidence_table(
+    choice: KChoice, write: Callable[[float], str]
+) -> tuple[list[str], list[list[str]]]:
+    """The header and a line for each k, whose SSE is given to ``write``."""
     has_links = any(entry.agreement is not None for entry in choice.evidence)
     headers = ["k", "SSE", "Elbow", "Silhouette"]
     if has_links:
         headers.append("Held-out links")
     rows = []
     for entry in choice.evidence:
-        row = [entry.k, entry.sse, _rounded(entry.elbow, 1), _rounded(entry.silhouette, 3)]
+        sse = show(None) if entry.sse is None else write(entry.sse)
+        row = [str(entry.k), sse, _rounded(entry.elbow, 1), _rounded(entry.silhouette, 3)]
         if has_links:
             row.append(_rounded(entry.agreement, 3))
         rows.append([*row, "chosen" if entry.k == choice.k else entry.note])
-    print_table([*headers, ""], rows)
-    say(f"{choice.reason}\n")
+    return [*headers, ""], rows
 
 
 def evidence_fields(choice: KChoice | None) -> dict[str, Any]:
@@ -30,5 +40,5 @@ def evidence_fields(choice: KChoice | None) -> dict[str, Any]:
     return {"k_evidence": list(map(asdict, choice.evidence)), "k_reason": choice.reason}
 
 
-def _rounded(value: float | None, decimals: int) -> str | None:
-    return None if value is None else f"{value:.{decimals}f}"
+def _rounded(value: float | None, decimals: int) -> str:
+    return show(None) if value is None else f"{value:.{decimals}f}"

@@ -18,19 +18,73 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1f2633; background: #fff;
 h1 { font-size: 1.6rem }
 h2 { font-size: 1.15rem; margin: 2.2rem 0 .3rem; padding-top: 1rem; border-top: 1px solid #dde1e8 }
 p { color: #4c566a; margin: .3rem 0 .7rem }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1.5rem }
+h3 { font-size: 1.05rem; margin: 0 0 .4rem }
+h3 span, li span { font-weight: 400; font-size: .9rem; color: #4c566a }
+dl { display: grid; grid-template-columns: fit-content(38%) minmax(0, 1fr); gap: .2rem 1.5rem }
 dt { color: #4c566a }
-dd { margin: 0; font-weight: 600 }
-img { width: 100% }
+dd { margin: 0; font-weight: 600; white-space: pre-line }
+img { width: 100%; min-width: 32rem }
+summary { cursor: pointer; color: #1f5fa8; margin: .8rem 0 }
+.warning { color: inherit; background: #fff6e0; border-left: 4px solid #e0a100;
+           padding: .5rem .8rem }
+.cards { display: grid; gap: .8rem;
+         grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr)) }
+.card { border: 1px solid #dde1e8; border-left-width: 6px; border-radius: 4px; padding: .7rem .9rem;
+        break-inside: avoid }
+.card ul { margin: 0; padding-left: 1.1rem }
+.card dl { margin: .6rem 0 0; font-size: .9rem; column-gap: 1rem }
+.card dd { font-weight: 400 }
 .scroll { overflow-x: auto; margin-bottom: 1rem }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: pre }
-th, td { padding: .25rem .8rem; text-align: left; border-bottom: 1px solid #e8ebf0 }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .93rem }
+th, td { padding: .25rem .7rem; text-align: left; border-bottom: 1px solid #e8ebf0;
+         white-space: pre; print-color-adjust: exact }
 .number { text-align: right }
+.long { white-space: pre-wrap; overflow-wrap: anywhere; min-width: 8rem }
 """
+_NUMBER = re.compile(r"[-+–#\d.,e%: ]*")  # or a date
+_LONGEST_UNWRAPPED = 14  # characters; a column with a longer text may take several lines
+_FIGURE_WIDTH = 8  # inches
+
+
+class Shaded(str):
+    """The text of a table's cell, with a background colour."""
+
+    colour: str
+
+    def __new__(cls, text: str, colour: str) -> "Shaded":
+        cell = super().__new__(cls, text)
+        cell.colour = colour
+        return cell
 
 
 def paragraph(text: str) -> str:
     return f"<p>{escape(text)}</p>"
+
+
+def warning(text: str) -> str:
+    return f'<p class="warning">{escape(text)}</p>'
+
+
+def points(items: Iterable[tuple[str, str]]) -> str:
+    """A list of claims, each with its evidence in smaller type."""
+    entries = (f"<li>{escape(claim)} <span>({escape(why)})</span></li>" for claim, why in items)
+    return f"<ul>{''.join(entries)}</ul>"
+
+
+def card(title: str, subtitle: str, colour: str, *parts: str) -> str:
+    heading = f"<h3>{escape(title)} <span>{escape(subtitle)}</span></h3>"
+    opening = f'<div class="card" style="border-left-color: {escape(colour)}">'
+    return "\n".join([opening, heading, *parts, "</div>"])
+
+
+def cards(parts: Iterable[str]) -> str:
+    """As many side by side as the window has room for."""
+    return "\n".join(['<div class="cards">', *parts, "</div>"])
+
+
+def folded(title: str, *parts: str) -> str:
+    """Parts that a click on the ``title`` unfolds."""
+    return "\n".join([f"<details><summary>{escape(title)}</summary>", *parts, "</details>"])
 
 
 def section(title: str, *parts: str) -> str:
@@ -45,14 +99,27 @@ def definitions(items: Iterable[tuple[str, str]]) -> str:
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """A table without its empty columns."""
     columns = [at for at in range(len(header)) if any(row[at] for row in rows)]
-    numeric = {at for at in columns if all(re.fullmatch(r"[-+\d.,e%]*", row[at]) for row in rows)}
+    kinds = {at: _kind_of_column([row[at] for row in rows]) for at in columns}
 
     def line(tag: str, cells: Sequence[str]) -> str:
-        opening = {at: f'<{tag} class="number">' if at in numeric else f"<{tag}>" for at in columns}
-        return f"<tr>{''.join(f'{opening[at]}{escape(cells[at])}</{tag}>' for at in columns)}</tr>"
+        return f"<tr>{''.join(_cell(tag, cells[at], kinds[at]) for at in columns)}</tr>"
 
     lines = "\n".join([line("th", header), *(line("td", row) for row in rows)])
     return f'<div class="scroll"><table>\n{lines}\n</table></div>'
+
+
+def _kind_of_column(cells: Sequence[str]) -> str:
+    """The class of its cells in the style sheet."""
+    is_long = max(map(len, cells)) > _LONGEST_UNWRAPPED
+    is_list = any(", " in cell for cell in cells)
+    if all(map(_NUMBER.fullmatch, cells)) and not is_list:
+        return "number"
+    return "long" if is_long else "short"
+
+
+def _cell(tag: str, text: str, kind: str) -> str:
+    style = f' style="background: {escape(text.colour)}"' if isinstance(text, Shaded) else ""
+    return f'<{tag} class="{kind}"{style}>{escape(text)}</{tag}>'
 
 
 def figure(draw: Callable[..., Any], description: str, height: float) -> str:
@@ -64,7 +131,7 @@ def figure(draw: Callable[..., Any], description: str, height: float) -> str:
     with rc_context({"svg.fonttype": "none", "text.usetex": False}), warnings.catch_warnings():
         # The browser sets the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        canvas = Figure((9, height), layout="constrained")
+        canvas = Figure((_FIGURE_WIDTH, height), layout="constrained")
         draw(ax=canvas.add_subplot())
         canvas.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
     return image(drawing.getvalue(), "svg+xml", description)
@@ -73,7 +140,8 @@ def figure(draw: Callable[..., Any], description: str, height: float) -> str:
 def image(data: bytes, kind: str, description: str) -> str:
     """An embedded image of the ``kind`` "png" or "svg+xml"."""
     encoded = base64.b64encode(data).decode()
-    return f'<img alt="{escape(description)}" src="data:image/{kind};base64,{encoded}">'
+    source = f"data:image/{kind};base64,{encoded}"
+    return f'<div class="scroll"><img alt="{escape(description)}" src="{source}"></div>'
 
 
 def write_page(path: str | Path, title: str, parts: Iterable[str]) -> None:

@@ -1,201 +1,210 @@
-"""Pictures of a result. Each draws on the axes it is given, or else on a new pyplot figure."""
+"""Plots of a clustering's profiles, its progress and the evidence on k."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linkmeans.algorithms.diagnostics.link_costs import LinkCost
+from linkmeans.algorithms.diagnostics.cluster_sizes import sizes
+from linkmeans.algorithms.diagnostics.solved import problem_and_result, result_of
+from linkmeans.algorithms.methods import METHODS
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.files import require_extra
-from linkmeans.data.metric import in_metric
-from linkmeans.data.problem import Problem
+from linkmeans.data.k_choice import KChoice
 from linkmeans.data.result import Result, Step
-from linkmeans.data.spread import standardiser
+from linkmeans.reporting import drawing
+from linkmeans.reporting.drawing import BLUE, GREEN, GREY, INK, RED, literal
+from linkmeans.reporting.profiles import MOST_QUANTITIES, Profiles, most_telling
+from linkmeans.reporting.user_table import user_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Namer = Callable[[int], str]
-
-_MOST_POINTS, _MOST_LINKS, _MOST_COLUMNS = 20_000, 150, 24
-_INK, _ALARM = "#3b4252", "#c81e3c"
-
-
-def cluster_colours(n_clusters: int) -> list[str]:
-    """The colour of each cluster in every plot. None is the red that marks a suspect link."""
-    from matplotlib import colormaps, colors
-
-    distinct = [colour for at, colour in enumerate(colormaps["tab10"](range(10))) if at != 3]
-    many = colormaps["turbo"](np.linspace(0.02, 0.85, n_clusters))
-    return [colors.to_hex(c) for c in (distinct[:n_clusters] if n_clusters <= 9 else many)]
-
-
-def plot_clusters(
-    problem: Problem,
-    result: Result,
-    *,
-    costs: Sequence[LinkCost] = (),
-    columns: Sequence[str] | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
-    """The rows on their first two principal components, with their links.
-
-    ``costs``, from ``link_costs``, are marked in red with their rank. Of very many rows or links
-    a fixed sample is drawn.
-    """
-    ax = _axes(ax)
-    from matplotlib.collections import LineCollection
-
-    rows = _sample(np.arange(problem.n_rows), _MOST_POINTS)
-    project, titles = _projection(problem, rows, columns)
-    colours = np.array(cluster_colours(problem.n_clusters))
-    size = float(np.clip(9000 / len(rows), 3, 36))
-    (x, y), fill = project(problem.X[rows]).T, colours[result.labels[rows]]
-    ax.scatter(x, y, size, fill, linewidths=0, alpha=0.8, rasterized=len(rows) > 1000)
-
-    def lines(pairs: Ints, label: str, **style: Any) -> None:
-        if len(pairs):
-            shown = _sample(pairs, _MOST_LINKS)
-            part = f" ({len(shown)} of {len(pairs):,})" if len(shown) < len(pairs) else ""
-            ends = project(problem.X[shown.ravel()]).reshape(-1, 2, 2)
-            ax.add_collection(LineCollection(list(ends), label=label + part, **style))
-
-    links = problem.constraints
-    faint = {"linewidths": 0.8, "alpha": 0.55 if len(links.must_link) < 40 else 0.25}
-    lines(links.must_link, "must-link", colors=_INK, **faint)
-    lines(links.cannot_link, "cannot-link", colors=_INK, linestyles="dashed", **faint)
-    broken = links.broken_soft(result.labels)
-    lines(links.soft_pairs[~broken], "soft, kept", colors="#2a7f62", linestyles="dotted", **faint)
-    lines(links.soft_pairs[broken], "soft, broken", colors=_ALARM, linestyles="dotted")
-    for rank, cost in enumerate(costs, 1):
-        ends = project(problem.X[list(cost.rows)])
-        dashes = "--" if cost.kind == "cannot" else "-"
-        label = "costliest" if rank == 1 else None
-        ax.plot(*ends.T, "o", ls=dashes, color=_ALARM, mfc="none", lw=1.4, label=label)
-        where = tuple(ends.mean(axis=0))
-        ax.annotate(f"#{rank}", where, (4, 5), textcoords="offset points", color=_ALARM)
-
-    for cluster in np.unique(result.labels)[:60]:
-        ring = {"boxstyle": "circle", "fc": "white", "ec": colours[cluster], "lw": 2}
-        x, y = project(result.centers[[cluster]])[0]
-        ax.text(x, y, str(cluster), ha="center", va="center", fontsize=9, bbox=ring)
-    ax.set(xlabel=_literal(titles[0]), ylabel=_literal(titles[1]))
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False, ncols=5, loc="lower left", bbox_to_anchor=(0, 1), fontsize=9)
-    return ax
-
-
-def plot_convergence(result: Result, *, ax: "Axes | None" = None) -> "Axes":
-    """The best objective and the lower bound over time, with the point of each cut."""
-    ax = _axes(ax)
-    steps = [step for step in result.history if np.isfinite(step.incumbent)]
-    # Mixtures and their like record an objective of their own, which the SSE does not continue.
-    own = bool(steps) and not np.isclose(steps[-1].incumbent, result.objective, rtol=1e-3)
-    own = own and result.method not in ("search", "exact", "tuy", "cop")
-    last = steps[-1].incumbent if own else result.objective
-    steps.append(Step("end", result.seconds, last, result.lower_bound))
-    seconds = [step.seconds for step in steps]
-    best, bounds, visited = np.array([(s.incumbent, s.lower_bound, s.sse) for s in steps], float).T
-    ax.step(seconds, best, ".-", where="post", color="#1f77b4", label="best objective")
-    if np.isfinite(bounds).any():
-        ax.step(seconds, bounds, ".-", where="post", color="#2a7f62", label="lower bound")
-    if np.isfinite(visited).any():
-        ax.scatter(seconds, visited, 14, "#9aa3b2", label="SSE at each step")
-    measure = "SSE + penalties" if result.penalty else "SSE"
-    ax.set(xlabel="seconds", ylabel="the method's own objective" if own else measure)
-    ax.ticklabel_format(axis="y", useOffset=False)
-    ax.legend(frameon=False, fontsize=9)
-    return ax
+_MOST_TICKS = 30  # clusters named on an axis
+_VISIBLE_PROGRESS = 1e-3  # relative; a smaller change would fill a plot, and mean nothing
 
 
 def plot_profiles(
-    problem: Problem,
-    result: Result,
+    model: Any,
+    X: Any,
     *,
     columns: Sequence[str] | None = None,
+    table: Any = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """How far each cluster's mean is from the overall mean, in standard deviations."""
-    ax = _axes(ax)
-    clusters = np.unique(result.labels)
-    scores, shown = profile(problem, result)
-    scores = scores[np.ix_(clusters, shown)]
-    reach = max(np.abs(scores).max(), 1.0)
-    image = ax.imshow(scores, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
-    ax.figure.colorbar(image, ax=ax, label="standard deviations")
-    names = [_literal(column_names(problem, columns)[column]) for column in shown]
-    ax.set_xticks(range(len(shown)), names, rotation=30, ha="right")
-    every = len(clusters) // 30 + 1
-    ax.set_yticks(range(0, len(clusters), every), clusters[::every])
+    """Plot how far each cluster's means are from the overall means, in standard deviations.
+
+    Up to 30 columns of numbers or dates are shown, those on which the clusters differ most. Tiny
+    clusters have no say in the scale.
+
+    Parameters
+    ----------
+    model : estimator, Pipeline or Problem
+        A fitted clustering, or the problem that was solved.
+    X : array-like of shape (n_rows, n_features), or Result
+        The data that ``fit`` was given, or the result of the problem.
+    columns : list of str, optional
+        The names of the columns. A data frame has its own.
+    table : DataFrame, array or the result of `read_files`, optional
+        The same rows in your own columns, as in `write_report`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new pyplot figure is made.
+
+    Returns
+    -------
+    matplotlib Axes
+        A heat map, with a line for each cluster.
+
+    Examples
+    --------
+    >>> from linkmeans import ConstrainedKMeans, reporting
+    >>> X = [[0], [0], [4], [4]]
+    >>> model = ConstrainedKMeans(2, init=[0, 0, 1, 1]).fit(X)
+    >>> reporting.plot_profiles(model, X).images[0].get_array().tolist()
+    [[-1.0], [1.0]]
+    """
+    problem, result = problem_and_result(model, X)
+    profiles = Profiles(problem, result, user_table(model, X, problem, table, columns))
+    if not profiles.quantities:
+        raise ValueError("The table has no column of numbers or dates to plot.")
+    return draw_profiles(profiles, np.flatnonzero(sizes(result)), ax=ax)
+
+
+def draw_profiles(profiles: Profiles, clusters: Ints, *, ax: "Axes | None") -> "Axes":
+    ax = drawing.axes(ax)
+    shown = most_telling(profiles.quantities, MOST_QUANTITIES)
+    scores = np.column_stack([profile.scores[clusters] for profile in shown])
+    limit = profiles.colour_range(shown)
+    image = ax.imshow(
+        scores,
+        cmap=drawing.SCORE_COLOURS,
+        vmin=-limit,
+        vmax=limit,
+        aspect="auto",
+        interpolation="nearest",
+    )
+    extend = "both" if (np.abs(scores) > limit).any() else "neither"
+    ax.figure.colorbar(image, ax=ax, label="standard deviations", extend=extend)
+    names = [literal(profile.column.name) for profile in shown]
+    ax.set_xticks(range(len(shown)), names, rotation=45, ha="right", rotation_mode="anchor")
+    step = len(clusters) // _MOST_TICKS + 1
+    ax.set_yticks(range(0, len(clusters), step), clusters[::step])
+    ax.tick_params(labelsize=drawing.SMALL_TEXT)
     ax.set_ylabel("cluster")
     return ax
 
 
-def plot_link_costs(
-    costs: Sequence[LinkCost], *, name: Namer = str, ax: "Axes | None" = None
-) -> "Axes":
-    """A bar for each of the ``costs`` from ``link_costs``, with row i called ``name(i)``."""
-    ax = _axes(ax)
-    labels = [f"{cost.kind}: {', '.join(_literal(name(r)) for r in cost.rows)}" for cost in costs]
-    ax.barh(range(len(costs)), [cost.saving for cost in costs], color=_ALARM, tick_label=labels)
-    ax.invert_yaxis()
-    ax.set_xlabel("SSE saved without it")
+def plot_convergence(model: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot the best objective and the lower bound over time, with the point of each cut.
+
+    Parameters
+    ----------
+    model : estimator, Pipeline or Result
+        A fitted clustering, or its result.
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new pyplot figure is made.
+
+    Returns
+    -------
+    matplotlib Axes
+        The plot.
+
+    Examples
+    --------
+    >>> from linkmeans import ConstrainedKMeans, reporting
+    >>> model = ConstrainedKMeans(2, random_state=0).fit([[0], [1], [10], [11]])
+    >>> reporting.plot_convergence(model).get_ylabel()
+    'SSE'
+    """
+    result = result_of(model)
+    ax = drawing.axes(ax)
+    seconds, best, bounds, visited = _progress(result)
+    ax.step(seconds, best, ".-", where="post", color=BLUE, label="best objective")
+    if np.isfinite(bounds).any():
+        ax.step(seconds, bounds, ".-", where="post", color=GREEN, label="lower bound")
+    if np.isfinite(visited).any():
+        ax.plot(seconds, visited, ".", color=GREY, label="SSE at each step")
+
+    measure = "SSE + penalties" if result.penalty else "SSE"
+    if _has_own_objective(result):
+        measure = "the method's own objective"
+    ax.set(xlabel="seconds", ylabel=measure)
+    drawing.plain_ticks(ax.yaxis)
+    drawing.legend_above(ax)
     return ax
 
 
-def profile(problem: Problem, result: Result) -> tuple[Floats, Ints]:
-    """The centres as standard scores, and the columns on which they differ most."""
-    weights = problem.sample_weight
-    origin, scales = standardiser(problem.X, weights)
-    scores = (result.centers - origin) * scales
-    telling = np.bincount(result.labels, weights, problem.n_clusters) @ scores**2
-    return scores, np.sort(np.argsort(-telling, kind="stable")[:_MOST_COLUMNS])
+def shows_progress(result: Result) -> bool:
+    """Whether ``plot_convergence`` would draw anything but flat lines."""
+    for series in _progress(result)[1:]:
+        values = series[np.isfinite(series)]
+        if len(values) and np.ptp(values) > _VISIBLE_PROGRESS * np.abs(values).max():
+            return True
+    return False
 
 
-def column_names(problem: Problem, columns: Sequence[str] | None) -> list[str]:
-    if columns is None:
-        return [f"x{column}" for column in range(problem.n_features)]
-    if len(columns) != problem.n_features:
-        raise ValueError(f"columns has {len(columns)} names for {problem.n_features} columns.")
-    return list(map(str, columns))
+def _progress(result: Result) -> Floats:
+    """(4, steps) the seconds, best objective, lower bound and each step's own SSE, or NaN."""
+    steps = [step for step in result.history if np.isfinite(step.incumbent)]
+    last = steps[-1].incumbent if _has_own_objective(result) else result.objective
+    steps.append(Step("end", result.seconds, last, result.lower_bound))
+    values = [(step.seconds, step.incumbent, step.lower_bound, step.sse) for step in steps]
+    return np.array(values, np.float64).T
 
 
-def _projection(
-    problem: Problem, rows: Ints, columns: Sequence[str] | None
-) -> tuple[Callable[[Floats], Floats], list[str]]:
-    """A map into the plane that keeps most of the distances, and the names of its axes."""
-    names = column_names(problem, columns)
-    if problem.n_features <= 2:
-        return lambda points: points[:, [0, -1]], [names[0], names[-1]]
-    from sklearn.decomposition import PCA
-
-    def place(points: Floats) -> Floats:
-        factors = problem.factors if problem.shared_metric else None
-        return in_metric(points - problem.X[0], factors)[0]
-
-    with np.errstate(invalid="ignore"):  # rows that are all alike have no variance to share out
-        pca = PCA(2, random_state=0).fit(place(problem.X[np.resize(rows, max(len(rows), 2))]))
-    shares = np.nan_to_num(pca.explained_variance_ratio_)
-    titles = [f"component {at + 1} ({share:.0%} of variance)" for at, share in enumerate(shares)]
-    return lambda points: pca.transform(place(points)), titles
+def _has_own_objective(result: Result) -> bool:
+    """Whether the history records something other than the SSE, as a mixture's does."""
+    method = METHODS.get(result.method)
+    if method is None or method.estimator in (None, "ConstrainedKMeans"):
+        return False
+    return any(np.isfinite(step.incumbent) for step in result.history)
 
 
-def _sample(items: Ints, most: int) -> Ints:
-    return items if len(items) <= most else np.random.default_rng(0).choice(items, most, False)
+def plot_k_choice(choice: KChoice, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot the silhouette, the agreement with held-out links and the SSE for each k.
 
+    Parameters
+    ----------
+    choice : KChoice
+        From `linkmeans.choose_k`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new pyplot figure is made.
 
-def _literal(text: str) -> str:
-    """A short label that matplotlib will not take for mathematics."""
-    text = "".join(filter(str.isprintable, text))
-    return (text if len(text) <= 36 else text[:35] + "…").replace("$", r"\$")
+    Returns
+    -------
+    matplotlib Axes
+        The plot, on which the chosen k and those that are ruled out are marked.
 
+    Examples
+    --------
+    >>> from linkmeans import Problem, choose_k, reporting
+    >>> choice = choose_k(Problem([[0], [1], [10], [11]], 2), [2, 3], random_state=0)
+    >>> reporting.plot_k_choice(choice).get_legend_handles_labels()[1]
+    ['silhouette', 'chosen']
+    """
+    ax = drawing.axes(ax)
+    evidence = choice.table()
+    silhouettes = evidence["silhouette"].astype(float)
+    agreements = evidence["agreement"].astype(float)
+    ax.plot(silhouettes, "o-", color=BLUE, label="silhouette")
+    if agreements.notna().any():
+        ax.plot(agreements, "s-", color=GREEN, label="agreement with held-out links")
+    ax.axvline(choice.k, color=INK, linestyle="dashed", linewidth=1, label="chosen")
 
-def _axes(ax: "Axes | None") -> "Axes":
-    require_extra("matplotlib", "plot", "Plotting")
-    if ax is None:
-        from matplotlib import pyplot
+    contradicted = silhouettes[evidence["contradicted"]]
+    if len(contradicted):
+        ax.plot(
+            contradicted, "x", color=RED, markersize=11, label="held-out links speak against it"
+        )
+    for place, k in enumerate(evidence.index[evidence["outcome"] == "impossible"]):
+        label = "impossible" if place == 0 else None
+        ax.axvspan(k - 0.5, k + 0.5, color=GREY, alpha=0.25, linewidth=0, label=label)
+    ax.set(xlabel="number of clusters", ylabel="higher is better")
+    drawing.whole_ticks(ax.xaxis)
+    drawing.legend_above(ax)
 
-        ax = pyplot.figure(layout="constrained").add_subplot()
-    ax.spines[["top", "right"]].set_visible(False)
+    right = ax.twinx()
+    right.plot(evidence["sse"].astype(float), ".:", color=INK, linewidth=1)
+    right.set(ylabel="SSE (dotted)", ylim=(0, None))
+    right.spines["top"].set_visible(False)
+    drawing.plain_ticks(right.yaxis)
     return ax

@@ -4,13 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
+from linkmeans.algorithms.diagnostics.cluster_sizes import sizes, tiny_clusters
 from linkmeans.algorithms.diagnostics.link_costs import LinkCost
 from linkmeans.data.arrays import Ints, distinct_pairs
 from linkmeans.data.errors import listing
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.wording import show, show_gap
+from linkmeans.reporting.formatting import counted, number
+from linkmeans.reporting.user_table import Namer, Origin
 
+_SIZES_LISTED = 30  # of more clusters, the range is given
+_TINY_ROWS_NAMED = 5
 _STOPS = {
     "converged": "converged",
     "proved": "proved",
@@ -29,35 +34,56 @@ _SOURCES = {
 }
 
 
-def sizes(result: Result) -> Ints:
-    return np.bincount(result.labels, minlength=len(result.centers))
-
-
-def facts(problem: Problem, result: Result) -> list[tuple[str, str]]:
-    """The result's headline figures, by name."""
+def facts(
+    problem: Problem, result: Result, write: Callable[[float], str] = show
+) -> list[tuple[str, str]]:
+    """The result's headline figures, by name. ``write`` gives the text of an SSE or its like."""
     lines = [
         ("Method", f"{result.method}, {result.seconds:.2f} s"),
-        ("Cluster sizes", listing([str(size) for size in sizes(result)], 30)),
-        ("SSE", show(result.sse)),
-        ("Constraints", _kept(problem)),
+        ("Cluster sizes", _sizes_in_words(result)),
+        ("SSE", write(result.sse)),
+        ("Constraints", _hard_links(problem)),
     ]
     if problem.has_soft_links:
-        total, broken = len(problem.constraints.soft_pairs), len(result.broken_soft_links)
-        lines.append(
-            ("Soft links", f"{total - broken:,} of {total:,} kept, penalty {show(result.penalty)}")
-        )
+        total = len(problem.constraints.soft_pairs)
+        kept = total - len(result.broken_soft_links)
+        lines.append(("Soft links", f"{kept:,} of {total:,} kept, penalty {write(result.penalty)}"))
     if result.method == "tuy":
         lines.append(("Cuts", str(len(result.cuts))))
     lines.append(("Status", f"{result.status} ({_STOPS.get(result.stop_reason, 'stopped')})"))
     if result.lower_bound is None:
         return [*lines, ("Gap", "unknown; the exact method computes a bound")]
-    source = _SOURCES.get(result.bound_source or "", "")
-    bound = ", ".join(filter(None, [show(result.lower_bound), source]))
+    bound = write(result.lower_bound)
+    if result.bound_source is not None:
+        bound += f", {_SOURCES[result.bound_source]}"
     return [*lines, ("Lower bound", bound), ("Gap", show_gap(result.gap))]
 
 
+def cautions(problem: Problem, result: Result, name: Namer) -> list[str]:
+    """What to know about tiny and empty clusters before the others are relied on."""
+    counts = sizes(result)
+    tiny = np.flatnonzero(tiny_clusters(problem, result))
+    found = []
+    if len(tiny):
+        rows = np.flatnonzero(np.isin(result.labels, tiny))
+        found.append(
+            f"{_clusters_are(tiny)} tiny, with {counted(len(rows), 'row')}: "
+            f"{name_rows(rows, name, _TINY_ROWS_NAMED)}. A tiny cluster may be a rare kind, but "
+            "often holds outliers or typing errors, and leaves one cluster fewer for the rest."
+        )
+    if not counts.all():
+        found.append(f"{_clusters_are(np.flatnonzero(counts == 0))} empty.")
+    return found
+
+
+def name_rows(rows: Ints, name: Namer, most: int) -> str:
+    """The names of the first few ``rows``, and how many more there are."""
+    names = ", ".join(map(name, rows[:most].tolist()))
+    return names if len(rows) <= most else f"{names} and {len(rows) - most:,} more"
+
+
 def cost_rows(
-    costs: list[LinkCost], result: Result, name: Callable[[int], str], origin: Callable[..., str]
+    costs: list[LinkCost], result: Result, name: Namer, origin: Origin
 ) -> tuple[list[str], list[list[str]]]:
     """The header and the rows of a table of the costliest links."""
     rows = [
@@ -65,7 +91,7 @@ def cost_rows(
             f"#{rank}",
             "one row" if cost.kind == "row" else f"{cost.kind}-link",
             "  ↔  ".join(map(name, cost.rows)),
-            f"{cost.saving:.4g}",
+            number(cost.saving),
             show_gap(cost.saving / result.sse),
             origin(cost.rows, cost.kind != "cannot"),
         ]
@@ -75,7 +101,7 @@ def cost_rows(
 
 
 def broken_rows(
-    result: Result, name: Callable[[int], str], origin: Callable[..., str], most: int
+    result: Result, name: Namer, origin: Origin, most: int
 ) -> tuple[list[str], list[list[str]]]:
     """The same for the heaviest of the broken soft links."""
     heaviest = sorted(result.broken_soft_links, key=lambda link: -link[3])[:most]
@@ -86,9 +112,25 @@ def broken_rows(
     return ["Link", "Rows", "Weight", "Given in"], rows
 
 
-def _kept(problem: Problem) -> str:
+def _sizes_in_words(result: Result) -> str:
+    counts = sizes(result)
+    if len(counts) > _SIZES_LISTED:
+        return f"from {counts.min():,} to {counts.max():,}, median {number(np.median(counts))}"
+    separator = "; " if counts.max() >= 1000 else ", "  # where commas part thousands
+    return separator.join(f"{count:,}" for count in counts)
+
+
+def _clusters_are(clusters: Ints) -> str:
+    if len(clusters) == 1:
+        return f"Cluster {clusters[0]} is"
+    return f"Clusters {listing(list(map(str, clusters)))} are"
+
+
+def _hard_links(problem: Problem) -> str:
     """A ``Result`` keeps every hard link, or it could not have been made."""
     links = problem.constraints
-    kinds = links.must_link, links.cannot_link
-    must, cannot = (len(distinct_pairs(pairs, problem.n_rows)[0]) for pairs in kinds)
-    return f"all kept: {must:,} must-link, {cannot:,} cannot-link" if must + cannot else "none"
+    must = len(distinct_pairs(links.must_link, problem.n_rows)[0])
+    cannot = len(distinct_pairs(links.cannot_link, problem.n_rows)[0])
+    if must + cannot:
+        return f"all kept: {must:,} must-link, {cannot:,} cannot-link"
+    return "no hard ones" if problem.has_soft_links else "none"

@@ -1,0 +1,66 @@
+"""The rows in a plane."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.metric import in_metric
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result
+from linkmeans.reporting.user_table import Quantity, UserTable
+
+_MOST_CELLS = 2_000_000  # of the rows from which the principal components are found
+
+
+class Plane(NamedTuple):
+    """Each row's two coordinates, named as the axes are."""
+
+    x: Quantity
+    y: Quantity
+
+    @property
+    def points(self) -> Floats:
+        """(n, 2)"""
+        return np.column_stack([self.x.values, self.y.values])
+
+
+def project(problem: Problem, result: Result, table: UserTable, sample: Ints) -> Plane:
+    """The user's own columns if there are at most two, and else the principal components.
+
+    Those are the components of the rows ``sample``. A single column is drawn against the cluster.
+    """
+    own = table.quantities
+    has_own_axes = (
+        len(own) == problem.n_features
+        and all(grouping.carried for grouping in table.groupings)
+        and all(np.isfinite(column.values).all() for column in own[:2])
+    )
+    if problem.n_features == 1:
+        x = own[0] if has_own_axes else Quantity("the clustered value", problem.X[:, 0])
+        return Plane(x, Quantity("cluster", result.labels.astype(np.float64)))
+    if problem.n_features == 2 and has_own_axes:
+        return Plane(*own)
+    return _principal_components(problem, sample)
+
+
+def _principal_components(problem: Problem, sample: Ints) -> Plane:
+    """In the problem's metric, if all clusters share one."""
+    from sklearn.decomposition import PCA
+
+    step = len(sample) * problem.n_features // _MOST_CELLS + 1
+    factors = problem.factors if problem.shared_metric else None
+    points = in_metric(problem.X[sample[::step]] - problem.origin, factors)[0]
+    if np.ptp(points, axis=0).any():
+        pca = PCA(2, random_state=0).fit(points)
+        directions, shares = pca.components_.T, pca.explained_variance_ratio_
+    else:
+        directions, shares = np.eye(problem.n_features, 2), np.zeros(2)
+    if factors is not None:
+        directions = factors[0] @ directions
+    coordinates = problem.X @ directions - problem.origin @ directions
+    x, y = (
+        Quantity(f"component {axis + 1} ({shares[axis]:.0%} of variance)", coordinates[:, axis])
+        for axis in range(2)
+    )
+    return Plane(x, y)
