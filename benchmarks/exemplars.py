@@ -39,7 +39,9 @@ def accuracy(names, seeds, options):
     )
     lines = []
     for name in names:
-        data, runs, chosen = load_dataset(name, SHARED / "datasets"), [], Counter()
+        data = load_dataset(name, SHARED / "datasets")
+        runs = []
+        chosen = Counter()
         for seed in range(seeds):
             model = ExemplarClustering(data.n_classes, random_state=seed, **options)
             seconds = timed(model.fit, data.X, oracle=data.y.__getitem__)[1]

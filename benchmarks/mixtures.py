@@ -30,14 +30,13 @@ def five_percent(y):
 
 def milliseconds_per_iteration(model, X, **links):
     """The difference of a long fit and a short one, each the fastest of three."""
-    fits = [
-        min(
-            (timed(clone(model).set_params(max_iter=count).fit, X, **links) for _ in range(3)),
-            key=lambda fit: fit[1],
-        )
-        for count in (1, 1 + ITERATIONS)
-    ]
-    (short, before), (long, after) = fits
+
+    def fastest_fit(max_iter):
+        fits = [timed(clone(model).set_params(max_iter=max_iter).fit, X, **links) for _ in range(3)]
+        return min(fits, key=lambda fit: fit[1])
+
+    short, before = fastest_fit(1)
+    long, after = fastest_fit(1 + ITERATIONS)
     return 1000 * (after - before) / (long.n_iter_ - short.n_iter_)
 
 
@@ -63,10 +62,12 @@ def metrics():
     for path in sorted((SHARED / "datasets").glob("*.csv*")):
         data = load_dataset(path.name.partition(".")[0], path.parent)
         knowledge = [*five_percent(data.y).values(), sample_pairs(data.y, len(data.y), 0)._asdict()]
-        rca, mmc = (
-            [timed(clone(learner).fit, data.X, **links) for links in knowledge for learner in group]
-            for group in ([RCA(), RCA(1e-6)], [MMC()])
-        )
+        rca = [
+            timed(RCA(shrinkage).fit, data.X, **links)
+            for links in knowledge
+            for shrinkage in (None, 1e-6)
+        ]
+        mmc = [timed(MMC().fit, data.X, **links) for links in knowledge]
         finite = all(np.isfinite(fit.transform(data.X)).all() for fit, _ in rca + mmc)
         seconds = " | ".join(f"{max(seconds for _, seconds in fits):.2f}" for fits in (rca, mmc))
         gap = max(fit.gap_ for fit, _ in mmc)

@@ -28,10 +28,13 @@ from linkmeans import (
     ExemplarClustering,
     MPCKMeans,
 )
-from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.data.deadline import Deadline
 
 LIMITS = 1.0, 5.0  # The first falls into a method's start, and the second among its iterations.
-SHAPES = {"k=1000": (50_000, 16, 1_000), "d=768": (3_000, 768, 10)}  # rows, columns, clusters
+SHAPES = {  # rows, columns, clusters
+    "k=1000": (50_000, 16, 1_000),
+    "d=768": (3_000, 768, 10),
+}
 WARM_UP = 300, 4, 3
 ROWS_PER_LINK = 10
 
@@ -65,7 +68,8 @@ def alone(learner, n_clusters, *, time_limit, random_state):
 def linked_blobs(n_rows, n_columns, n_clusters):
     """Overlapping blobs, their classes, and true links: half must-links, half cannot-links."""
     X, y = make_blobs(n_rows, n_columns, centers=n_clusters, center_box=(-1, 1), random_state=0)
-    rng, count = np.random.default_rng(0), n_rows // ROWS_PER_LINK // 2
+    rng = np.random.default_rng(0)
+    count = n_rows // ROWS_PER_LINK // 2
     by_class = np.argsort(y, kind="stable")
     must = by_class[rng.integers(n_rows - 1, size=(count, 1)) + np.arange(2)]
     cannot = rng.integers(n_rows, size=(count, 2))
@@ -78,7 +82,7 @@ def linked_blobs(n_rows, n_columns, n_clusters):
 
 def now():
     """The wall clock. Like a fit's own, it stands still while a kernel compiles."""
-    return time.perf_counter() - Monitor.compile_seconds
+    return time.perf_counter() - Deadline.compile_seconds
 
 
 def fit_seconds(make, shape, limit):

@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import load_digits, load_iris, load_wine, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
-from linkmeans import ConstrainedFuzzyCMeans, ConstrainedGaussianMixture, MPCKMeans
+from linkmeans import ConstrainedFuzzyCMeans, ConstrainedGaussianMixture, MPCKMeans, Problem
+from linkmeans.algorithms.mixtures import fuzzifier
 from linkmeans.validation import adjusted_rand, sample_pairs
 
 IRIS, SPECIES = load_iris(return_X_y=True)
@@ -52,6 +53,13 @@ def test_the_default_fuzzifier_keeps_centres_apart_in_many_dimensions(X, y, init
     assert model.memberships_.max(axis=1).mean() > 0.7
     assert adjusted_rand(y, model.labels_) > 0.55
     assert model.predict_proba(X) == pytest.approx(model.memberships_)
+
+
+def test_a_sample_of_the_rows_gives_nearly_the_same_fuzzifier(monkeypatch):
+    X, y = make_blobs(6000, 10, centers=3, random_state=0)
+    whole = fuzzifier.safe_fuzzifier(Problem(X, 3), y)
+    monkeypatch.setattr(fuzzifier, "_MOST_ROWS", 3000)
+    assert 0 < abs(fuzzifier.safe_fuzzifier(Problem(X, 3), y) - whole) < 0.02
 
 
 def test_the_usual_fuzzifier_stays_where_it_works_and_warns_where_it_does_not():

@@ -23,6 +23,9 @@ from linkmeans.data.graphs import greedy_clique
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import StopReason
 
+# Of the time that is left. The rest is for the start's model, which cannot be abandoned.
+_K_MEANS_SHARE = 2 / 3
+
 
 @dataclass(frozen=True)
 class Iteration:
@@ -117,7 +120,13 @@ def starting_partitions(
             labels = _seeded_clustering(problem, rng, monitor)
         else:
             labels = first_clustering(problem, "k-means++", rng, monitor)
-        yield closures.expand(Descent(closures).run(labels, monitor)[0])
+        yield closures.expand(k_means_from(labels, closures, monitor))
+
+
+def k_means_from(labels: Ints, closures: Closures, monitor: Monitor) -> Ints:
+    """Constrained k-means from these valid labels of the closures, as part of a start."""
+    with monitor.stage(_K_MEANS_SHARE) as stage:
+        return Descent(closures).run(labels, stage)[0]
 
 
 def _seeded_clustering(problem: Problem, rng: np.random.Generator, monitor: Monitor) -> Ints:

@@ -11,7 +11,7 @@ from linkmeans.data.problem import Problem
 USUAL_FUZZIFIER = 2.0  # Bezdek's, and that of Wang et al.
 _POWER_STEPS = 15  # Too few underestimate λ, which errs towards crisp memberships.
 _COINCIDENT = 0.05  # of a cluster's radius: centres this close are one in all but name
-_ROWS_PER_CLUSTER_WHEN_LATE = 1_000  # on average; λ of a sample this large is close enough
+_MOST_ROWS = 100_000  # A sample this large gives λ closely enough.
 
 
 def safe_fuzzifier(problem: Problem, labels: Ints) -> float:
@@ -23,12 +23,12 @@ def safe_fuzzifier(problem: Problem, labels: Ints) -> float:
     cluster, and in all together, as small clusters overstate it.
     """
     centres = problem.centers(labels)
-    stride = 1
-    if overdue():
-        stride += problem.n_rows // (_ROWS_PER_CLUSTER_WHEN_LATE * len(centres))
-    labels = labels[::stride]
-    residuals = problem.X[::stride] - centres[labels]
-    weights = np.where(residuals.any(axis=1), problem.sample_weight[::stride], 0.0)
+    X, weights = problem.X, problem.sample_weight
+    if len(X) > _MOST_ROWS:
+        sample = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_MOST_ROWS]
+        X, weights, labels = X[sample], weights[sample], labels[sample]
+    residuals = X - centres[labels]
+    weights = np.where(residuals.any(axis=1), weights, 0.0)  # A row at its centre has no direction.
     directions = _to_unit_length(residuals)
     in_clusters = _least_top_eigenvalue(directions, weights, labels)
     in_all = _least_top_eigenvalue(directions, weights, np.zeros_like(labels))

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.mixtures.alternation import (
     Iteration,
     alternate,
     check_counts,
+    k_means_from,
     starting_partitions,
 )
 from linkmeans.algorithms.mixtures.fuzzifier import count_distinct_centres, safe_fuzzifier
@@ -62,7 +62,7 @@ def fuzzy_c_means(
     first = next(starts)
     if fuzzifier == "auto":  # The first start settles it, so that all minimise the same objective.
         closures = problem.closures
-        k_means = Descent(closures).run(closures.contract(first), monitor)[0]
+        k_means = k_means_from(closures.contract(first), closures, monitor)
         with until(monitor):
             fuzzifier = safe_fuzzifier(problem, closures.expand(k_means))
 
@@ -71,7 +71,9 @@ def fuzzy_c_means(
     centres, shares = best.last.model
     labels = best.last.labels
     shortfall = None
-    if (n_distinct := count_distinct_centres(problem, centres, labels)) < k:
+    # Without an iteration the centres are those of a partition, which no fuzzifier has merged.
+    n_distinct = count_distinct_centres(problem, centres, labels) if best.objectives else k
+    if n_distinct < k:
         shortfall = (
             f"Only {n_distinct} of {k} clusters differ: the other centres have merged with these. "
             "Use a smaller fuzzifier."

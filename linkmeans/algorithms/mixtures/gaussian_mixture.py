@@ -26,7 +26,7 @@ from linkmeans.algorithms.runtime.parameters import check_choice, check_number
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
-from linkmeans.data.scaling import Scaling, standard_deviations
+from linkmeans.data.scaling import Scaling
 
 _USUAL_RIDGE = 1e-6  # scikit-learn's reg_covar
 _LARGEST_RIDGE_SHARE = 1e-3  # of the largest column variance, so that a tiny unit is not drowned
@@ -73,11 +73,11 @@ def gaussian_mixture(
 
     field = MarkovField(problem.constraints, k, monitor)
     sample = Sample(problem.X, problem.sample_weight, field)
-    ridge = _default_ridge(problem) if reg_covar is None else reg_covar
+    scaling = Scaling.standard(problem.X, problem.sample_weight)
+    ridge = _default_ridge(scaling) if reg_covar is None else reg_covar
     to_partition = with_metric(problem, metric, monitor)
     # Only spherical components depend on the columns' units, so for the others the start must not.
     if metric is None and isinstance(init, str) and covariance_type != "spherical":
-        scaling = Scaling.standard(problem.X, problem.sample_weight)
         to_partition = problem.replace(X=scaling.apply(problem.X))
 
     def steps(labels: Ints) -> Iterator[Iteration]:
@@ -110,10 +110,11 @@ def _result(problem: Problem, field: MarkovField, best: Trajectory, monitor: Mon
     )
 
 
-def _default_ridge(problem: Problem) -> float:
-    largest_variance = standard_deviations(problem.X, problem.sample_weight).max() ** 2
-    if largest_variance == 0:
+def _default_ridge(standardising: Scaling) -> float:
+    factors = standardising.factors[standardising.factors > 0]
+    if len(factors) == 0:  # Every column is constant.
         return _USUAL_RIDGE
+    largest_variance = (1 / factors.min()) ** 2
     return min(_USUAL_RIDGE, _LARGEST_RIDGE_SHARE * largest_variance)
 
 
