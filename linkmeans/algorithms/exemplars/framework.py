@@ -99,8 +99,10 @@ def exemplar_clustering(
         return framework.run(oracle)
     except InfeasibleConstraintsError as error:
         # The steps work with positions, but the user may have named the rows by label.
-        witness = error.must_link, error.cannot_link
-        raise problem.constraints.clash(error.reason, *witness, error.enough_clusters) from None
+        must_link = [(first, second) for first, second in error.must_link]
+        raise problem.constraints.clash(
+            error.reason, must_link, error.cannot_link, error.enough_clusters
+        ) from None
 
 
 @dataclass(frozen=True)
