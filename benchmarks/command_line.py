@@ -19,12 +19,12 @@ rows = links[["a", "b"]].apply(pd.Index(table.name).get_indexer).to_numpy()
 must = (links.kind == "must").to_numpy()
 model = ConstrainedKMeans(5, random_state=0)
 model.fit(table.filter(like="x"), must_link=rows[must], cannot_link=rows[~must])
-table.assign(cluster=model.labels_).to_csv(sys.argv[1] + "/out.csv", index=False)
+table.assign(cluster=model.labels_).to_csv(sys.argv[1] + "/yardstick.csv", index=False)
 """
 READ_AND_WRITE = """
 import sys, pandas as pd
 table = pd.read_csv(sys.argv[1] + "/data.csv")
-table.assign(cluster=0).to_csv(sys.argv[1] + "/out.csv", index=False)
+table.assign(cluster=0).to_csv(sys.argv[1] + "/yardstick.csv", index=False)
 """
 MODELS = {
     "k = 5": "-k 5",

@@ -37,7 +37,8 @@ def test_example(examples, capsys, name):
 
 def test_the_tables_are_the_generated_ones(examples):
     runpy.run_path(str(examples / "make_tiles.py"))
-    for name in "tiles.csv", "pairs.csv":
+    runpy.run_path(str(examples / "make_shops.py"))
+    for name in "tiles.csv", "pairs.csv", "shops.csv", "new_shops.csv":
         made, kept = (folder / name for folder in (examples, ROOT / "examples"))
         assert made.read_text(encoding="utf-8") == kept.read_text(encoding="utf-8")
 
@@ -49,7 +50,7 @@ def test_the_tutorial(examples):
         done = CliRunner().invoke(main, shlex.split(command))
         assert done.exit_code == 0, done.output
         printed += map(str.rstrip, done.stdout.splitlines())
-    quoted = re.findall(r"(?m)^(?:Read|Columns? (?!in)|SSE|Constraints|#1).*", tutorial)
+    quoted = re.findall(r"(?m)^(?:Read|Columns? (?!in)|SSE|Constraints|#1|k = |4 .*chosen|Shop ).*", tutorial)
     assert len(quoted) > 5
     assert [line for line in quoted if line not in printed] == []
     assert "Ochre 016" in Path("report.html").read_text(encoding="utf-8")

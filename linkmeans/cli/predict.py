@@ -123,6 +123,7 @@ def _as_fields(
     """The keys mean what they do for ``cluster``."""
     return {
         "method": model.method,
+        "k": model.n_clusters,
         "sizes": _sizes(model, labels),
         "columns": model.columns,
         "notes": sheet.notes,
