@@ -95,7 +95,8 @@ def draw_clusters(
 
     near, far = rows[~is_far[rows]], rows[is_far[rows]]
     ax.scatter(
-        *points[near].T,
+        points[near, 0],
+        points[near, 1],
         s=np.clip(_TOTAL_DOT_AREA / len(rows), *_DOT_AREAS),
         c=colours[result.labels[near]],
         linewidths=0,
@@ -104,7 +105,8 @@ def draw_clusters(
     )
     if len(far):
         far_colours = colours[result.labels[far]]
-        ax.scatter(*points[far].T, c=far_colours, marker="x", label="lies far beyond this edge")
+        x, y = points[far].T
+        ax.scatter(x, y, c=far_colours, marker="x", label="lies far beyond this edge")
     _draw_links(ax, points, problem, result.labels)
     _mark_costs(ax, points, costs)
     _number_clusters(ax, points, problem, result, colours)
@@ -112,7 +114,7 @@ def draw_clusters(
     for axis, column in zip((ax.xaxis, ax.yaxis), plane, strict=True):
         axis.set_label_text(drawing.literal(column.title))
         if column.is_date:
-            axis.axis_date()
+            drawing.date_ticks(axis)
         else:
             drawing.plain_ticks(axis)
     if problem.n_features == 1:

@@ -100,7 +100,9 @@ class ClusterSections:
             if 0 < grouping.n_filled[cluster] < size:
                 text += f"; blank in {counted(size - grouping.n_filled[cluster], 'row')}"
             name = shorten(grouping.column.name, LONGEST_NAME)
-            entries.append((f"{name} (not clustered)" if grouping.column.carried else name, text))
+            if grouping.column.carried:
+                name += f" ({grouping.column.role})"
+            entries.append((name, text))
         entries.append(("Typical rows", "\n".join(map(self.table.short_name, examples.typical))))
         borderline = [
             f"{self.table.short_name(row)} (near cluster {other})"
@@ -142,8 +144,9 @@ class ClusterSections:
     def _side_by_side(self, shown: list[QuantityProfile]) -> list[Ints]:
         """The clusters, in as few parts as fit across the page."""
         texts = [profile.write(mean) for profile in shown for mean in profile.means[self.clusters]]
-        widest = max(map(len, [*texts, "Overall"]))
-        across = max(_TABLE_CHARACTERS // (widest + _CELL_PADDING) - 1, 1)
+        widest = max(map(len, [*texts, f"{self.sizes.max():,}"]))
+        room = _TABLE_CHARACTERS - max(widest, len("Overall")) - _CELL_PADDING
+        across = max(room // (widest + _CELL_PADDING), 1)
         return np.array_split(self.clusters, ceil(len(self.clusters) / across))
 
     def _table_of_means(self, shown: list[QuantityProfile], clusters: Ints) -> str:

@@ -62,6 +62,14 @@ def plain_ticks(axis: "Axis") -> None:
     axis.set_major_formatter(lambda value, _: number(value, _TICK_DIGITS))
 
 
+def date_ticks(axis: "Axis") -> None:
+    """For days since 1970, which is also how matplotlib counts them."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    locator = AutoDateLocator()
+    axis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+
+
 def whole_ticks(axis: "Axis") -> None:
     from matplotlib.ticker import MaxNLocator
 

@@ -19,11 +19,11 @@ h1 { font-size: 1.6rem }
 h2 { font-size: 1.15rem; margin: 2.2rem 0 .3rem; padding-top: 1rem; border-top: 1px solid #dde1e8 }
 p { color: #4c566a; margin: .3rem 0 .7rem }
 h3 { font-size: 1.05rem; margin: 0 0 .4rem }
-h3 span, li span { font-weight: 400; font-size: .9rem; color: #4c566a }
+h3 span, li span { display: inline-block; font-weight: 400; font-size: .9rem; color: #4c566a }
 dl { display: grid; grid-template-columns: fit-content(38%) minmax(0, 1fr); gap: .2rem 1.5rem }
 dt { color: #4c566a }
 dd { margin: 0; font-weight: 600; white-space: pre-line }
-img { width: 100%; min-width: 32rem }
+img { width: 100% }
 summary { cursor: pointer; color: #1f5fa8; margin: .8rem 0 }
 .warning { color: inherit; background: #fff6e0; border-left: 4px solid #e0a100;
            padding: .5rem .8rem }
@@ -37,9 +37,15 @@ summary { cursor: pointer; color: #1f5fa8; margin: .8rem 0 }
 .scroll { overflow-x: auto; margin-bottom: 1rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .93rem }
 th, td { padding: .25rem .7rem; text-align: left; border-bottom: 1px solid #e8ebf0;
-         white-space: pre; print-color-adjust: exact }
+         white-space: pre; vertical-align: top; print-color-adjust: exact }
+th { white-space: pre-wrap; vertical-align: bottom }
 .number { text-align: right }
 .long { white-space: pre-wrap; overflow-wrap: anywhere; min-width: 8rem }
+@media (max-width: 40rem) {
+  table { font-size: .75rem }
+  th, td { padding: .2rem .3rem }
+  .long { min-width: 5rem }
+}
 """
 _NUMBER = re.compile(r"[-+–#\d.,e%: ]*")  # or a date
 _LONGEST_UNWRAPPED = 14  # characters; a column with a longer text may take several lines
@@ -141,7 +147,7 @@ def image(data: bytes, kind: str, description: str) -> str:
     """An embedded image of the ``kind`` "png" or "svg+xml"."""
     encoded = base64.b64encode(data).decode()
     source = f"data:image/{kind};base64,{encoded}"
-    return f'<div class="scroll"><img alt="{escape(description)}" src="{source}"></div>'
+    return f'<img alt="{escape(description)}" src="{source}">'
 
 
 def write_page(path: str | Path, title: str, parts: Iterable[str]) -> None:

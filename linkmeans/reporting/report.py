@@ -26,7 +26,7 @@ _MOST_BROKEN = 100  # soft links in their table
 _MOST_MARKED = 3  # costly links in the plot
 _MARKED_SHARE = 0.2  # of the highest cost; a link that costs less is no suspect beside it
 _MOST_MOVES = 20  # pairs of clusters in the table of what moved
-_MOVED_ROWS_NAMED = 5  # for each such pair
+_MOVED_ROWS_NAMED = 3  # for each such pair
 _HEADLINE_DIGITS = 5  # enough to tell an SSE from its bound at the usual gap of 1e-4
 
 

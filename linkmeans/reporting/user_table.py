@@ -19,6 +19,7 @@ from linkmeans.reporting.formatting import LONGEST_NAME, shorten
 Namer = Callable[[int], str]
 Origin = Callable[[tuple[int, ...], bool], str]
 
+_CARRIED = "not clustered"
 _WIDEST_VECTOR = 12  # a longer one is an embedding, whose numbers mean nothing one by one
 _MOST_CARRIED = 20  # columns that were not clustered; each takes a pass over the rows
 _MOST_CODES = 12  # a carried column with more different numbers is a measurement, not a class
@@ -45,7 +46,11 @@ class Grouping:
     name: str
     codes: Ints  # (n,) places in ``categories``, with -1 in the gaps
     categories: list[str]
-    carried: bool = False  # known to have been carried along, and not clustered
+    role: str = ""  # of a column that is known not to have been clustered
+
+    @property
+    def carried(self) -> bool:
+        return bool(self.role)
 
 
 @dataclass(frozen=True)
@@ -120,20 +125,30 @@ def _as_frame(table: Any, problem: Problem, columns: Sequence[str] | None) -> pd
 
 def _of_frame(frame: pd.DataFrame) -> UserTable:
     """Each column by its type. Free text and ids describe no cluster, and are passed over."""
-    quantities, groupings = [], []
-    for name, column in frame.infer_objects().items():
-        if column.dtype.kind in "iuf":
-            values = column.to_numpy(np.float64, na_value=np.nan)
-            quantities.append(Quantity(str(name), values))
-        elif column.dtype.kind == "M":
-            since = column.dt.tz_localize(None) - np.datetime64("1970-01-01", "s")
-            days = (since / np.timedelta64(1, "D")).to_numpy(np.float64, na_value=np.nan)
-            quantities.append(Quantity(str(name), days, is_date=True))
-        else:
-            codes, categories = pd.factorize(column.astype(str).mask(column.isna()))
-            if _are_categories(codes, MAX_CATEGORIES):
-                groupings.append(Grouping(str(name), codes, list(categories)))
+    columns = [_of_series(str(name), series) for name, series in frame.infer_objects().items()]
+    quantities = [column for column in columns if isinstance(column, Quantity)]
+    groupings = [column for column in columns if isinstance(column, Grouping)]
     return UserTable(quantities, groupings)
+
+
+def _of_series(name: str, series: pd.Series) -> Quantity | Grouping | None:
+    if series.isna().all():
+        return None
+    if series.dtype.kind in "iuf":
+        return Quantity(name, series.to_numpy(np.float64, na_value=np.nan))
+    if series.dtype.kind == "m":
+        return Quantity(f"{name} (days)", _in_days(series))
+    if pd.api.types.infer_dtype(series) in ("datetime64", "date"):
+        local_times = pd.to_datetime(series).dt.tz_localize(None)
+        return Quantity(name, _in_days(local_times - np.datetime64(0, "s")), is_date=True)
+    codes, categories = pd.factorize(series.astype(object).map(str).mask(series.isna()))
+    if _are_categories(codes, MAX_CATEGORIES):
+        return Grouping(name, codes, list(categories))
+    return None
+
+
+def _in_days(durations: pd.Series) -> Floats:
+    return (durations / np.timedelta64(1, "D")).to_numpy(np.float64, na_value=np.nan)
 
 
 def _of_files(inputs: Inputs) -> UserTable:
@@ -167,7 +182,7 @@ def _carried_columns(inputs: Inputs) -> list[Grouping]:
     found = []
     if inputs.partial_labels is not None and inputs.classes:
         name = sheet.names[sheet.roles["--labels"]]
-        found.append(Grouping(name, inputs.partial_labels, inputs.classes, carried=True))
+        found.append(Grouping(name, inputs.partial_labels, inputs.classes, "given labels"))
     taken = {*inputs.features, *sheet.roles.values(), *sheet.grid.hidden_columns}
     unused = [at for at in sheet.columns if at not in taken and not sheet.has_errors(at)]
     unused.sort(key=sheet.is_plain)  # text first
@@ -183,7 +198,7 @@ def _carried_column(sheet: Sheet, column: int) -> Grouping | None:
         codes, numbers = pd.factorize(sheet.numbers(column))
         if not _are_categories(codes, _MOST_CODES):
             return None
-        return Grouping(name, codes, [f"{value:.15g}" for value in numbers], carried=True)
+        return Grouping(name, codes, [f"{value:.15g}" for value in numbers], _CARRIED)
     if len(pd.unique(sheet.stored(column).astype(str))) > 2 * MAX_CATEGORIES:
         return None  # before the work of tidying each cell
     codes, cells = factorize(sheet, column)
@@ -191,11 +206,11 @@ def _carried_column(sheet: Sheet, column: int) -> Grouping | None:
         codes[codes == cells.index("")] = -1
     if not _are_categories(codes, MAX_CATEGORIES):
         return None
-    return Grouping(name, codes, cells, carried=True)
+    return Grouping(name, codes, cells, _CARRIED)
 
 
 def _are_categories(codes: Ints, most: int) -> bool:
     """Whether a column has several values, but not too many, and they repeat."""
     counts = np.bincount(codes[codes >= 0])
     n_values = np.count_nonzero(counts)
-    return 2 <= n_values <= min(most, counts.sum() // 2)
+    return bool(2 <= n_values <= min(most, counts.sum() // 2))

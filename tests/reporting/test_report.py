@@ -79,6 +79,10 @@ def test_a_pipeline_is_described_in_the_columns_of_its_frame(report):
     assert "sold: early (2020-01-02 against 2024-06-01)" in text
     assert "kind toy 75%, car 25%" in text
     assert "Typical rows item b item c" in text
+    assert report(pipeline, SHOP, table=SHOP[::-1]).count("price: high (52,040 against 12)") == 1
+    assert "No row is in another" in report(
+        pipeline, SHOP, earlier=SHOP["sold"].dt.year.sample(8, random_state=0)
+    )
 
 
 def test_files_are_described_in_their_own_terms(report, tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
+from linkmeans.data.row_names import RowNames
 
 _NOT_ITS_PROBLEM = (
     "The result is not of this problem: the data, the number of clusters, the weights or the links "
@@ -22,11 +23,12 @@ def problem_and_result(model: Any, X: Any) -> tuple[Problem, Result]:
     result = result_of(model)
     if isinstance(model, Result) or isinstance(X, Result):
         raise TypeError("Pass a fitted estimator and its data, or a Problem and its Result.")
-    while is_pipeline(model):
-        if len(model) > 1:
-            X = model[:-1].transform(X)
-        model = model[-1]
-    return model.problem(X), result
+    if not is_pipeline(model):
+        return model.problem(X), result
+    transformed = model[:-1].transform(X) if len(model) > 1 else X
+    problem = problem_and_result(model[-1], transformed)[0]
+    # Most transformers drop a data frame's index, which names the rows.
+    return problem.replace(rows=RowNames.of(X, problem.n_rows)), result
 
 
 def result_of(model: Any) -> Result:

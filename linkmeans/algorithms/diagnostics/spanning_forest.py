@@ -41,9 +41,10 @@ class SpanningForest:
     def accumulate(self, values: Floats) -> Floats:
         """Replace the ``values`` of each node by their sum over its subtree, and return them."""
         # Labels and groups are stars, so most nodes are leaves, which need no order.
-        leaves, inner = self._leaves, self._inner_nodes
-        to_parent = (np.ones(len(leaves)), (self.parent[leaves], leaves))
-        values += sparse.csr_array(to_parent, (self.n_nodes, self.n_nodes)) @ values
+        parents, places = np.unique(self.parent[self._leaves], return_inverse=True)
+        is_child = (np.ones(len(places)), (places, self._leaves))
+        values[parents] += sparse.csr_array(is_child, (len(parents), self.n_nodes)) @ values
+        inner = self._inner_nodes
         for node, parent in zip(inner.tolist(), self.parent[inner].tolist(), strict=True):
             values[parent] += values[node]
         return values

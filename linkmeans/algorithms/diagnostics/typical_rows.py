@@ -14,6 +14,7 @@ BORDER_RATIO = 1.5  # a row is borderline if another centre is less than so many
 
 _ROWS_SHOWN = 3
 _MOST_WORK = 2e9  # rows × clusters × columns, a second or two; beyond it a sample is searched
+_LEAST_SEARCHED = 50  # rows a cluster; the best of fewer would be neither typical nor borderline
 _BATCH_CELLS = 2**21  # numbers held at a time
 
 
@@ -29,7 +30,8 @@ def rows_to_search(problem: Problem, result: Result) -> Ints:
     work_per_row = problem.n_clusters * problem.n_features
     if not problem.shared_metric:
         work_per_row *= problem.n_features
-    return sample_rows(result, int(_MOST_WORK / work_per_row))
+    affordable = int(_MOST_WORK / work_per_row)
+    return sample_rows(result, max(affordable, _LEAST_SEARCHED * problem.n_clusters))
 
 
 def typical_and_borderline(problem: Problem, result: Result, rows: Ints) -> list[ClusterRows]:
