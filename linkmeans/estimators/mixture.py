@@ -243,7 +243,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         return float(self._n_parameters() * np.log(len(scores)) - 2 * scores.sum())
 
     def aic(self, X: Any) -> float:
-        """Akaike's information criterion on ``X``, without links. Lower is better.
+        """The Akaike information criterion on ``X``, without links. Lower is better.
 
         Parameters
         ----------

@@ -11,7 +11,7 @@ from linkmeans.estimators.alternating import AlternatingEstimator
 
 
 class MPCKMeans(ClusterMixin, AlternatingEstimator):
-    """k-means that learns its metric from the clusters and the links (Bilenko et al. 2004).
+    """MPCK-means (Bilenko et al. 2004): k-means that learns a metric from its clusters and links.
 
     Hard links are kept. The original may break any link at a price: for that, pass soft links of
     weight 1. The result does not depend on the columns' units.

@@ -105,7 +105,7 @@ def find_exemplars(
     random_state: Any = None,
     time_limit: float | None = None,
 ) -> Ints:
-    """Rows that stand for their neighbours, all distinct.
+    """Find distinct rows that stand for their neighbours.
 
     Parameters
     ----------
