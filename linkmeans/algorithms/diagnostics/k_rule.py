@@ -17,6 +17,7 @@ from linkmeans.data.k_choice import KEvidence
 _STANDARD_ERRORS = 2.0  # by which agreement must fall short, for a k to be contradicted
 _LEAST_FALL = 1e-4  # the accuracy of a good search; a smaller fall is noise
 _GREATEST_FALL = 30.0  # stands for a fall to zero
+_NO_ELBOW = 1.0  # a further cluster gains just as much
 _CLEAR_ELBOW = 3.0  # below it, a known k is missed as often as it is found
 _WEAK_SILHOUETTE = 0.25  # "no substantial structure" in Kaufman and Rousseeuw (1990)
 
@@ -38,7 +39,7 @@ def elbows(falls: dict[int, float]) -> dict[int, float]:
     """
     ks = sorted(falls)
     return {
-        k: falls[k] / max(_LEAST_FALL, *(falls[later] for later in ks[place + 1 :]))
+        k: max(_LEAST_FALL, falls[k]) / max(_LEAST_FALL, *(falls[j] for j in ks[place + 1 :]))
         for place, k in enumerate(ks[:-1])
     }
 
@@ -62,11 +63,12 @@ def judged(
 
 
 def best_of(evidence: list[KEvidence]) -> KEvidence:
-    """The silhouette decides where no elbow is known, and of equals the smallest k wins."""
+    """An unknown elbow beats one that a later fall exceeds. Of equals the smallest k wins."""
 
     def merit(entry: KEvidence) -> tuple[float, float]:
-        elbow = -math.inf if entry.elbow is None else entry.elbow
-        return elbow, -math.inf if entry.silhouette is None else entry.silhouette
+        if entry.silhouette is None:  # There is only one cluster.
+            return -math.inf, -math.inf
+        return _NO_ELBOW if entry.elbow is None else entry.elbow, entry.silhouette
 
     return max(_in_the_running(evidence), key=merit)
 
@@ -78,7 +80,11 @@ def grounds(best: KEvidence, evidence: list[KEvidence]) -> str:
         return f"k = {best.k} is the only one that was clustered."
     if all(rival.contradicted for rival in rivals):
         return f"k = {best.k} agrees clearly best with held-out links."
-    merit = "the best silhouette" if best.elbow is None else "the sharpest elbow in the SSE"
+    merit = "the sharpest elbow in the SSE"
+    if best.elbow is None:
+        merit = "the best silhouette, as the SSE shows no elbow"
+        if any(rival.elbow is not None for rival in rivals):
+            merit = "the best silhouette beyond those where the SSE still falls steeply"
     if any(rival.contradicted for rival in rivals):
         return f"k = {best.k} has {merit}, of those that held-out links allow."
     if best.agreement is not None:
@@ -98,8 +104,9 @@ def doubts(best: KEvidence, evidence: list[KEvidence]) -> list[str]:
             found.append(f"The silhouette is higher at k = {max(widths, key=widths.__getitem__)}.")
         if best.silhouette <= _WEAK_SILHOUETTE:
             found.append(f"A silhouette of {best.silhouette:.2f} means that the clusters overlap.")
-    if len(evidence) > 1 and best is evidence[-1]:
-        found.append("A larger k than was asked for may be better still.")
+    sharpest = max((entry.elbow for entry in evidence if entry.elbow is not None), default=math.inf)
+    if len(evidence) > 1 and (best is evidence[-1] or sharpest < _NO_ELBOW):
+        found.append("A larger k than was tried may be better still.")
     return found
 
 

@@ -195,12 +195,25 @@ def test_ctrl_c_keeps_the_best_so_far(stage):
     assert "interrupted" in choice.reason
 
 
+def test_the_last_k_before_ctrl_c_is_chosen_if_it_gained_most():
+    def press(step):
+        if step.stage == "k = 4":
+            raise KeyboardInterrupt
+
+    X = make_blobs(90, 6, centers=3, random_state=0)[0]
+    with pytest.raises(Interrupted) as stop:
+        choose_k(Problem(X, 2), range(2, 8), verbose=press, random_state=0)
+    assert stop.value.choice.k == 3
+
+
 def test_doubts_are_voiced():
     noise = np.random.default_rng(0).normal(size=(100, 10))
     reason = choose_k(Problem(noise, 2), range(2, 9), random_state=0).reason
     assert "overlap" in reason
     assert "elbow is slight" in reason
     assert "larger k" in choose_k(Problem(NESTED, 2), [1, 2], random_state=0).reason
+    five = make_blobs(100, 6, centers=5, random_state=0)[0]
+    assert "larger k" in choose_k(Problem(five, 2), [2, 3, 4], random_state=0).reason
 
 
 @pytest.mark.parametrize(
