@@ -60,6 +60,7 @@ class SavedModel:
     has_header: bool  # without one, columns are known by their positions
     clusters: "Centres | Mixture"
     label_names: list[str]
+    n_table_columns: int | None = None  # of a table without a header, used or not
 
     @property
     def columns(self) -> list[str]:
@@ -92,7 +93,9 @@ class SavedModel:
             raise ValueError("result is not a clustering of these inputs.")
         clusters = result.model.mixture if result.method == "mixture" else Centres.of(result)
         names = inputs.label_names(result.labels, len(result.centers))
-        return cls(result.method, inputs.encoding, inputs.sheet.has_header, clusters, names)
+        has_header = inputs.sheet.has_header
+        n_table_columns = None if has_header else inputs.sheet.columns[-1] + 1
+        return cls(result.method, inputs.encoding, has_header, clusters, names, n_table_columns)
 
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, whole or not at all.
@@ -102,13 +105,15 @@ class SavedModel:
         path : str or Path
             A new file, or an earlier model. No other file is replaced.
         """
-        content = {
+        content: dict[str, Any] = {
             "method": self.method,
             "has_header": self.has_header,
             "encoding": self.encoding.to_json(),
             "label_names": self.label_names,
             "clusters": clusters_to_json(self.clusters),
         }
+        if not self.has_header:
+            content["n_table_columns"] = self.n_table_columns
         write_model_file(Path(path), content)
 
     @classmethod
@@ -143,7 +148,10 @@ class SavedModel:
         encoding = Encoding.from_json(content.get("encoding"))
         n_features = len(encoding.fill_values)
         clusters = clusters_from_json(content.get("clusters"), len(names), n_features)
-        return cls(method, encoding, has_header, clusters, names)
+        n_table_columns = None if has_header else content.get("n_table_columns")
+        if not has_header and not isinstance(n_table_columns, int):
+            raise ValueError("without a header it needs 'n_table_columns'")
+        return cls(method, encoding, has_header, clusters, names, n_table_columns)
 
     def predict(self, data: str | Path | pd.DataFrame, **options: Any) -> Ints:
         """Label each row by itself, as the fitted estimator's ``predict`` does.
@@ -177,6 +185,12 @@ class SavedModel:
 
     def label(self, sheet: Sheet, source: Source) -> Ints:
         """The second step of `predict`: their clusters."""
+        if self.n_table_columns is not None and sheet.columns[-1] >= self.n_table_columns:
+            raise ValueError(
+                f"{sheet.path} has {sheet.columns[-1] + 1} columns, and the table that was "
+                f"clustered had {self.n_table_columns}. Without a header it is unclear which are "
+                "new. Remove those."
+            )
         encoding = with_date_formats(self.encoding, sheet, source.date_format)
         X = encoding.apply(sheet, source.fill_missing)
         check_values(X)

@@ -155,6 +155,7 @@ def test_a_header_of_years_is_known_from_the_model(predict):
 def test_without_a_header_columns_go_by_position(predict):
     old = "0.5,1.5,0.5\n1.5,0.5,0.5\n10.5,11.5,9.5\n11.5,10.5,9.5\n"
     assert predict("9,9,9\n", old=old)["labels"] == [1]
+    assert "unclear which are new" in predict("7,9,9,9\n", old=old, code=2)
     counted = "2 3 1\n9.5 9.5 9.5\n0.5 0.5 0.5\n"  # like the first line of a benchmark instance
     assert "--first-row 1 to label it" in predict(counted, old=old, code=2)
     assert predict(counted, "--first-row 1", old=old)["labels"] == [0, 1, 0]
