@@ -50,7 +50,9 @@ def test_the_tutorial(examples):
         done = CliRunner().invoke(main, shlex.split(command))
         assert done.exit_code == 0, done.output
         printed += map(str.rstrip, done.stdout.splitlines())
-    quoted = re.findall(r"(?m)^(?:Read|Columns? (?!in)|SSE|Constraints|#1|k = |4 .*chosen|Shop ).*", tutorial)
+    quoted = re.findall(
+        r"(?m)^(?:Read|Columns? (?!in)|SSE|Constraints|#1|k = |4 .*chosen|Shop ).*", tutorial
+    )
     assert len(quoted) > 5
     assert [line for line in quoted if line not in printed] == []
     assert "Ochre 016" in Path("report.html").read_text(encoding="utf-8")

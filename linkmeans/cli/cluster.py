@@ -1,7 +1,6 @@
 """``linkmeans cluster``: a table goes in, and clusters come out."""
 
 import signal
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -118,7 +117,6 @@ def cluster(
     outputs.check_method(method)
     inputs = load(source, quiet=not as_json)
 
-    from linkmeans.algorithms.degeneracy import FewClustersWarning
     from linkmeans.reporting import answer
     from linkmeans.reporting.k_evidence import evidence_fields, print_evidence
     from linkmeans.reporting.terminal import print_json, say, warn
@@ -144,11 +142,7 @@ def cluster(
         remarks = outputs.save(inputs, result, tuning["metric"])
         costs = None
         if report:
-            with warnings.catch_warnings():  # The report refits, and the fit has warned already.
-                warnings.simplefilter("ignore", FewClustersWarning)
-                costs = report_on_files(
-                    report, inputs, problem, result, options.get("init"), choice
-                )
+            costs = report_on_files(report, inputs, problem, result, options.get("init"), choice)
             remarks.append(f"Wrote {report}.")
         if as_json:
             fields = answer.as_fields(inputs, result, costs) | result.figures

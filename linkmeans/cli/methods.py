@@ -63,9 +63,11 @@ def load_files(parameters: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
 
 def metric_matrix(metric: str | None, inputs: "Inputs") -> Any:
     """The matrix that ``--metric`` stands for, read or learned as a fit does it."""
+    from linkmeans.algorithms.metric_learning.applying import learn_metric
+
     loaded = load_files({"metric": metric}, inputs)["metric"]
     if metric in LEARNERS:
-        return loaded.fit(inputs.X, constraints=inputs.constraints).metric_
+        return learn_metric(loaded, inputs.X, inputs.constraints, inputs.sample_weight)
     return loaded
 
 

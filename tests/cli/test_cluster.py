@@ -203,3 +203,12 @@ def test_the_reference_names_every_command_and_option():
     manual = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
     options = [option.opts[-1] for option in main.get_command(None, "cluster").params[1:]]
     assert [name for name in [*COMMANDS, *options] if name not in manual] == []
+
+
+def test_a_certificate_does_not_change_the_learned_metric(run):
+    table = pd.DataFrame({"x": [0.1, 0.4, 5.2, 5.9, 80.5], "y": [1.5, 2.1, 7.3, 6.2, -90.5]})
+    table.assign(w=[1, 1, 1, 1, 0]).to_csv("weighed.csv", index=False)
+    command = "cluster weighed.csv -k 2 --weights w --metric rca --method exact --json"
+    plain, certified = (json.loads(run(command + more).stdout) for more in ("", " --certificate p"))
+    assert certified["sse"] == pytest.approx(plain["sse"])
+    assert run("verify weighed.csv --weights w --metric rca --certificate p").exit_code == 0

@@ -5,12 +5,14 @@ as large. All links are priced by the one move that their removal allows. The mo
 priced again by a search, since a wrong link between large closures bends the whole clustering.
 """
 
+import warnings
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Any, Literal
 
 import numpy as np
 
+from linkmeans.algorithms.degeneracy import FewClustersWarning
 from linkmeans.algorithms.diagnostics.link_moves import Evidence, LinkMoves
 from linkmeans.algorithms.diagnostics.solved import problem_and_result
 from linkmeans.algorithms.solve import solve
@@ -139,7 +141,9 @@ def _savings_by_search(
             problem.n_rows, must_link=links[kept & is_must], cannot_link=links[kept & ~is_must]
         )
         relaxed = problem.replace(constraints=others)
-        return solve(relaxed, init=result.labels, effort=_SEARCH_EFFORT, random_state=0)
+        with warnings.catch_warnings():  # The fit itself has warned already.
+            warnings.simplefilter("ignore", FewClustersWarning)
+            return solve(relaxed, init=result.labels, effort=_SEARCH_EFFORT, random_state=0)
 
     # What a search gains with every link in place is no link's cost.
     baseline = search_without(None).sse
