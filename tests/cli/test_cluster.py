@@ -208,7 +208,8 @@ def test_the_reference_names_every_command_and_option():
 def test_a_certificate_does_not_change_the_learned_metric(run):
     table = pd.DataFrame({"x": [0.1, 0.4, 5.2, 5.9, 80.5], "y": [1.5, 2.1, 7.3, 6.2, -90.5]})
     table.assign(w=[1, 1, 1, 1, 0]).to_csv("weighed.csv", index=False)
-    command = "cluster weighed.csv -k 2 --weights w --metric rca --method exact --json"
+    command = "weighed.csv -k 2 --weights w --metric rca --method exact --json"
     plain, certified = (json.loads(run(command + more).stdout) for more in ("", " --certificate p"))
     assert certified["sse"] == pytest.approx(plain["sse"])
-    assert run("verify weighed.csv --weights w --metric rca --certificate p").exit_code == 0
+    verify = "verify weighed.csv --weights w --metric rca --certificate p"
+    assert CliRunner().invoke(main, verify.split()).exit_code == 0
