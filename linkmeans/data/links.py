@@ -1,7 +1,7 @@
 """From links and labels as users pass them to checked arrays of row positions."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from linkmeans.data.row_names import RowNames
 _UNKNOWN_LABELS = ("", "-1", "-1.0", "nan", "<NA>")
 # From these sizes on, repeats in a group, or a last column of flags, are no accident.
 _LONG_GROUP, _MANY_TRIPLES = 5, 3
+_COLUMN = np.ndarray | pd.Series | pd.Index
 
 
 def parse_links(links: Any, rows: RowNames, name: str) -> list[Ints]:
@@ -28,6 +29,11 @@ def parse_links(links: Any, rows: RowNames, name: str) -> list[Ints]:
     for table in tables:
         if table.shape[1] < 2:
             raise ValueError(f"Each entry of {name} needs two rows or more: {table[0].tolist()}.")
+        if _is_one_hot(table, rows.count):
+            raise ValueError(
+                f"{name} has a line of zeros and ones for each row, so it is no list of links. "
+                f"{_other_forms(name, 2)}"
+            )
         if _holds_values_of_rows(table, rows.count):
             raise ValueError(
                 f"An entry of {name} repeats the same few values, so it is no group of rows. "
@@ -107,7 +113,8 @@ def _tables(links: Any, rows: RowNames, name: str, width: int) -> list[np.ndarra
     malformed = ValueError(
         f"{name} must be a list of tuples of rows, such as {example}. {_other_forms(name, width)}"
     )
-    if sparse.issparse(links) or isinstance(links, Mapping):
+    # A dict's values would be lost. The edges of a graph are a mapping too, but also a set.
+    if sparse.issparse(links) or (isinstance(links, Mapping) and not isinstance(links, Set)):
         raise malformed
     if _is_by_columns(links, width):
         raise ValueError(
@@ -157,7 +164,9 @@ def _is_by_columns(links: Any, width: int) -> bool:
         return links.ndim == 2 and len(links) == width < links.shape[1]
     if not isinstance(links, tuple | list) or len(links) != width:
         return False
-    if not all(isinstance(part, np.ndarray | pd.Series) and part.ndim == 1 for part in links):
+    if all(isinstance(part, list | tuple) for part in links):
+        return _sequences_are_columns(links, width)
+    if not all(isinstance(part, _COLUMN) and part.ndim == 1 for part in links):
         return False
     lengths = {len(part) for part in links}
     if len(lengths) > 1 or lengths == {0}:
@@ -171,6 +180,20 @@ def _is_by_columns(links: Any, width: int) -> bool:
     return isinstance(links[0], pd.Series) or len(pd.unique(ends)) < len(ends)
 
 
+def _sequences_are_columns(parts: Any, width: int) -> bool:
+    """Lists and tuples are the usual way to give groups, so these need a sign of being columns."""
+    if width != 2 or not 2 < len(parts[0]) == len(parts[1]):
+        return False
+    first, second = parts
+    if isinstance(parts, tuple) and isinstance(first, list):  # numpy.where's, after ``tolist``
+        return True
+    if len(first) < _LONG_GROUP:
+        return False
+    # No long group names a row twice, or is given twice, as the ends in a symmetric matrix are.
+    rows, other_rows = set(map(str, first)), set(map(str, second))
+    return rows == other_rows or min(len(rows), len(other_rows)) < len(first)
+
+
 def _holds_values_of_rows(table: np.ndarray, n_rows: int) -> bool:
     """Whether an entry is a mask, a column of classes or a line of a matrix, and not a group."""
     size = table.shape[1]
@@ -179,6 +202,13 @@ def _holds_values_of_rows(table: np.ndarray, n_rows: int) -> bool:
     codes = np.sort(pd.factorize(table.ravel())[0].reshape(table.shape), axis=1)
     repeats = np.count_nonzero(np.diff(codes, axis=1) == 0, axis=1).max()
     return bool(2 * repeats >= size or (size == n_rows and repeats > 0))
+
+
+def _is_one_hot(table: np.ndarray, n_rows: int) -> bool:
+    """Whether the table has flags for each row. As links, all would name the rows 0 and 1."""
+    if len(table) != n_rows or n_rows < _LONG_GROUP:
+        return False
+    return set(pd.unique(table.ravel())) == {0, 1}
 
 
 def _has_column_of_kinds(table: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """Links, labels and weights reach the rows that the user meant, or are refused."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +40,12 @@ FRAME = pd.DataFrame({"x": np.arange(6.0)}, index=[4, 0, 2, 9, 1, 3])
         (list(np.where(SYMMETRIC)), "column_stack"),
         (np.array(np.where(MATRIX)), "column_stack"),
         ([pd.Series([2, 4, 6]), pd.Series([3, 5, 7])], "column_stack"),
+        (tuple(map(pd.Index, np.where(MATRIX))), "column_stack"),
+        (tuple(ends.tolist() for ends in np.where(MATRIX)), "column_stack"),
+        ([ends.tolist() for ends in np.where(SYMMETRIC)], "column_stack"),
+        ([(2, 2, 2, 4, 6), (0, 1, 3, 5, 7)], "column_stack"),
+        (np.eye(2, dtype=int)[FLAGS], "partial_labels"),
+        (np.eye(4)[np.arange(N) % 4].tolist(), "partial_labels"),
         ([(2, 3, 1), (4, 5, 1), (6, 7, 0)], "Pass pairs"),
         ({(2, 3): False}, "list of tuples"),
     ],
@@ -61,7 +68,9 @@ def test_soft_links_by_columns_are_refused():
         ([np.flatnonzero(FLAGS)], [0, 1, 2, 3, 2, 2, 4, 5]),
         ([np.arange(4), np.arange(4, 8)], [0, 0, 0, 0, 1, 1, 1, 1]),
         (((0, 1, 2), (2, 3, 4)), [0, 0, 0, 0, 0, 1, 2, 3]),
+        ([[0, 1, 2], [2, 3, 4]], [0, 0, 0, 0, 0, 1, 2, 3]),
         ([range(N)], [0] * N),
+        (nx.Graph([(2, 5), (5, 7)]).edges, [0, 1, 2, 3, 4, 2, 5, 2]),
     ],
 )
 def test_the_forms_that_are_offered_and_true_groups_pass(links, closures):
