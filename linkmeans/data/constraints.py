@@ -132,7 +132,21 @@ class Constraints:
         order = own.positions(rows.index.to_numpy(), "X")
         if not rows.index.is_unique:
             raise ValueError("X repeats index labels, so it has other rows than constraints.")
-        return constraints[order]
+        return constraints._reordered(order)
+
+    def _reordered(self, order: Ints) -> "Constraints":
+        """All the rows in another ``order``. Unlike in a subset, each link keeps its kind."""
+        place = np.argsort(order)
+        by_kind = {}
+        for kind, parsed in self._by_kind.items():
+            if _PARSERS[kind] is parse_soft_links:
+                pairs, weights = parsed
+                by_kind[kind] = np.sort(place[pairs], axis=1), weights
+            else:
+                by_kind[kind] = [place[positions] for positions in parsed]
+        reordered = Constraints(self.rows.take(order))
+        reordered._combine(by_kind)
+        return reordered
 
     def replace(self, **links: Any) -> "Constraints":
         """The same constraints with other links of some kinds, given as to the constructor."""
@@ -144,9 +158,13 @@ class Constraints:
 
     def by_position(self) -> "Constraints":
         """The same links, without the rows' labels."""
-        nameless = copy(self)
-        nameless.rows = RowNames(self.n_rows)
-        return nameless
+        return self.named_by(RowNames(self.n_rows))
+
+    def named_by(self, rows: RowNames) -> "Constraints":
+        """The same links, on ``rows`` that say how further ones are to be read."""
+        renamed = copy(self)
+        renamed.rows = rows
+        return renamed
 
     @property
     def n_closures(self) -> int:

@@ -6,6 +6,7 @@ from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.closures import Closures, reduce_to_closures
@@ -160,13 +161,30 @@ class Problem:
         (3, 3, [[1, 2]])
         """
         arguments: dict[str, Any] = {"X": self.X, **self.definition()}
-        if np.shape(changes.get("X", self.X))[:1] == (self.n_rows,):
+        X = changes.get("X", self.X)
+        if isinstance(X, pd.DataFrame):
+            self._refuse_other_rows(X.index, changes)
+        elif np.shape(X)[:1] == (self.n_rows,):
             arguments["rows"] = self.rows
         if "constraints" not in changes:
             links = {kind: changes.pop(kind) for kind in LINK_KEYWORDS if kind in changes}
+            if (labels := links.get("partial_labels")) is not None:
+                links["partial_labels"] = self.rows.align(labels, "partial_labels", partial=True)
             arguments["constraints"] = self.constraints.replace(**links)
         arguments.update(changes)
         return Problem(**arguments)
+
+    def _refuse_other_rows(self, index: pd.Index, changes: dict[str, Any]) -> None:
+        """Under a new ``index``, the rows may have been renamed or else reordered."""
+        if self.rows.index is None or index.equals(self.rows.index):
+            return
+        keeps_weights = Ingredient.WEIGHTS in self.ingredients and "sample_weight" not in changes
+        if keeps_weights or "constraints" not in changes:
+            raise ValueError(
+                "The new X has another index, so links and weights could reach the wrong rows. "
+                "Pass X.to_numpy() if its rows are the same and in the same order, or else replace "
+                "constraints and sample_weight too."
+            )
 
     @property
     def points(self) -> Points:

@@ -119,7 +119,10 @@ class LinkedClusterer(LinkedEstimator):
         raise ValueError("X is not the data that the model was fitted to, in the same order.")
 
     def _problem_of(self, X: np.ndarray, rows: RowNames | None = None) -> Problem:
-        return Problem(X, rows=rows, **self._definition)
+        definition = dict(self._definition)
+        if rows is not None:  # so that ``replace`` reads further links as ``fit`` does
+            definition["constraints"] = definition["constraints"].named_by(rows)
+        return Problem(X, rows=rows, **definition)
 
     def _new_problem(self, X: Any, n_clusters: int, **knowledge: Any) -> Problem:
         """The problem that ``fit`` was given. The columns of ``X`` are recorded."""

@@ -194,6 +194,43 @@ def test_replace_names_rows_as_the_problem_did():
     assert Problem(X, 2).replace(X=X[:4], constraints=None).n_rows == 4
 
 
+@pytest.mark.parametrize("kind", ["must_link", "cannot_link", "partial_labels", "soft_must_link"])
+def test_replace_keeps_the_other_kinds_of_link_on_a_reordered_frame(kind):
+    frame = pd.DataFrame(X, index=list("abcdef"))
+    links = {
+        "must_link": [("a", "b")],
+        "cannot_link": [("a", "f")],
+        "partial_labels": pd.Series({"c": 0, "d": 0, "e": 1}),
+        "soft_must_link": [("b", "e", 0.5)],
+    }
+    shuffled = frame.iloc[[3, 0, 5, 1, 4, 2]]
+    changed = Problem(shuffled, 2, constraints=Constraints(frame.index, **links))
+    changed = changed.replace(**{kind: None})
+    stated = Problem(shuffled, 2, constraints=Constraints(shuffled.index, **links | {kind: None}))
+    assert changed.constraints.closure_of.tolist() == stated.constraints.closure_of.tolist()
+    assert changed.constraints.closure_links.tolist() == stated.constraints.closure_links.tolist()
+    assert changed.penalty(np.arange(6)) == stated.penalty(np.arange(6))
+
+
+def test_replace_aligns_a_series_where_the_links_are_by_position():
+    frame = pd.DataFrame(X, index=[5, 4, 3, 2, 1, 0])
+    problem = Problem(frame, 2, constraints=Constraints(6))
+    changed = problem.replace(partial_labels=pd.Series([7, 7, -1, -1, -1, -1]))
+    assert changed.constraints.must_link.tolist() == [[4, 5]]
+
+
+def test_replace_does_not_carry_links_or_weights_over_to_another_index():
+    frame = pd.DataFrame(X, index=list("abcdef"))
+    known = Constraints(frame.index, must_link=[("a", "b")])
+    problem = Problem(frame, 2, constraints=known, sample_weight=[2, 1, 1, 1, 1, 1])
+    for replaced_too in ({}, {"constraints": known}, {"sample_weight": None}):
+        with pytest.raises(ValueError, match="another index"):
+            problem.replace(X=frame[::-1], **replaced_too)
+    changed = problem.replace(X=frame[::-1], constraints=known, sample_weight=None)
+    assert changed.constraints.closure_of.tolist() == [0, 1, 2, 3, 4, 4]
+    assert problem.replace(X=frame * 2).constraints.must_link.tolist() == [[0, 1]]
+
+
 def test_broken_lists_hard_links_labels_and_soft_links():
     assert Problem(**ARGUMENTS).broken([0, 1, 1, 0, 0, 2]) == [
         ("must", (0, 1), None),

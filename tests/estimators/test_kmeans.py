@@ -142,3 +142,11 @@ def test_a_fitted_model_gives_its_problem_back_for_its_own_data_only():
     for other in (table[::-1], table[:100], table * 2):
         with pytest.raises(ValueError, match="not the data"):
             model.problem(other)
+
+
+def test_the_problem_of_a_fit_refuses_ambiguous_numbers_as_the_fit_does():
+    shuffled = pd.DataFrame(X).sample(frac=1, random_state=0)
+    known = Constraints(shuffled.index, must_link=[(0, 7)])
+    problem = ConstrainedKMeans(3).fit(shuffled, constraints=known).problem(shuffled)
+    with pytest.raises(ValueError, match="index labels or positions"):
+        problem.replace(cannot_link=[(0, 60)])
