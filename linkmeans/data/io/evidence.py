@@ -1,4 +1,4 @@
-"""The signs that a column holds something other than measurements: text, ids or classes.
+"""The signs that a column holds something other than measurements: text, ids, classes or dates.
 
 A name and values that agree are conclusive. One of them alone only raises a doubt.
 """
@@ -41,9 +41,12 @@ _CLUSTER = re.compile(r"cluster( label)?( \d+)?")  # as --out writes them
 _PERHAPS_CLASS = re.compile(
     r"(.* )?(p?class(es)?|labels?|target|group|cluster|category|type|kind|species|variety|cultivar"
     r"|outcome|diagnosis|status|segment|quality|churn|survived|fold|batch|klasse|clas?se|gruppe)"
-    r"|(class|label|target|group|cluster) \d+|y( true| pred)?"
+    r"|region|channel|(class|label|target|group|cluster) \d+|y( true| pred)?"
 )
-_DATE = re.compile(r"(.* )?(date|datetime|timestamp)")
+_DATE = re.compile(
+    r"(.* )?(dates?|datetime|time ?stamp|dob|datum|fecha)|date (of \w+|\w+ed)|\w+ed (at|on)"
+)
+_CLOCK = re.compile(r"(time|t|ts|elapsed|seconds|millis)( ?[(\[].*| m?s| secs?)?")
 _COORDINATE = re.compile(r"[xyz] ?\d*")
 _MADE_UP = re.compile(r"column \d+|v\d+|\d+")  # by a program, for a table that had no header
 # Plurals, such as "rooms", count things, and brackets hold a unit.
@@ -60,6 +63,13 @@ _MOST_CLASSES = 30  # where only the values speak for classes
 _MOST_NAMED_CLASSES = 1000
 _SURPRISING_TIES = 7  # if chance would give so many ties, it gives none once in a thousand times
 _FIRST_ROWS = 1000
+# The numbers that programs write for the years 2000 to 2039, or 1900 to 2099 where digits show it.
+_DATE_RANGES = {
+    "dates, as a spreadsheet numbers them": (36_526, 51_136),
+    "dates, which --date-format %Y%m%d reads": (1900_01_01, 2099_12_31),
+    "times, in seconds since 1970": (9.46e8, 2.21e9),
+    "times, in milliseconds since 1970": (9.46e11, 2.21e12),
+}
 
 
 @dataclass(frozen=True)
@@ -152,6 +162,11 @@ class Column:
             self.is_whole and 1 < len(self.levels) <= _MOST_CLASSES and self.share_distinct <= 1 / 3
         )
 
+    def lies_between(self, least: float, greatest: float) -> bool:
+        if not least <= self._head[0] <= greatest:
+            return False
+        return bool(least <= self.values.min() and self.values.max() <= greatest)
+
     @property
     def digits(self) -> tuple[int, int]:
         """The lengths of its least and greatest numbers. A negative one has length 0."""
@@ -188,17 +203,17 @@ def _examine(column: Column, table: list[Column]) -> Finding | None:
     sheet = column.sheet
     if not sheet.is_plain(column.place) and (finding := _signs_of_text(column)):
         return finding
+    if column.is_empty:
+        return Finding("empty", conclusive=True) if sheet.is_plain(column.place) else None
     if not column.is_whole:
-        if sheet.is_plain(column.place) and column.is_empty:
-            return Finding("empty", conclusive=True)
-        if _ID.fullmatch(column.name) and not column.is_empty:
-            return Finding(f"may be an id, by its name; it holds {column.examples()}")
-        return None
-    if reason := _conclusive_role(column):
+        role = "an id, by its name" if _ID.fullmatch(column.name) else _role_in_time(column)
+    elif reason := _conclusive_role(column):
         return Finding(reason, conclusive=True)
-    if role := _role_by_name(column, table) or _role_by_values(column, table):
-        return Finding(f"may be {role}; it holds {column.examples()}")
-    return None
+    else:
+        role = (
+            _role_by_name(column, table) or _role_in_time(column) or _role_by_values(column, table)
+        )
+    return Finding(f"may be {role}; it holds {column.examples()}") if role else None
 
 
 def _stands_as_a_class(column: Column, numeric: list[Column], has_text: bool) -> bool:
@@ -283,8 +298,6 @@ def _few_values(column: Column) -> bool:
 
 def _role_by_name(column: Column, table: list[Column]) -> str | None:
     name = column.name
-    if _DATE.fullmatch(name):
-        return "dates written as numbers, by its name"
     if name == "no" and not column.sheet.header[column.place].endswith(".") and not column.rises:
         return None  # nitric oxide
     if name == "y" and any(other.name == "x" for other in table):
@@ -297,6 +310,21 @@ def _role_by_name(column: Column, table: list[Column]) -> str | None:
         return _CLASS_BY_NAME
     if _PERHAPS_CLASS.fullmatch(name) and _few_values(column):
         return _CLASS_BY_NAME
+    return None
+
+
+def _role_in_time(column: Column) -> str | None:
+    """Dates and clocks that are written as numbers, whole or not."""
+    name = column.name
+    is_long_enough = len(column.sheet) >= _FEWEST_TO_JUDGE
+    if is_long_enough and not (_MEASURE.fullmatch(name) or _COORDINATE.fullmatch(name)):
+        for role, (least, greatest) in _DATE_RANGES.items():
+            if column.lies_between(least, greatest):
+                return role
+    if _DATE.fullmatch(name):
+        return "dates written as numbers, by its name"
+    if is_long_enough and _CLOCK.fullmatch(name) and (np.diff(column.values) >= 0).all():
+        return "the clock of a log, as it never falls"
     return None
 
 
