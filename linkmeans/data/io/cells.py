@@ -59,8 +59,11 @@ def is_number(text: str) -> bool:
 def meant_as_numbers(cells: list[str]) -> bool:
     """Whether other cells among these are faults. Names may be numbers too, like 007 or 12B."""
     given = [cell for cell in cells if not is_missing(cell)]
-    numbers = sum(is_number(cell) and not _is_code(cell) for cell in given)
-    return 4 * numbers > len(given) or 3 * sum(map(is_quantity, given)) > 2 * len(given)
+    numbers = [cell for cell in given if is_number(cell) and not _is_code(cell)]
+    # One word, such as "ND" for "not detected", may fill most of a column of measurements.
+    if 4 * len(numbers) > len(given) or 2 * len(set(numbers)) > len(set(given)):
+        return True
+    return 3 * sum(map(is_quantity, given)) > 2 * len(given)
 
 
 def sign_of(text: str) -> str:

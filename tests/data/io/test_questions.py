@@ -124,6 +124,11 @@ def test_one_word_among_measurements_does_not_drop_them(read):
         read(table("NO", [*SCATTERED[1:], "BDL"]))
 
 
+def test_measurements_that_are_mostly_below_detection_are_not_dropped(read):
+    with pytest.raises(ValueError, match="row 7, column 'lead': 'ND' is not a number"):
+        read(table("lead", [*SIZES[:5, 0], *["ND"] * (N - 5)]))
+
+
 def test_all_doubts_come_at_once(read):
     frame = pd.DataFrame({"patient": SCATTERED, "size": SIZES[:, 0], "type": CODES})
     text = frame.assign(known=["a", "NA", "?"] * 10, box=[-1.0, 2, 3] * 10).to_csv(index=False)
