@@ -99,6 +99,11 @@ def test_marks_inside_values_are_no_delimiters(read, text):
     assert read(text).X.tolist() == VALUES
 
 
+def test_a_tab_before_the_name_does_not_join_numbers_that_spaces_line_up(read):
+    text = '18.5   8   307.\t"red van"\n15.0   6    95.\t"old grey bus"\n9.25   4   318.\t"cab"\n'
+    assert read(text).X.tolist() == [[18.5, 8, 307], [15, 6, 95], [9.25, 4, 318]]
+
+
 def test_two_tabs_around_a_gap_stay_a_gap(read):
     with pytest.raises(ValueError, match="row 1, column 2: the cell is empty"):
         read("1.5\t\t3.5\n\t2.5\t4.5\n0.5\t1.5\t\n", ignore="1")

@@ -18,6 +18,7 @@ _CHARACTERS_SEEN = 5_000_000
 _COMMENT = re.compile(r"^#([ \t].*|[^\d\n]*)$", re.MULTILINE)
 _BLANKS_AT_THE_ENDS = re.compile(r"^ +| +$", re.MULTILINE)
 _SPARE_TABS = re.compile(r"^\t+|(?<=\t)\t+", re.MULTILINE)
+_SPACED_NUMBERS = re.compile(r" *[-+.\d]+  +[-+.\d]+\s")
 _BLANKS_TO_SPACES = str.maketrans("\t\xa0", "  ")
 _PANDAS_ROUNDS_FLOATS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 
@@ -125,6 +126,8 @@ def _line_up(text: str) -> tuple[str, str]:
     lines = [line for line in _top_lines(text) if line.strip() and not line.startswith("#")]
     tabbed = [line for line in lines if "\t" in line]
     if len(tabbed) < len(lines) and _all_equal(len(line.split()) for line in lines):
+        return text, " "
+    if all(map(_SPACED_NUMBERS.match, lines)):  # with a tab only before a name, say
         return text, " "
     if _all_equal(line.count("\t") for line in tabbed):
         return text, "\t"
