@@ -1,6 +1,7 @@
 """``linkmeans suggest``: the rows most worth labelling."""
 
 import shlex
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
 
 _COLUMNS_SHOWN = 6
+_LONGEST_CELL = 30  # characters; a vector has thousands
 _ROWS_SHOWN_BESIDE_A_FILE = 20
 
 
@@ -84,11 +86,8 @@ def suggest(
     else:
         shown = rows[:_ROWS_SHOWN_BESIDE_A_FILE] if out else rows
         print_table(
-            [source.id or "position", "row of the file", *inputs.feature_names[:_COLUMNS_SHOWN]],
-            [
-                [inputs.name(row), inputs.sheet.file_rows[row], *inputs.raw[row, :_COLUMNS_SHOWN]]
-                for row in shown
-            ],
+            [source.id or "position", "row of the file", *inputs.columns[:_COLUMNS_SHOWN]],
+            _as_typed(inputs, shown),
         )
         if len(shown) < len(rows):
             say(f"... and {len(rows) - len(shown):,} more.")
@@ -103,6 +102,18 @@ def suggest(
     warn(f"Wrote {out}. Fill in the column {labels} where {names[0]} says yes.")
     warn("Then run this, adding -k if there are more clusters than labels:")
     warn(f"  {_next_command(inputs, out, labels)}")
+
+
+def _as_typed(inputs: "Inputs", rows: Iterable[int]) -> Iterator[list[str]]:
+    """Each row's name, its number in the file, and its first cells that are clustered."""
+    from linkmeans.reporting.formatting import shorten
+
+    sheet = inputs.sheet
+    columns = [sheet.text(column) for column in inputs.features[:_COLUMNS_SHOWN]]
+    file_rows = sheet.file_rows
+    for row in rows:
+        cells = [shorten(column[row], _LONGEST_CELL) for column in columns]
+        yield [inputs.name(row), str(file_rows[row]), *cells]
 
 
 def _next_command(inputs: "Inputs", out: Path, labels: str) -> str:

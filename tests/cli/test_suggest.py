@@ -60,6 +60,19 @@ def test_one_row_stands_for_its_duplicates_and_its_group():
     assert "Only 3 rows" in done.stderr
 
 
+def test_rows_are_shown_as_they_were_typed():
+    Path("few.csv").write_text(
+        "colour,sold,share\nred,31/01/2024,45%\nblue,15/03/2024,\nred,20/05/2024,5%"
+    )
+    shown = run("suggest few.csv -n 3 --use colour,sold --fill-missing").stdout.splitlines()
+    assert shown[0].split()[-3:] == ["colour", "sold", "share"]
+    assert sorted(line.split()[2:] for line in shown[1:]) == [
+        ["blue", "15/03/2024"],
+        ["red", "20/05/2024", "5%"],
+        ["red", "31/01/2024", "45%"],
+    ]
+
+
 def test_the_input_is_never_overwritten():
     before = Path("my wine.csv").read_bytes()
     run("suggest 'my wine.csv' -n 3 --out 'my wine.csv'", exit_code=2)
