@@ -119,24 +119,24 @@ class Trials:
             result = self._try(k, stage.remaining / (len(ks) - done))
             if result is None:
                 continue
-            if 1 < k <= last_telling and not deadline.expired:
-                self._measure_fall(previous, result, stage.remaining / (len(ks) - done + 1))
+            if previous is not None and k <= last_telling:
+                added = k - len(previous.centers)
+                self.falls[k] = fall(previous.objective, result.objective, added)
+            elif 1 < k <= last_telling and not deadline.expired:
+                self.falls[k] = self._first_fall(result, stage.remaining / (len(ks) - done + 1))
             if previous is None or result.objective < previous.objective:
                 previous = result
 
-    def _measure_fall(self, previous: Result | None, result: Result, seconds: float) -> None:
+    def _first_fall(self, result: Result, seconds: float) -> float:
+        """The fall from one cluster fewer. If the links allow no fewer, they are set aside."""
         k = len(result.centers)
-        if previous is not None:
-            self.falls[k] = fall(previous.objective, result.objective, k - len(previous.centers))
-            return
-        # The first k has no clustering before it. If the links allow none, they are set aside.
         try:
             before = self.fit(self.problem.replace(n_clusters=k - 1), seconds)
         except (InfeasibleConstraintsError, NoClusteringFoundError):
             free = self.problem.replace(constraints=Constraints(self.problem.n_rows))
             before = self.fit(free.replace(n_clusters=k - 1), seconds / 2, "without links")
             result = self.fit(free.replace(n_clusters=k), seconds / 2, "without links")
-        self.falls[k] = fall(before.objective, result.objective, 1)
+        return fall(before.objective, result.objective, 1)
 
     def _try(self, k: int, seconds: float) -> Result | None:
         """Cluster with all links, and record the outcome."""
