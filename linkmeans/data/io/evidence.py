@@ -95,7 +95,10 @@ class Column:
 
     @property
     def values(self) -> Floats:
-        """Its numbers, without the gaps. They are not kept, as they would double the memory."""
+        """Its numbers, without the gaps. Long columns are not kept, to spare memory."""
+        return self._head if len(self.sheet) <= _FIRST_ROWS else self._read()
+
+    def _read(self) -> Floats:
         values = self.sheet.numbers(self.place)
         gaps = np.isnan(values)
         return values[~gaps] if gaps.any() else values
@@ -134,7 +137,7 @@ class Column:
     @cached_property
     def _head(self) -> Floats:
         """The first values, which spare most columns a look at all the others."""
-        return self.values[:_FIRST_ROWS].copy()
+        return self._read()[:_FIRST_ROWS].copy()
 
     @cached_property
     def _head_levels(self) -> int:
@@ -163,14 +166,17 @@ class Column:
         )
 
     def lies_between(self, least: float, greatest: float) -> bool:
-        if not least <= self._head[0] <= greatest:
-            return False
-        return bool(least <= self.values.min() and self.values.max() <= greatest)
+        return least <= self._extremes[0] and self._extremes[1] <= greatest
+
+    @cached_property
+    def _extremes(self) -> tuple[float, float]:
+        values = self.values
+        return float(values.min()), float(values.max())
 
     @property
     def digits(self) -> tuple[int, int]:
         """The lengths of its least and greatest numbers. A negative one has length 0."""
-        least, greatest = self.levels.min(), self.levels.max()
+        least, greatest = self._extremes
         return (0 if least < 0 else len(f"{least:.0f}")), len(f"{greatest:.0f}")
 
     def examples(self) -> str:
@@ -352,9 +358,9 @@ def _are_whole(values: Floats) -> bool:
 
 def _is_long_and_varied(column: Column) -> bool:
     """Serial numbers come first or have one width. A name makes a measurement more likely."""
-    if not column.is_varied or _MEASURE.fullmatch(column.name):
+    if _MEASURE.fullmatch(column.name):
         return False
     shortest, longest = column.digits
     if column.is_first and column.is_unnamed:
-        return shortest >= 4
-    return shortest == longest >= (6 if column.is_first else 8)
+        return shortest >= 4 and column.is_varied
+    return shortest == longest >= (6 if column.is_first else 8) and column.is_varied

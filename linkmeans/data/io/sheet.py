@@ -60,6 +60,7 @@ class Sheet:
         self._plain = [dtype.kind in "iuf" for dtype in values.dtypes]
         self._texts: dict[int, np.ndarray] = {}
         self._parsed: dict[int, Floats] = {}
+        self._first_rows = self._rows_in_head()
 
         if layout.header is not None:
             self.header = grid.head[layout.header]
@@ -91,6 +92,7 @@ class Sheet:
         self._values = self._values[rows]
         self._texts = {column: text[rows] for column, text in self._texts.items()}
         self._parsed = {}
+        self._first_rows = self._rows_in_head()
 
     def find(self, name: str, option: str) -> int:
         """The column with this name, in any letter case, or with this number from 1."""
@@ -158,8 +160,7 @@ class Sheet:
 
     def sample(self, column: int) -> list[str]:
         """The column's first cells as typed."""
-        rows = self._values.index[self._values.index < len(self.grid.head)]
-        return [cell for row in rows for cell in self.grid.head[row][column : column + 1]]
+        return [row[column] for row in self._first_rows if column < len(row)]
 
     def rows(self) -> Iterator[list[str]]:
         """Each row's cells in the ``columns``, as typed."""
@@ -196,6 +197,10 @@ class Sheet:
                 if isinstance(cell, float | Decimal):
                     values[row] = cell
         return values
+
+    def _rows_in_head(self) -> Rows:
+        places, head = self._values.index, self.grid.head
+        return [head[place] for place in places[places < len(head)]]
 
     def _rows_left_out(self) -> list[str]:
         header, start = self.layout.header, self.layout.start
