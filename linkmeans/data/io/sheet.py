@@ -70,7 +70,7 @@ class Sheet:
         too_long = filled.iloc[:, width:].any(axis=1)
         if too_long.any():
             raise ValueError(f"{path}: {too_many_cells(too_long.idxmax() + 1, width)}.")
-        self.names = [tidy(name) or str(place + 1) for place, name in enumerate(self.header)]
+        self.names = _column_names(self.header)
         has_cells = filled.any().to_numpy()
         self.columns = [at for at in range(width) if self.header[at] or has_cells[at]]
 
@@ -229,6 +229,17 @@ class Sheet:
                 "Name the decimal mark, with --decimal point or --decimal comma."
             )
         return mark or "."
+
+
+def _column_names(header: list[str]) -> list[str]:
+    """A column without a name goes by its number, or as "column 1" if another is called 1."""
+    names = list(map(tidy, header))
+    taken = set(names)
+    for place, name in enumerate(names):
+        if not name:
+            number = str(place + 1)
+            names[place] = f"column {number}" if number in taken else number
+    return names
 
 
 def _thousands_among_whole_numbers(body: Rows, mark: str) -> str | None:

@@ -22,6 +22,14 @@ def test_years_in_any_order_are_a_header(read, years):
     assert (inputs.columns, len(inputs.X)) == (years.split(","), len(ROWS))
 
 
+def test_an_unnamed_index_is_not_confused_with_a_column_called_1(read):
+    text = ",0,1\n" + "".join(f"{place},{row}" for place, row in enumerate(ROWS))
+    inputs = read(text)
+    assert (inputs.columns, inputs.left_out) == (["0", "1"], {"column 1": "an id"})
+    assert inputs.encoding.apply(inputs.sheet).tolist() == inputs.X.tolist()
+    assert read(text, ignore="1", id="column 1").columns == ["0"]
+
+
 @pytest.mark.parametrize("first", ["0,1", "0,1,", "ML 0 1", "0;1;must"])
 def test_a_faulty_first_link_is_not_taken_for_a_title(read, first):
     with pytest.raises(ValueError, match="row 1, column"):
