@@ -63,6 +63,16 @@ def parse_soft_links(links: Any, rows: RowNames, name: str) -> tuple[Ints, Float
     return pairs, weights
 
 
+def parse_positions(rows: Any, n_rows: int, name: str) -> Ints:
+    """A flat list of row positions."""
+    given = np.asarray(rows)
+    if given.ndim != 1 or (given.size > 0 and given.dtype.kind not in "iuf"):
+        raise ValueError(
+            f"{name} must be a list of row positions. For a mask, pass numpy.flatnonzero(mask)."
+        )
+    return RowNames(n_rows).positions(given, name) if given.size else np.empty(0, np.int64)
+
+
 def parse_labels(labels: Any, rows: RowNames, name: str) -> tuple[Ints, Ints]:
     """The ``label_links`` of partial labels."""
     return label_links(rows.align(labels, name, partial=True), rows.count)

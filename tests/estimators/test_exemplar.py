@@ -132,6 +132,13 @@ def test_a_series_from_the_oracle_reaches_the_rows_that_were_asked(reply):
     assert model.exemplar_labels_.tolist() == NAMES[model.exemplars_].tolist()
 
 
+def test_a_fresh_series_follows_the_questions_even_if_they_cover_all_rows():
+    frame, names = pd.DataFrame(IRIS[::10]), NAMES[::10]
+    model = ExemplarClustering(3, budget=1.0, method="em", random_state=0)
+    model.fit(frame, oracle=lambda rows: pd.Series(names[rows]))
+    assert model.exemplar_labels_.tolist() == names[model.exemplars_].tolist()
+
+
 @pytest.mark.parametrize("oracle", [None, Oracle()])
 def test_a_clash_names_rows_by_the_labels_of_the_index(oracle):
     frame = pd.DataFrame(IRIS, index=[f"pot {row}" for row in range(150)])

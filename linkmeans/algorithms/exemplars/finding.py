@@ -15,7 +15,7 @@ from linkmeans.algorithms.runtime.pieces import checkpoint, until
 from linkmeans.data.arrays import Bools, Floats, Ints, squared_norms
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.links import label_codes
+from linkmeans.data.links import label_codes, parse_positions
 from linkmeans.data.problem import check_weights
 from linkmeans.data.row_names import RowNames
 from linkmeans.data.scaling import Scaling
@@ -141,7 +141,7 @@ def find_exemplars(
     check_number("count", count, 0, whole=True)
     data = check_array(X, dtype=np.float64)
     weights = check_weights(sample_weight, RowNames.of(X, len(data)))
-    known = np.asarray(known, dtype=np.int64)
+    known = parse_positions(known, len(data), "known")
     return _find(data, weights, count, SELECTORS[selector], known, make_rng(random_state), deadline)
 
 

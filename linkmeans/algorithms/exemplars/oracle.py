@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linkmeans.data.arrays import Ints
 from linkmeans.data.links import label_codes
@@ -35,6 +36,8 @@ class RecordedOracle:
                 f"The oracle was asked about {len(rows)} rows and must return a label for each, "
                 f"but its answer has the shape {np.shape(reply)}."
             )
+        if isinstance(reply, pd.Series) and reply.index.equals(pd.RangeIndex(len(rows))):
+            reply = reply.to_numpy()  # It counts the questions, though rows may have such labels.
         with suppress(ValueError):  # A series with an index of its own follows the questions.
             reply = self._row_names.take(rows).align(reply, "The oracle's answer")
         answers = with_none_for_unknown(reply, len(rows))

@@ -20,6 +20,7 @@ from linkmeans.algorithms.exemplars.selectors import nearest_rows
 from linkmeans.algorithms.runtime.parameters import check_choice
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints, squared_norms
+from linkmeans.data.links import parse_positions
 
 _GRAPH_NEIGHBOURS = 10  # enough to join up a cluster, and too few to bridge the gaps
 _MOST_TREE_COLUMNS = 6  # In more, a k-d tree is slower than brute force.
@@ -64,7 +65,7 @@ def propagate(
     if not 0 <= radius <= 1:
         raise ValueError(f"radius is a share of the diameter, from 0 to 1, not {radius}.")
     X = check_array(X, dtype=np.float64)
-    exemplars = np.asarray(exemplars, dtype=np.int64)
+    exemplars = parse_positions(exemplars, len(X), "exemplars")
     if radius == 0 or not 0 < len(exemplars) < len(X):
         return np.empty((0, 3))
     nearest, distances = NEIGHBOURS[neighbours](X, exemplars)

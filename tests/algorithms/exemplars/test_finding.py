@@ -78,3 +78,12 @@ def test_ambiguousness_by_hand():
         [0, 1 / 3, 1, 0.5]
     )
     assert ambiguousness([[1.0]], [[1.0], [1.0]]) == 1
+
+
+@pytest.mark.parametrize(
+    ("known", "cause"),
+    [(BLOB == 0, "flatnonzero"), ([0.5], "whole numbers"), ([len(X)], "whole numbers")],
+)
+def test_known_rows_must_be_positions(known, cause):
+    with pytest.raises(ValueError, match=cause):
+        find_exemplars(X, 2, known=known)

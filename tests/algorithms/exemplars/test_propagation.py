@@ -49,3 +49,8 @@ def test_duplicates_get_finite_weights(neighbours):
     links = propagate(np.tile([1.0, 2.0], (4, 1)), [0], 0.5, 2, neighbours)
     assert links.shape == (3, 3)
     assert np.isfinite(links).all()
+
+
+def test_a_mask_of_exemplars_is_not_read_as_the_rows_0_and_1():
+    with pytest.raises(ValueError, match="flatnonzero"):
+        propagate([[0], [1], [5], [6]], [False, False, True, False], 0.5, 2)
