@@ -12,9 +12,12 @@ import numpy as np
 from linkmeans.algorithms.runtime.compiled import kernel
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
+from linkmeans.models.refusals import WEIGHTS_AND_METRICS, refuse_unstated
 
+_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS
 MAX_PARTITIONS = 10**10
 _STEPS_PER_CALL = 2_000_000  # about 0.1 s, after which Python gets to see Ctrl-C
 
@@ -43,6 +46,7 @@ def enumerate_optimum(problem: Problem) -> Result:
     >>> round(validation.enumerate_optimum(problem).sse, 6)
     56.5
     """
+    refuse_unstated(problem, _STATED, "Enumeration")
     monitor = Monitor()
     links = problem.constraints
     if not can_enumerate(problem):

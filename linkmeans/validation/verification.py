@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkmeans.algorithms.methods import METHODS
 from linkmeans.data.certificate import Certificate as Certificate  # public from here
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import relative_gap
@@ -73,11 +74,11 @@ def verify_certificate(
 
 
 def _require_same_problem(problem: Problem, certificate: Certificate) -> None:
-    """The proof does not rest on these tests, which only name the difference."""
+    """But for the ingredients, the proof does not rest on these tests: they name the cause."""
     k, X = certificate.n_clusters, problem.X
     require(k == problem.n_clusters, f"it is for {k} clusters, not {problem.n_clusters}")
-    require(problem.shared_metric, "it cannot cover per-cluster metrics")
-    require(not problem.has_soft_links, "it cannot cover soft links")
+    uncovered = problem.ingredients & ~METHODS["semidefinite"].ingredients
+    require(not uncovered, f"it cannot cover {uncovered.describe()}")
     n, d = len(certificate.labels), len(certificate.column_means)
     require(X.shape == (n, d), f"it is for {n} rows and {d} columns, not {len(X)} and {X.shape[1]}")
     shift = abs(X.mean(axis=0) - certificate.column_means)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from linkmeans import Problem, models
+from linkmeans import Problem, models, solve, validation
 
 X = [[0.0], [1], [5], [6]]
 LABELS = np.array([0, 0, 1, 1])
@@ -36,6 +36,16 @@ def test_every_builder_refuses_a_later_kind_of_constraint(name, monkeypatch):
     monkeypatch.setattr(Problem, "ingredients", LaterIngredient())
     with pytest.raises(ValueError, match="cannot take a curfew"):
         BUILDERS[name](problem)
+
+
+def test_enumeration_and_the_verifier_refuse_it_too(monkeypatch):
+    problem = Problem(X, 2)
+    certificate = solve(problem, "exact").certificate
+    monkeypatch.setattr(Problem, "ingredients", LaterIngredient())
+    with pytest.raises(ValueError, match="cannot take a curfew"):
+        validation.enumerate_optimum(problem)
+    with pytest.raises(validation.InvalidCertificateError, match="cannot cover a curfew"):
+        validation.verify_certificate(problem, certificate)
 
 
 @pytest.mark.parametrize("name", ["triangle_lp", "cut_lp", "cut_lp_of_run"])
