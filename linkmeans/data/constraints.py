@@ -137,7 +137,7 @@ class Constraints:
     def _reordered(self, order: Ints) -> "Constraints":
         """All the rows in another ``order``. Unlike in a subset, each link keeps its kind."""
         place = np.argsort(order)
-        by_kind = {}
+        by_kind: dict[str, Any] = {}
         for kind, parsed in self._by_kind.items():
             if _PARSERS[kind] is parse_soft_links:
                 pairs, weights = parsed

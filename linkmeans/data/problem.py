@@ -146,7 +146,8 @@ class Problem:
         **changes
             Arguments of `Problem`. Each kind of link replaces only its own kind, and names rows as
             this problem's links did. ``constraints`` replaces them all. A new ``X`` holds the same
-            rows in the same order, unless all that speaks of rows is replaced too.
+            rows in the same order, unless all that speaks of rows is replaced too. In a subset of
+            a `Constraints`, labels have become must-links and cannot-links.
 
         Returns
         -------

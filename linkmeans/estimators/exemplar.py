@@ -8,6 +8,7 @@ from sklearn.base import ClusterMixin
 
 from linkmeans.algorithms.exemplars.classifiers import Classifier
 from linkmeans.algorithms.exemplars.cross_validation import EM_ITERATIONS
+from linkmeans.algorithms.exemplars.framework import ExemplarModel
 from linkmeans.algorithms.exemplars.inner_methods import INNER_METHODS, InnerFit
 from linkmeans.algorithms.exemplars.oracle import RecordedOracle
 from linkmeans.algorithms.runtime.parameters import check_choice
@@ -195,7 +196,7 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
 
     def _store(self, problem: Problem, result: Result) -> None:
         super()._store(problem, result)
-        model = result.model
+        model: ExemplarModel = result.model
         self.exemplars_ = model.exemplars
         self.exemplar_labels_ = model.exemplar_labels
         self.cluster_names_ = model.cluster_names

@@ -112,8 +112,8 @@ class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):
 
     def _store(self, problem: Problem, result: Result) -> None:
         super()._store(problem, result)
-        self.cluster_centers_ = result.model.centres
-        self.fuzzifier_ = result.model.fuzzifier
+        self.cluster_centers_: Floats = result.model.centres
+        self.fuzzifier_: float = result.model.fuzzifier
         self.objectives_ = self._store_iterations(result.model.objectives)
 
     def _costs(self, X: Floats) -> Floats:

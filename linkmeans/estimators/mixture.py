@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 from sklearn.base import DensityMixin
 from sklearn.utils.metadata_routing import UNUSED
 
-from linkmeans.algorithms.mixtures.em import Sample
+from linkmeans.algorithms.mixtures.em import Mixture, Sample
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
@@ -261,12 +261,12 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
 
     def _store(self, problem: Problem, result: Result) -> None:
         super()._store(problem, result)
-        self._mixture = result.model.mixture
+        self._mixture: Mixture = result.model.mixture
         self.weights_ = np.exp(self._mixture.log_weights)
         self.means_ = self._mixture.gaussians.means
         self.covariances_ = self._mixture.gaussians.covariances
         self.log_likelihoods_ = self._store_iterations(result.model.log_likelihoods)
-        self.exact_inference_ = result.model.exact_inference
+        self.exact_inference_: bool = result.model.exact_inference
 
     def _costs(self, X: Floats) -> Floats:
         return self._mixture.costs(X)
