@@ -23,11 +23,11 @@ def test_years_in_any_order_are_a_header(read, years):
 
 
 def test_an_unnamed_index_is_not_confused_with_a_column_called_1(read):
-    text = ",0,1\n" + "".join(f"{place},{row}" for place, row in enumerate(ROWS))
-    inputs = read(text)
-    assert (inputs.columns, inputs.left_out) == (["0", "1"], {"column 1": "an id"})
+    text = ",0,1,2\n" + "".join(f"{place},7.5,{row}" for place, row in enumerate(ROWS))
+    inputs = read(text, header_row=1)
+    assert (inputs.columns, inputs.left_out) == (["0", "1", "2"], {"column 1": "an id"})
     assert inputs.encoding.apply(inputs.sheet).tolist() == inputs.X.tolist()
-    assert read(text, ignore="1", id="column 1").columns == ["0"]
+    assert read(text, header_row=1, ignore="1", id="column 1").columns == ["0", "2"]
 
 
 @pytest.mark.parametrize("first", ["0,1", "0,1,", "ML 0 1", "0;1;must"])
