@@ -13,7 +13,7 @@ import pandas as pd
 from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs
 from linkmeans.data.errors import InfeasibleConstraintsError, Pair
 from linkmeans.data.limits import MAX_CANNOT_LINKS, check_size
-from linkmeans.data.links import parse_labels, parse_links, parse_soft_links, stars
+from linkmeans.data.links import label_array, parse_labels, parse_links, parse_soft_links, stars
 from linkmeans.data.row_names import RowNames
 
 _PARSERS: dict[str, Callable[[Any, RowNames, str], Any]] = {
@@ -62,6 +62,8 @@ class Constraints:
         Each row's must-link closure, numbered in order of appearance.
     first_rows : ndarray of shape (n_closures,)
         Each closure's first row.
+    partial_labels : ndarray of shape (n_rows,) or None
+        The labels as they were given, in the order of the rows.
 
     Examples
     --------
@@ -92,6 +94,15 @@ class Constraints:
             "soft_cannot_link": soft_cannot_link,
         }
         self._combine(self._parse(given))
+        self.partial_labels = self._aligned(partial_labels)
+
+    def _aligned(self, partial_labels: Any) -> np.ndarray | None:
+        if partial_labels is None:
+            return None
+        return label_array(self.rows.align(partial_labels, "partial_labels", partial=True))
+
+    def _labels_of(self, rows: Ints) -> np.ndarray | None:
+        return None if self.partial_labels is None else self.partial_labels[rows]
 
     def _parse(self, links: dict[str, Any]) -> dict[str, Any]:
         return {kind: _PARSERS[kind](given, self.rows, kind) for kind, given in links.items()}
@@ -146,6 +157,7 @@ class Constraints:
                 by_kind[kind] = [place[positions] for positions in parsed]
         reordered = Constraints(self.rows.take(order))
         reordered._combine(by_kind)
+        reordered.partial_labels = self._labels_of(order)
         return reordered
 
     def replace(self, **links: Any) -> "Constraints":
@@ -154,11 +166,14 @@ class Constraints:
             return self
         changed = Constraints(self.rows)
         changed._combine(self._by_kind | self._parse(links))
+        changed.partial_labels = self._aligned(links.get("partial_labels", self.partial_labels))
         return changed
 
     def by_position(self) -> "Constraints":
-        """The same links, without the rows' labels."""
-        return self.named_by(RowNames(self.n_rows))
+        """The same links, without the names of rows and classes, so that a model may keep them."""
+        nameless = self.named_by(RowNames(self.n_rows))
+        nameless.partial_labels = None
+        return nameless
 
     def named_by(self, rows: RowNames) -> "Constraints":
         """The same links, on ``rows`` that say how further ones are to be read."""
@@ -285,6 +300,7 @@ class Constraints:
             soft_cannot_link=soft[present & ~self.soft_together],
         )
         subset.rows = self.rows.take(rows)
+        subset.partial_labels = self._labels_of(rows)
         return subset
 
     def __repr__(self) -> str:

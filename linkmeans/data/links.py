@@ -78,11 +78,16 @@ def parse_labels(labels: Any, rows: RowNames, name: str) -> tuple[Ints, Ints]:
     return label_links(rows.align(labels, name, partial=True), rows.count)
 
 
-def label_codes(partial_labels: Any, n_rows: int) -> Ints:
-    """Classes numbered from 0 in order of appearance, and -1 where the label is unknown."""
+def label_array(partial_labels: Any) -> np.ndarray:
+    """A copy of the labels, in which each keeps its type."""
     if np.ma.isMaskedArray(partial_labels):
         partial_labels = partial_labels.tolist()
-    labels = np.asarray(partial_labels, dtype=None if hasattr(partial_labels, "dtype") else object)
+    return np.array(partial_labels, dtype=None if hasattr(partial_labels, "dtype") else object)
+
+
+def label_codes(partial_labels: Any, n_rows: int) -> Ints:
+    """Classes numbered from 0 in order of appearance, and -1 where the label is unknown."""
+    labels = label_array(partial_labels)
     if labels.shape != (n_rows,):
         raise ValueError(
             f"partial_labels needs one entry for each of the {n_rows} rows, "

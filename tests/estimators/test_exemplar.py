@@ -1,5 +1,6 @@
 """The oracle's contract, and the parts of Framework 1 together."""
 
+import pickle
 from itertools import combinations
 
 import numpy as np
@@ -159,6 +160,31 @@ def test_contradictory_links_can_be_named_by_label():
     assert model.dropped_links_ == [(1, 149, "must")]
     kept = model.problem(frame).constraints
     assert (kept.must_link.tolist(), kept.cannot_link.tolist()) == ([[0, 1]], [[0, 149]])
+
+
+@pytest.mark.parametrize("rows", [np.arange(150), np.arange(150)[::-1], np.arange(1, 150, 3)])
+def test_labels_inside_constraints_count_as_labels(rows):
+    frame = pd.DataFrame(IRIS)
+    labels = pd.Series(np.where(np.arange(150) % 10 == 0, NAMES, None))
+    known = Constraints(frame.index, partial_labels=labels)
+    if len(rows) < 150:
+        known = known[rows]
+    fits = [
+        ExemplarClustering(3, method="forest", random_state=0).fit(
+            frame.iloc[rows], oracle=lambda asked: NAMES[rows][asked], **given
+        )
+        for given in ({"partial_labels": labels}, {"constraints": known})
+    ]
+    by_keyword, inside = (fit.result_.constraints.closure_of.tolist() for fit in fits)
+    assert inside == by_keyword
+    assert fits[1].exemplars_.tolist() == fits[0].exemplars_.tolist()
+
+
+def test_solve_learns_from_the_problems_labels_and_other_results_keep_no_class_names():
+    problem = Problem(IRIS, 3, partial_labels=np.where(np.arange(150) % 10 == 0, NAMES, None))
+    result = solve(problem, "exemplar", inner_method="discriminant", random_state=0)
+    assert sorted(result.model.cluster_names) == sorted(set(NAMES))
+    assert NAMES[0].encode() not in pickle.dumps(solve(problem, "cop"))
 
 
 def test_solve_drops_links_only_with_a_coherence():

@@ -90,6 +90,11 @@ def exemplar_clustering(
     else:
         scaling = Scaling.identity(problem.n_features)
 
+    if partial_labels is None and problem.constraints.partial_labels is not None:
+        # As mere links they would neither train a classifier nor join the oracle's answers.
+        partial_labels = problem.constraints.partial_labels
+        problem = problem.replace(partial_labels=None)
+
     framework = _Framework(problem, settings, scaling, monitor, rng)
     if partial_labels is not None:
         framework.take_labels(partial_labels)
