@@ -102,8 +102,8 @@ def cluster(
 ) -> None:
     """Cluster the rows of DATA, keeping what you know about them.
 
-    DATA is a table: CSV or other delimited text, .xlsx or Parquet. Its columns of numbers are
-    clustered. For example:
+    DATA is a table: CSV or other delimited text, .xlsx, Parquet, ARFF or .npy. Its columns of
+    numbers are clustered. For example:
 
     \b
       linkmeans cluster stock.csv -k 4 --id name --constraints pairs.csv \\

@@ -41,4 +41,6 @@ def evidence_fields(choice: KChoice | None) -> dict[str, Any]:
 
 
 def _rounded(value: float | None, decimals: int) -> str:
-    return show(None) if value is None else f"{value:.{decimals}f}"
+    if value is None:
+        return show(None)
+    return f"{round(value, decimals) + 0.0:.{decimals}f}"  # Adding zero turns -0.0 into 0.0.

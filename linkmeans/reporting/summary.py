@@ -52,7 +52,10 @@ def facts(
         lines.append(("Cuts", str(len(result.cuts))))
     lines.append(("Status", f"{result.status} ({_STOPS.get(result.stop_reason, 'stopped')})"))
     if result.lower_bound is None:
-        return [*lines, ("Gap", "unknown; the exact method computes a bound")]
+        why = "the exact method computes a bound"
+        if result.method == "exact":
+            why = "no bound was proved"
+        return [*lines, ("Gap", f"unknown; {why}")]
     bound = write(result.lower_bound)
     if result.bound_source is not None:
         bound += f", {_SOURCES[result.bound_source]}"

@@ -55,7 +55,8 @@ def judged(
         entry = replace(entry, elbow=sharpness.get(entry.k))
         if top is not None and entry.k in agreements:
             own = agreements[entry.k]
-            entry = replace(entry, agreement=own.score)
+            # Chance differs from fold to fold, which can lift a perfect score just above 1.
+            entry = replace(entry, agreement=min(own.score, 1.0))
             if top.score - own.score > _STANDARD_ERRORS * top.standard_error(own):
                 entry = replace(entry, contradicted=True, note="held-out links speak against it")
         entries.append(entry)

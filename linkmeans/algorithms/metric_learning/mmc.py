@@ -21,9 +21,8 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.scaling import Scaling
 
-_MOST_IMPLIED_PAIRS = (
-    20_000  # Labels imply pairs by the square of their number, so more are sampled.
-)
+# Labels imply pairs by the square of their number, so beyond this many a sample is taken.
+_MOST_IMPLIED_PAIRS = 20_000
 
 
 class MMCFit(NamedTuple):

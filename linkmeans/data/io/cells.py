@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 
 _MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none"}
-_ERROR = re.compile(r"#[A-Z/0]+[!?]?")  # such as #DIV/0! and #N/A
+# Such as #DIV/0!, and #N/A in several languages; but not the colour #FF0000 or the tag #NYC.
+_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N(/[A-Z]|A|B|V)")
 FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _SIGNS = "$€£¥₹%"
 _QUANTITY = re.compile(rf"[-+−(<>~{_SIGNS} ]*[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)?[^\d]{{0,6}}")

@@ -232,8 +232,9 @@ def read_files(data: str | Path, constraints: str | Path | None = None, **option
         - ``must_link``, ``cannot_link``: a file of bare pairs.
         - ``count_from``: 0 or 1, the position that links give to the first row.
         - ``standardize``, ``fill_missing``: True or False.
-        - ``sheet``, ``constraints_sheet``, ``header_row``, ``encoding``, and the characters
-          ``delimiter`` and ``decimal``.
+        - ``hidden``: "use" or "skip", for a workbook's hidden rows and columns.
+        - ``sheet``, ``constraints_sheet``, ``header_row``, ``first_row``, ``encoding``, and the
+          characters ``delimiter`` and ``decimal``.
 
     Returns
     -------

@@ -55,9 +55,8 @@ def write_workbook(path: Path, sheet: Sheet, header: list[str], new: list[np.nda
         if is_styled:
             cell.number_format = number_format
         if isinstance(value, str) and not is_error:
-            cell.data_type = (
-                "s"  # openpyxl would take "=..." for a formula, and "#N/A" for an error
-            )
+            # openpyxl would take "=..." for a formula, and "#N/A" for an error.
+            cell.data_type = "s"
         return cell
 
     page.append([make_cell(name) for name in header])

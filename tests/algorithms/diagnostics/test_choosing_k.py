@@ -15,7 +15,10 @@ from linkmeans import (
     solve,
 )
 from linkmeans.algorithms.diagnostics import k_trials
+from linkmeans.algorithms.diagnostics.held_out_links import Agreement
+from linkmeans.algorithms.diagnostics.k_rule import judged
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.k_choice import KEvidence
 
 # Two far pairs of blobs. The silhouette sees the pairs, and the elbow the blobs.
 CLASSES = np.arange(120) % 4
@@ -111,6 +114,12 @@ def test_a_handful_of_links_does_not():
     choice = choose_k(problem, range(2, 7), random_state=0)
     assert choice.table()["agreement"].loc[[2, 4]].tolist() == pytest.approx([1, 0])
     assert choice.k == 4
+
+
+def test_agreement_is_at_most_one_though_chance_differs_between_folds():
+    kept = Agreement(must=np.array([0.75]), cannot=np.array([0.26]))
+    (entry,) = judged([KEvidence(4, "clustered")], {}, {4: kept})
+    assert entry.agreement == 1
 
 
 @pytest.mark.parametrize("metric", [None, RCA()])

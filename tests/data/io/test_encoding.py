@@ -190,3 +190,9 @@ def test_a_damaged_encoding_is_refused(read, damage):
     stored = read(MIXED, columns="size,mass").encoding.to_json()
     with pytest.raises(ValueError, match="the encoding"):
         Encoding.from_json(stored | damage)
+
+
+def test_colours_and_tags_are_categories_and_no_spreadsheet_errors(read):
+    cells = ["#FF0000", "#NYC", "#food", "#N/A"] * 3
+    inputs = read(column(cells), use="c", fill_missing=True)
+    assert inputs.feature_names == ["x", "c=#FF0000", "c=#NYC", "c=#food"]
