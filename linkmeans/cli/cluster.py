@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from linkmeans.algorithms.methods import can_certify
-from linkmeans.cli import INTERRUPTED, methods
+from linkmeans.cli import INTERRUPTED, method_options
 from linkmeans.cli.cluster_counts import ClusterCounts
 from linkmeans.cli.options import (
     OUTPUT_FILE,
@@ -23,7 +23,7 @@ from linkmeans.cli.options import (
     time_limit_option,
 )
 from linkmeans.cli.outputs import Outputs
-from linkmeans.cli.report import report_on_files
+from linkmeans.cli.report_file import report_on_files
 from linkmeans.data.files import check_outputs
 from linkmeans.data.io.source import Source
 
@@ -57,7 +57,7 @@ def _limit(text: str) -> int | None:
 @json_option
 @click.option(
     "--method",
-    type=click.Choice(methods.OFFERED, case_sensitive=False),
+    type=click.Choice(method_options.OFFERED, case_sensitive=False),
     default="search",
     help="search is the default; exact adds a proof.",
 )
@@ -73,7 +73,7 @@ def _limit(text: str) -> int | None:
     "solver_options",
     metavar="NAME=VALUE",
     multiple=True,
-    callback=methods.parse_settings,
+    callback=method_options.parse_settings,
     help="Passed to the solver.",
 )
 @time_limit_option
@@ -84,7 +84,7 @@ def _limit(text: str) -> int | None:
     "settings",
     metavar="NAME=VALUE",
     multiple=True,
-    callback=methods.parse_settings,
+    callback=method_options.parse_settings,
     help="Any other parameter of the method's estimator, such as covariance_type=diag.",
 )
 def cluster(
@@ -113,7 +113,7 @@ def cluster(
     default = click.core.ParameterSource.DEFAULT
     parameters = {name: value for name, value in tuning.items() if origin(name) != default}
     outputs = Outputs(out, report, certificate, save_model)
-    check_outputs(outputs.paths, [*source.paths, *methods.files_in(parameters)])
+    check_outputs(outputs.paths, [*source.paths, *method_options.files_in(parameters)])
     outputs.check_method(method)
     inputs = load(source, quiet=not as_json)
 
@@ -124,15 +124,15 @@ def cluster(
     if not as_json:
         say("\n".join([*inputs.account(), ""]))
     outputs.check_table(inputs)
-    parameters = {"random_state": seed} | methods.load_files(parameters, inputs) | settings
-    options = methods.options_for(method, parameters, inputs)
+    parameters = {"random_state": seed} | method_options.load_files(parameters, inputs) | settings
+    options = method_options.options_for(method, parameters, inputs)
     # The largest of several k is the one that cannot-links are likeliest to allow.
     problem = inputs.problem(min(max(k), len(inputs.X)) if isinstance(k, list) else k)
     if certificate:
         _require_certifiable(problem, options.get("metric"))
         if hasattr(options.get("metric"), "fit"):
             # verify learns the metric again, so the time limit must not cut the learning short.
-            options["metric"] = methods.metric_matrix(tuning["metric"], inputs)
+            options["metric"] = method_options.metric_matrix(tuning["metric"], inputs)
     result, choice = _fit(problem, k, method, options)
 
     with _finishing() as presses:

@@ -7,7 +7,7 @@ import shlex
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
-from linkmeans.cli.methods import LEARNERS
+from linkmeans.cli.method_options import LEARNERS
 from linkmeans.cli.options import flag_of, word_for
 from linkmeans.data.io.source import LINK_FILES, Source
 

@@ -44,7 +44,7 @@ def predict(source: Source, model_file: Path, out: Path | None, as_json: bool) -
     """
     check_outputs([out], [*source.paths, model_file])
 
-    from linkmeans.data.io.names import read_ids
+    from linkmeans.data.io.row_ids import read_ids
     from linkmeans.data.io.writing import check_writable, cluster_columns, write_rows
     from linkmeans.estimators.saved_model import SavedModel
     from linkmeans.reporting.terminal import print_json, say, warn

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from linkmeans.algorithms.exemplars.names import SELECTOR_NAMES
+from linkmeans.algorithms.exemplars.selector_names import SELECTOR_NAMES
 from linkmeans.cli.options import (
     OUTPUT_FILE,
     as_words,

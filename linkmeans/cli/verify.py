@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkmeans.cli import CHECK_FAILED, hints, methods
+from linkmeans.cli import CHECK_FAILED, hints, method_options
 from linkmeans.cli.cluster_counts import ClusterCounts
 from linkmeans.cli.options import INPUT_FILE, input_options, json_option, load, metric_option
 from linkmeans.data.io.source import Source
@@ -49,13 +49,13 @@ def verify(source: Source, k: int | None, metric: str | None, file: Path, as_jso
     from linkmeans.validation.checker import InvalidCertificateError, require
     from linkmeans.validation.verification import verify_certificate
 
-    methods.files_in({"metric": metric})
+    method_options.files_in({"metric": metric})
     certificate = Certificate.load(file)
     n_clusters, inputs = k or certificate.n_clusters, None
     try:
         inputs = load(source)
         require(k or 1 <= n_clusters <= len(inputs.X), f"it is for {n_clusters} clusters")
-        problem = inputs.problem(n_clusters, methods.metric_matrix(metric, inputs))
+        problem = inputs.problem(n_clusters, method_options.metric_matrix(metric, inputs))
         found = verify_certificate(problem, certificate)
     except ValueError as error:
         hint = hints.compare(certificate, source, k, metric, inputs)
@@ -156,7 +156,7 @@ def _in_words(stated: dict[str, Any]) -> dict[str, str]:
         words["Data"] += f", without row {listing(list(map(str, stated['ignored_rows'])))}"
     if stated["fill_missing"]:
         words["Data"] += ", with the column's mean in empty cells"
-    if metric in methods.LEARNERS:
+    if metric in method_options.LEARNERS:
         words["Metric"] = f"{metric}, learned again from these rows and constraints"
     elif metric is not None:
         words["Metric"] = f"from {metric}"

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from linkmeans import NoClusteringFoundError
 from linkmeans.algorithms.runtime import progress
 from linkmeans.algorithms.search import driver
-from linkmeans.cli import COMMANDS, main, methods
+from linkmeans.cli import COMMANDS, main, method_options
 from linkmeans.data.io import writing
 from tests.oracles import sse_by_definition
 
@@ -52,7 +52,7 @@ def test_json_and_file_agree_and_keep_the_links(run, method):
     assert pd.read_csv("out.csv").cluster.tolist() == labels
 
 
-@pytest.mark.parametrize("method", methods.OFFERED)
+@pytest.mark.parametrize("method", method_options.OFFERED)
 def test_too_few_distinct_rows_give_the_same_one_warning(run, method):
     Path("three.csv").write_text("u,known\n1.5,p\n4.5,q\n9.5,\n" + "1.5,\n4.5,\n9.5,\n" * 9)
     done = run(f"three.csv -k 5 --labels known --method {method}")

@@ -15,7 +15,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_array, gen_batches
 
-from linkmeans.algorithms.exemplars.names import SELECTOR_NAMES
+from linkmeans.algorithms.exemplars.selector_names import SELECTOR_NAMES
 from linkmeans.algorithms.local.seeding import spread_seeds
 from linkmeans.algorithms.runtime.parameters import draw_seed
 from linkmeans.algorithms.runtime.pieces import checkpoint, overdue, pieces

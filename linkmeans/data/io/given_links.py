@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.io.link_file import Links, read_link_file
-from linkmeans.data.io.names import RowFinder
+from linkmeans.data.io.link_file import FileLinks, read_link_file
 from linkmeans.data.io.questions import option
 from linkmeans.data.io.roles import Roles, reference
+from linkmeans.data.io.row_ids import RowFinder
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
 
 _TOGETHER = {"constraints": None, "must_link": True, "cannot_link": False}
 
 
-def read_given_links(source: Source, data: Sheet, roles: Roles, ids: pd.Index | None) -> Links:
+def read_given_links(source: Source, data: Sheet, roles: Roles, ids: pd.Index | None) -> FileLinks:
     """Without ``ids``, the files name the rows of the ``data`` by position."""
     finder = RowFinder(len(data), ids, source.count_from)
     parts = [
@@ -29,7 +29,7 @@ def read_given_links(source: Source, data: Sheet, roles: Roles, ids: pd.Index | 
         )
         for name, path in source.link_files.items()
     ]
-    links = Links.join(parts)
+    links = FileLinks.join(parts)
     positions = np.unique(links.pairs[links.is_listed])
     if ids is None and len(positions):
         if source.count_from is None:

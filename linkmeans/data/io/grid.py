@@ -8,7 +8,7 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from linkmeans.data.io.formats import foreign
-from linkmeans.data.io.formats.base import MAX_FILE_BYTES, TOO_LARGE, Grid, Rows
+from linkmeans.data.io.formats.cell_grid import MAX_FILE_BYTES, TOO_LARGE, Grid, Rows
 from linkmeans.data.io.formats.decoding import decode
 from linkmeans.data.io.formats.text import TextGrid
 from linkmeans.data.io.formats.typed import TypedGrid, read_arff, read_npy, read_parquet

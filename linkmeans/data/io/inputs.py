@@ -15,9 +15,9 @@ from linkmeans.data.io.classes import label_question, read_classes
 from linkmeans.data.io.encoding import Encoding, dominant_column, fit_encoding
 from linkmeans.data.io.features import fit_feature, read_numbers
 from linkmeans.data.io.given_links import read_given_links
-from linkmeans.data.io.link_file import Links
-from linkmeans.data.io.names import read_ids
+from linkmeans.data.io.link_file import FileLinks
 from linkmeans.data.io.roles import Roles, assign_roles, column_question, find_all, reference
+from linkmeans.data.io.row_ids import read_ids
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import COLUMN_LISTS, LINK_FILES, Source
 from linkmeans.data.io.table import read_sheet
@@ -46,7 +46,7 @@ class Inputs:
     partial_labels: Ints | None = None  # places in ``classes``, and -1 for a blank
     classes: list[str] = field(default_factory=list)
     groups: Ints | None = None
-    links: Links | None = None
+    links: FileLinks | None = None
 
     @property
     def columns(self) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.io.inputs import read_files
 from linkmeans.data.io.link_file import read_link_file
-from linkmeans.data.io.names import RowFinder
+from linkmeans.data.io.row_ids import RowFinder
 
 
 def read_instance(path: str | Path) -> tuple[Floats, int]:

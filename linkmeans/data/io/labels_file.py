@@ -10,8 +10,8 @@ from linkmeans.data.io.classes import perhaps_unknown, read_classes
 from linkmeans.data.io.grid import read_grid
 from linkmeans.data.io.inputs import Inputs
 from linkmeans.data.io.layout import Layout
-from linkmeans.data.io.names import RowFinder, read_ids
 from linkmeans.data.io.questions import option
+from linkmeans.data.io.row_ids import RowFinder, read_ids
 from linkmeans.data.io.sheet import Sheet
 
 _NAMES = ("cluster", "label", "labels", "class")

@@ -19,14 +19,14 @@ from linkmeans.data.io.link_layout import (
     kind_of,
 )
 from linkmeans.data.io.link_matrix import open_matrix, read_matrix
-from linkmeans.data.io.names import RowFinder
+from linkmeans.data.io.row_ids import RowFinder
 from linkmeans.data.io.sheet import Sheet
 
 _HARD = ("", "hard", "inf")
 
 
 @dataclass(frozen=True)
-class Links:
+class FileLinks:
     """The links of one or more files, in their order."""
 
     paths: list[Path]
@@ -39,7 +39,7 @@ class Links:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def join(cls, parts: list["Links"]) -> "Links":
+    def join(cls, parts: list["FileLinks"]) -> "FileLinks":
         """The links of single files, one after another."""
         return cls(
             [part.paths[0] for part in parts],
@@ -83,7 +83,7 @@ def read_link_file(
     decimal: str | None = None,
     encoding: str | None = None,
     hidden: str | None = None,
-) -> Links:
+) -> FileLinks:
     """Read one file. If all its links are ``together``, or all not, they need no kind."""
     grid = read_grid(path, sheet=sheet_name, encoding=encoding, hidden=hidden)
     if (matrix := open_matrix(path, grid, finder.n_rows, decimal)) is not None:
@@ -118,13 +118,13 @@ def read_link_file(
 
 def _of_file(
     path: Path, pairs: Ints, kinds: Bools, weights: Floats | None, rows: Ints, notes: list[str]
-) -> Links:
+) -> FileLinks:
     if not len(pairs):
         notes = [*notes, f"{path} holds no links."]
     if weights is None:
         weights = np.full(len(pairs), np.nan)
     files, is_listed = np.zeros(len(pairs), np.int64), np.ones(len(pairs), bool)
-    return Links([path], pairs, kinds, weights, files, rows, is_listed, notes)
+    return FileLinks([path], pairs, kinds, weights, files, rows, is_listed, notes)
 
 
 def _drop_comments(sheet: Sheet, finder: RowFinder) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from linkmeans.data.io.cells import key, to_number
 from linkmeans.data.io.grid import Rows
 from linkmeans.data.io.layout import Layout
-from linkmeans.data.io.names import RowFinder
+from linkmeans.data.io.row_ids import RowFinder
 from linkmeans.data.io.sheet import Sheet
 
 FORMAT = (

@@ -9,7 +9,7 @@ from linkmeans.data.arrays import Bools, Ints
 from linkmeans.data.io.cells import to_number
 from linkmeans.data.io.grid import Grid
 from linkmeans.data.io.layout import Layout
-from linkmeans.data.io.names import RowFinder
+from linkmeans.data.io.row_ids import RowFinder
 from linkmeans.data.io.sheet import Sheet
 
 _WIDEST_LIST = 5  # an index, a, b, kind and weight

@@ -8,9 +8,9 @@ from typing import Any
 from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.abilities import INTEGER_SOLVERS, solver_family
 from linkmeans.models.solver.guards import taking_turn
-from linkmeans.models.solver.options import check_options
-from linkmeans.models.solver.outcome import SolverError
 from linkmeans.models.solver.session import Session
+from linkmeans.models.solver.settings import check_options
+from linkmeans.models.solver.solution import SolverError
 from linkmeans.models.solver.stopping import Answer, call_in_child, check_time_to_build
 
 INSTALL = {

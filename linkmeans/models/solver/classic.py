@@ -10,8 +10,8 @@ from pyomo.solvers.plugins.solvers.persistent_solver import PersistentSolver
 
 from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.guards import own_temporary_files
-from linkmeans.models.solver.outcome import Solution
 from linkmeans.models.solver.session import Session
+from linkmeans.models.solver.solution import Solution
 from linkmeans.models.solver.stopping import GRACE
 
 _PYOMO_GRACE = 1.0  # seconds past its ``timelimit`` at which Pyomo ends a program

@@ -10,8 +10,8 @@ import pyomo.environ as pyo
 
 from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.guards import uncaptured
-from linkmeans.models.solver.outcome import Solution
 from linkmeans.models.solver.session import Session, is_linear
+from linkmeans.models.solver.solution import Solution
 from linkmeans.models.solver.stopping import interrupts_kept, seconds_until
 
 _FOREVER = 1e9  # seconds; SCIP takes no infinite limit

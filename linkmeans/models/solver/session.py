@@ -8,8 +8,8 @@ from typing import Any
 from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.abilities import GLOBAL_SOLVERS, solver_family
 from linkmeans.models.solver.guards import taking_turn
-from linkmeans.models.solver.options import settings_and_time_limit
-from linkmeans.models.solver.outcome import Solution, SolverError, Status
+from linkmeans.models.solver.settings import settings_and_time_limit
+from linkmeans.models.solver.solution import Solution, SolverError, Status
 from linkmeans.models.solver.stopping import SECONDS_PER_COMPONENT, seconds_until
 
 

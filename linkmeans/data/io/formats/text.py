@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from linkmeans.data.io.cells import is_number
-from linkmeans.data.io.formats.base import HEAD_ROWS, Grid
+from linkmeans.data.io.formats.cell_grid import HEAD_ROWS, Grid
 from linkmeans.data.io.formats.dialect import find_delimiter
 
 _CHARACTERS_SEEN = 5_000_000

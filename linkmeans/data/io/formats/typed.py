@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.files import require_extra
-from linkmeans.data.io.formats.base import HEAD_ROWS, Grid
+from linkmeans.data.io.formats.cell_grid import HEAD_ROWS, Grid
 
 _SINGLE_QUOTED = re.compile(r"""(?<!\w)'([^'"]*)'(?!\w)""")
 

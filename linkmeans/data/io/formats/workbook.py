@@ -14,7 +14,7 @@ import pandas as pd
 from linkmeans.data.errors import listing
 from linkmeans.data.files import require_extra
 from linkmeans.data.io.cells import key
-from linkmeans.data.io.formats.base import HEAD_ROWS, MAX_FILE_BYTES, TOO_LARGE, Grid, Rows
+from linkmeans.data.io.formats.cell_grid import HEAD_ROWS, MAX_FILE_BYTES, TOO_LARGE, Grid, Rows
 from linkmeans.data.limits import check_size
 
 UNSAVED = "#UNSAVED!"  # stands for a formula without a value, in the style of Excel's errors

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from linkmeans.models.solver.outcome import SolverError
+from linkmeans.models.solver.solution import SolverError
 
 _OUR_SETTINGS: dict[str, dict[str, Any]] = {
     "highs": {"output_flag": False},
