@@ -48,7 +48,8 @@ def _count_distinct_rows(X: Floats, enough: int) -> int:
     sample_size = 2 * enough
     while True:
         stride = max(len(X) // sample_size, 1)
-        count = len(np.unique(X[::stride], axis=0))
+        sample = X[::stride] + 0.0  # which turns -0.0 into 0.0
+        count = len({row.tobytes() for row in sample})
         if count >= enough or stride == 1:
             return count
         sample_size *= _GROWTH
