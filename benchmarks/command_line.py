@@ -50,7 +50,8 @@ def save_models(folder):
         measure(*command, *options.split(), "--save-model", f"{folder}/{model}.json")
 
 
-def compare(task, command, yardstick, repeats):
+def compare(task, command, yardstick, repeats=3):
+    """The best of several alternating runs, as a single one can be a third off."""
     runs = [(measure(*command), measure(*yardstick)) for _ in range(repeats)]
     ours, theirs = map(min, zip(*runs, strict=True))
     seconds = [f"{value:.2f}" for value in (ours[0], theirs[0], ours[0] / theirs[0])]
@@ -65,10 +66,10 @@ def main(n_rows=1_000_000):
         rows = [compare("150 rows : importing sklearn and pandas", cluster(folder), imports, 5)]
         write_table(Path(folder), n_rows, 1000)
         task = f"{n_rows:,} rows : read_csv, fit, to_csv"
-        rows.append(compare(task, cluster(folder), ["-c", BY_HAND, folder], 1))
+        rows.append(compare(task, cluster(folder), ["-c", BY_HAND, folder]))
         for model in MODELS:
             task = f"predict, {model} : read_csv, to_csv"
-            rows.append(compare(task, predict(folder, model), ["-c", READ_AND_WRITE, folder], 1))
+            rows.append(compare(task, predict(folder, model), ["-c", READ_AND_WRITE, folder]))
     print_table(["Ours : yardstick", "CPU s", "Yardstick s", "Ratio", "MB", "Yardstick MB"], rows)
 
 

@@ -33,6 +33,7 @@ from linkmeans.data.deadline import Deadline
 LIMITS = 1.0, 5.0  # The first falls into a method's start, and the second among its iterations.
 SHAPES = {  # rows, columns, clusters
     "k=1000": (50_000, 16, 1_000),
+    "k=1000 short": (3_000, 16, 1_000),  # within the size limit of Tuy's method
     "d=768": (3_000, 768, 10),
 }
 WARM_UP = 300, 4, 3
