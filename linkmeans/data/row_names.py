@@ -103,9 +103,11 @@ class RowNames:
                 f"The index repeats the label {self.index[self.index.duplicated()].tolist()[0]!r}, "
                 "so it cannot name rows. Make it unique, or name rows by position."
             )
-        positions = self.index.get_indexer(pd.Index(labels.ravel().tolist()))
+        # numpy's own ``tolist`` would turn times in nanoseconds into integers.
+        wanted = pd.Series(labels.ravel()).tolist()
+        positions = self.index.get_indexer(pd.Index(wanted))
         if (positions < 0).any():
-            absent = labels.ravel()[positions < 0].tolist()[0]
+            absent = wanted[np.argmax(positions < 0)]
             raise ValueError(
                 f"{name} has the row {absent!r}, but the index given to Constraints does not."
             )

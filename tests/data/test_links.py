@@ -117,7 +117,8 @@ def test_bare_numbers_are_positions_where_they_can_be_nothing_else(index):
         FRAME.index,
         pd.Index([2**60 + row for row in range(6)]),
         pd.Index(["ab", "cd", "e", "f", 7, "h"]),
-        pd.date_range("2020-01-01", periods=6),
+        pd.date_range("2020-01-01", periods=6, unit="s"),
+        pd.date_range("2020-01-01", periods=6, unit="ns"),
         pd.MultiIndex.from_product([["a", "b"], [1, 2, 3]]),
     ],
 )
