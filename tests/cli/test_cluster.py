@@ -213,3 +213,18 @@ def test_a_certificate_does_not_change_the_learned_metric(run):
     assert certified["sse"] == pytest.approx(plain["sse"])
     verify = "verify weighed.csv --weights w --metric rca --certificate p"
     assert CliRunner().invoke(main, verify.split()).exit_code == 0
+
+
+def test_json_of_version_1_keeps_every_key_and_its_meaning(monkeypatch):
+    """The fixture was written by the first release, and is never regenerated."""
+    monkeypatch.chdir(ROOT / "examples")
+    stored = json.loads((ROOT / "tests/data/output_v1.json").read_text(encoding="utf-8"))
+    command = "cluster tiles.csv -k 3 --id name --constraints pairs.csv --standardize --json"
+    answer = json.loads(CliRunner().invoke(main, command).stdout)
+    for key, value in stored.items():
+        assert type(answer[key]) is type(value), key
+        if key in ("sse", "centers"):
+            np.testing.assert_allclose(answer[key], value)
+        elif key not in ("seconds", "notes", "left_out"):
+            assert answer[key] == value, key
+    assert answer["left_out"].keys() == stored["left_out"].keys()
