@@ -41,17 +41,17 @@ class Outputs:
     def check_table(self, inputs: "Inputs") -> None:
         """Refuse, before the fit, a file that cannot take this table."""
         from linkmeans.data.io.writing import check_writable
-        from linkmeans.estimators.saved_model import check_distinct_columns
 
         if self.rows:
             check_writable(self.rows, inputs.sheet)
         if self.model:
+            from linkmeans.estimators.saved_model import check_distinct_columns
+
             check_distinct_columns(inputs.columns)
 
     def save(self, inputs: "Inputs", result: "Result", metric: str | None) -> list[str]:
         """Write all but the report, and return what to say about that."""
         from linkmeans.data.io.writing import cluster_columns, write_rows
-        from linkmeans.estimators.saved_model import SavedModel
 
         remarks = []
         if self.rows:
@@ -59,6 +59,8 @@ class Outputs:
             added = write_rows(self.rows, inputs.sheet, cluster_columns(result.labels, label_names))
             remarks.append(f"Wrote {self.rows}, adding {' and '.join(added)}.")
         if self.model:
+            from linkmeans.estimators.saved_model import SavedModel
+
             SavedModel.of(inputs, result).save(self.model)
             remarks.append(f"Wrote {self.model}. 'linkmeans predict' labels new rows with it.")
         if self.certificate and result.certificate is not None:

@@ -87,8 +87,9 @@ _adapt_input_options(predict)
 
 def _account(model: "SavedModel", sheet: "Sheet") -> list[str]:
     from linkmeans.data.errors import listing
+    from linkmeans.data.wording import counted
 
-    rows = "1 row" if len(sheet) == 1 else f"{len(sheet):,} rows"
+    rows = counted(len(sheet), "row")
     used = listing(model.columns, 20)
     return [f"Read {rows} of {sheet.path.name}. Columns used: {used}.", *sheet.notes]
 

@@ -24,8 +24,8 @@ def report_on_files(
     import numpy as np
 
     from linkmeans.algorithms.runtime.progress import progress
+    from linkmeans.data.wording import counted
     from linkmeans.reporting import link_costs, write_report
-    from linkmeans.reporting.formatting import counted
 
     with progress("report"):
         costs = link_costs(problem, result, quick=result.stop_reason == "interrupted")

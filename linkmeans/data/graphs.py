@@ -37,6 +37,11 @@ def adjacency(pairs: Ints, n_nodes: int) -> Adjacency:
     )
 
 
+def link_matrix(pairs: Ints, n_nodes: int) -> sparse.csr_matrix:
+    """A one for each pair, in its own direction only, as scipy's graph routines take it."""
+    return sparse.csr_matrix((np.ones(len(pairs)), tuple(pairs.T)), (n_nodes, n_nodes))
+
+
 def two_sides(pairs: Ints, n_nodes: int) -> tuple[Ints, Ints] | None:
     """Each node's component and its side, 0 or 1, in that; None if there is an odd cycle."""
     # Node l + n_nodes stands for "l on the other side".

@@ -17,6 +17,11 @@ def show_gap(gap: float | None) -> str:
     return "-" if gap is None else f"{100 * gap:.3g}%"
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" and "1,200 rows"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def printable(text: str) -> str:
     """``text`` without the control characters through which a cell could steer the terminal."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)

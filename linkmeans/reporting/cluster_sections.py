@@ -15,8 +15,9 @@ from linkmeans.algorithms.diagnostics.typical_rows import (
 from linkmeans.data.arrays import Ints
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
+from linkmeans.data.wording import counted
 from linkmeans.reporting import drawing, page
-from linkmeans.reporting.formatting import LONGEST_NAME, counted, number, percent, shorten
+from linkmeans.reporting.formatting import LONGEST_NAME, number, percent, shorten
 from linkmeans.reporting.plots import draw_profiles
 from linkmeans.reporting.profiles import MOST_QUANTITIES, Profiles, QuantityProfile, most_telling
 from linkmeans.reporting.user_table import UserTable

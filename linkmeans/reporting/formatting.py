@@ -35,11 +35,6 @@ def percent(share: float) -> str:
     return text
 
 
-def counted(count: int, noun: str) -> str:
-    """Such as "1 row" and "1,200 rows"."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def number_format(mean: float, deviation: float) -> Callable[[float], str]:
     """One format for a column's means, just fine enough to show how they differ."""
     if deviation == 0:

@@ -15,10 +15,11 @@ from linkmeans.data.files import require_extra
 from linkmeans.data.k_choice import KChoice
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
+from linkmeans.data.wording import counted
 from linkmeans.reporting import page, plots, summary
 from linkmeans.reporting.cluster_plot import POINTS_DRAWN, draw_clusters
 from linkmeans.reporting.cluster_sections import ClusterSections
-from linkmeans.reporting.formatting import counted, number, percent
+from linkmeans.reporting.formatting import number, percent
 from linkmeans.reporting.k_evidence import evidence_table
 from linkmeans.reporting.user_table import Namer, UserTable, user_table
 

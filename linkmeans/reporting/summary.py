@@ -10,8 +10,8 @@ from linkmeans.data.arrays import Ints, distinct_pairs
 from linkmeans.data.errors import listing
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
-from linkmeans.data.wording import show, show_gap
-from linkmeans.reporting.formatting import counted, number
+from linkmeans.data.wording import counted, show, show_gap
+from linkmeans.reporting.formatting import number
 from linkmeans.reporting.user_table import Namer, Origin
 
 _SIZES_LISTED = 30  # of more clusters, the range is given

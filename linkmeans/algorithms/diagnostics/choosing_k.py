@@ -12,7 +12,7 @@ from linkmeans.algorithms.diagnostics.k_rule import best_of, doubts, grounds
 from linkmeans.algorithms.diagnostics.k_trials import Fitter, Trials
 from linkmeans.algorithms.methods import METHODS, check_ingredients, methods_of
 from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.runtime.parameters import check_choice, check_number, make_rng
+from linkmeans.algorithms.runtime.parameters import check_choice, check_number, draw_seed, make_rng
 from linkmeans.algorithms.runtime.progress import progress
 from linkmeans.algorithms.solve import checked_options
 from linkmeans.data.errors import Interrupted
@@ -180,4 +180,4 @@ def _check_request(problem: Problem, method: str, options: dict[str, Any]) -> No
 def _seed(random_state: Any) -> int:
     """One seed for all fits. A given one is kept, so a k gets the clustering that it gets alone."""
     rng = make_rng(random_state)
-    return int(random_state if isinstance(random_state, int | np.integer) else rng.integers(2**31))
+    return int(random_state) if isinstance(random_state, int | np.integer) else draw_seed(rng)

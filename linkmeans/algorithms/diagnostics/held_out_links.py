@@ -12,6 +12,7 @@ from scipy import sparse
 
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.graphs import link_matrix
 
 _FOLDS = 3
 _ENOUGH_ROWS = 1000  # once so many are held out, a further fold is not worth its fits
@@ -98,10 +99,10 @@ def _shares_in_own_cluster(links: Constraints, rows: Ints, labels: Ints) -> tupl
 
     # Each row's partners, counted by cluster.
     must = by_closure[closures] - in_cluster[rows]
-    cannot = (_adjacency(links.closure_links, m) @ by_closure)[closures]
+    cannot = (_both_ways(links.closure_links, m) @ by_closure)[closures]
     stated = links.soft_weights > 0
-    must += _adjacency(links.soft_pairs[stated & links.soft_together], n)[rows] @ in_cluster
-    cannot += _adjacency(links.soft_pairs[stated & ~links.soft_together], n)[rows] @ in_cluster
+    must += _both_ways(links.soft_pairs[stated & links.soft_together], n)[rows] @ in_cluster
+    cannot += _both_ways(links.soft_pairs[stated & ~links.soft_together], n)[rows] @ in_cluster
 
     def shares(partners: sparse.csr_matrix) -> Floats:
         in_all = np.ravel(partners.sum(axis=1))
@@ -111,6 +112,6 @@ def _shares_in_own_cluster(links: Constraints, rows: Ints, labels: Ints) -> tupl
     return shares(must), shares(cannot)
 
 
-def _adjacency(pairs: Ints, size: int) -> sparse.csr_matrix:
-    one_way = sparse.csr_matrix((np.ones(len(pairs)), (pairs[:, 0], pairs[:, 1])), (size, size))
+def _both_ways(pairs: Ints, size: int) -> sparse.csr_matrix:
+    one_way = link_matrix(pairs, size)
     return one_way + one_way.T

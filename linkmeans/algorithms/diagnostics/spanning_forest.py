@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.graphs import link_matrix
 
 _LARGEST_FLOW = 2**30  # two flows cancel by chance once in so many times, and sums stay exact
 
@@ -21,14 +22,14 @@ class SpanningForest:
     def __init__(self, n_nodes: int, edges: Ints) -> None:
         self.n_nodes = n_nodes
         self.edges = edges
-        component = connected_components(_adjacency(n_nodes, edges), directed=False)[1]
+        component = connected_components(link_matrix(edges, n_nodes), directed=False)[1]
         roots = np.unique(component, return_index=True)[1]
         self.root = roots[component]
 
         # One search reaches all trees from an extra node above their roots.
         top = n_nodes
         to_roots = np.column_stack([np.full_like(roots, top), roots])
-        joined = _adjacency(n_nodes + 1, np.concatenate([edges, to_roots]))
+        joined = link_matrix(np.concatenate([edges, to_roots]), n_nodes + 1)
         order, parent = breadth_first_order(joined, top, directed=False)
         self.parent = parent[:top].astype(np.int64)
 
@@ -66,7 +67,3 @@ class SpanningForest:
         net_flow = self.accumulate((sent - received).astype(np.float64))
         places = np.flatnonzero(in_forest & (net_flow[child] == 0))
         return places, child[places]
-
-
-def _adjacency(n_nodes: int, edges: Ints) -> sparse.csr_matrix:
-    return sparse.csr_matrix((np.ones(len(edges)), tuple(edges.T)), (n_nodes, n_nodes))

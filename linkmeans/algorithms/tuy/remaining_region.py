@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.graphs import link_matrix
 from linkmeans.data.problem import Problem
 from linkmeans.models.components import assignment_size, read_values
 from linkmeans.models.cut_model import add_cut, full_cut_lp, partial_cut_lp, set_objective
@@ -60,7 +60,7 @@ class CutRegion:
         check_model_size("the cut LP", assignment_size(m, len(self.links), k))
         self.cuts: Floats = np.empty((0, m, k))
         self.solver_seconds = 0.0
-        graph = sparse.coo_array((np.ones(len(self.links)), self.links.T), (m, m))
+        graph = link_matrix(self.links, m)
         self._component = connected_components(graph, directed=False)[1]
         self._linked = self._with_partners(self.links[:, 0])
         self._kept: dict[str, _Program] = {}

@@ -43,6 +43,10 @@ def is_missing(text: str) -> bool:
     return text.strip().casefold() in _MISSING or _ERROR.fullmatch(text) is not None
 
 
+def count_filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
 def is_quantity(text: str) -> bool:
     """Whether the cell is meant as a number, readable or not, such as ``<5`` or ``12 kg``."""
     text = tidy(text)

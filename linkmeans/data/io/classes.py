@@ -9,6 +9,7 @@ from linkmeans.data.io.formulas import unguard
 from linkmeans.data.io.questions import option
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
+from linkmeans.data.wording import counted
 
 # Beside the spellings of a missing cell. -1 is scikit-learn's, and the nines are statisticians'.
 _UNKNOWN_NUMBERS = (-1, -9, -99, -999, -9999, "(1)", "1−")  # the last two are -1 to accountants
@@ -48,7 +49,7 @@ def label_question(sheet: Sheet, columns: list[int], source: Source) -> str | No
     lines, values = [], []
     for column in columns:
         for value, count in perhaps_unknown(sheet, column, source.known + source.unknown).items():
-            rows = "1 row" if count == 1 else f"{count:,} rows"
+            rows = counted(count, "row")
             lines.append(f"  Column {sheet.names[column]} has {value!r} in {rows}")
             values.append(value)
     if not values:

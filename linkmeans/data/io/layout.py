@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from statistics import median_low
 
-from linkmeans.data.io.cells import is_missing, is_number, is_quantity, key, to_number
+from linkmeans.data.io.cells import count_filled, is_missing, is_number, is_quantity, key, to_number
 from linkmeans.data.io.grid import Grid, Rows, TypedGrid
 from linkmeans.data.io.top_rows import Verdict, is_unit, judge_numbers
 
@@ -42,7 +42,7 @@ class _Top:
         self.body = [self.rows[place] for place in self.places[n_passed_over:]]
         self.columns = list(zip_longest(*self.body, fillvalue=""))
         self.numeric = [at for at, cells in enumerate(self.columns) if _holds_numbers(cells)]
-        self.usual_cells = median_low(map(_n_filled, self.body))
+        self.usual_cells = median_low(map(count_filled, self.body))
         self.usual_numbers = median_low(len(self.numbers(row)) for row in self.body)
 
     def under_numbers(self, row: list[str]) -> list[str]:
@@ -59,7 +59,7 @@ class _Top:
         """Whether the row is at least half as full, of cells and of numbers, as those below."""
         row = self.rows[place]
         has_numbers = 2 * len(self.numbers(row)) >= max(self.usual_numbers, 1)
-        return has_numbers and 2 * _n_filled(row) >= self.usual_cells
+        return has_numbers and 2 * count_filled(row) >= self.usual_cells
 
     def could_be_header(self, place: int) -> bool:
         """Whether the row could name the numeric columns. A title has only the first column."""
@@ -123,7 +123,7 @@ def _below_a_line_of_counts(grid: Grid, top: _Top) -> Layout | None:
         return None
     counts = tuple(map(int, words))
     below = [row for row in grid.head[place + 1 :] if any(row)]
-    n, width = counts[0], _n_filled(below[0])
+    n, width = counts[0], count_filled(below[0])
     counts_columns = len(counts) == 1 or counts[1] == width
     is_as_wide = len(counts) == width
     if not top.looks_like_data(top.places[1]) or (is_as_wide and not counts_columns):
@@ -164,7 +164,7 @@ def _find_header(top: _Top) -> int | None:
     if first is None:
         return _header_of_text(top)
     header = _likeliest_header(top, [place for place in top.places if place < first])
-    if header is None or _n_filled(top.rows[header]) < _n_filled(top.rows[first]):
+    if header is None or count_filled(top.rows[header]) < count_filled(top.rows[first]):
         later = [top.numbers(row) for row in top.below(first)]
         verdict = judge_numbers(top.numbers(top.rows[first]), later)
         if verdict is Verdict.NAMES:
@@ -190,7 +190,9 @@ def _could_be_faulty_values(names: list[str]) -> bool:
 
 def _first_data_row(top: _Top) -> int | None:
     # Lines such as "Year, 2024" hold numbers too, but stand above a full row of names.
-    full = [at for at in top.places[:_ROWS_SEARCHED] if _n_filled(top.rows[at]) >= top.usual_cells]
+    full = [
+        at for at in top.places[:_ROWS_SEARCHED] if count_filled(top.rows[at]) >= top.usual_cells
+    ]
     openings = [at for at in full if at == full[0] or at - 1 not in top.places]
     names = (at for at in openings if top.could_be_header(at) and not top.numbers(top.rows[at]))
     first = next(names, 0)
@@ -208,7 +210,7 @@ def _likeliest_header(top: _Top, places: list[int]) -> int | None:
 
 def _header_of_text(top: _Top) -> int:
     """In a table without numbers, the first row that is more than a title."""
-    full = [at for at in top.places if 2 * _n_filled(top.rows[at]) > top.usual_cells]
+    full = [at for at in top.places if 2 * count_filled(top.rows[at]) > top.usual_cells]
     header = next((place for place in full if not top.is_too_wide(place)), full[0])
     names = top.rows[header]
     for row in top.below(header):
@@ -244,7 +246,7 @@ def _check_rows_above(top: _Top, header: int) -> None:
         is_caption = 0 in top.numeric and not is_number(row[0]) and not is_missing(row[0])
         if is_caption and top.is_set_apart(place, header):
             continue
-        if top.looks_like_data(place) and _n_filled(row) >= top.usual_cells:
+        if top.looks_like_data(place) and count_filled(row) >= top.usual_cells:
             raise ValueError(
                 f"{top.show(place)} looks like data, but stands above the header. Move it, or add "
                 f"--header-row {header + 1} to leave out all that stands above row {header + 1}"
@@ -280,7 +282,7 @@ def _has_units(top: _Top, header: int) -> bool:
 def _start_without_header(top: _Top) -> int:
     """The first row that is no title. A lone cell could also be a row with all its values gone."""
     first = _first_data_row(top)
-    start = next(at for at in top.places if at == first or _n_filled(top.rows[at]) > 1)
+    start = next(at for at in top.places if at == first or count_filled(top.rows[at]) > 1)
     for place in top.places[: top.places.index(start)]:
         row = top.rows[place]
         cell = "".join(row)
@@ -329,7 +331,3 @@ def _could_be_one_number(row: list[str]) -> bool:
         return False
     number = ",".join([first.rpartition(" ")[2], *(cell.split()[0] for cell in rest)])
     return is_missing(number) or not math.isnan(to_number(number, ","))
-
-
-def _n_filled(row: list[str]) -> int:
-    return sum(map(bool, row))

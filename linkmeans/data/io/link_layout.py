@@ -7,7 +7,7 @@ from statistics import median_high
 
 import numpy as np
 
-from linkmeans.data.io.cells import key, to_number
+from linkmeans.data.io.cells import count_filled, key, to_number
 from linkmeans.data.io.grid import Rows
 from linkmeans.data.io.layout import Layout
 from linkmeans.data.io.row_ids import RowFinder
@@ -61,7 +61,7 @@ def find_link_layout(path: Path, rows: Rows, finder: RowFinder, bare: bool) -> L
     used = [place for place, row in enumerate(rows) if any(row) and not is_comment(row, finder)]
     if not used:
         return Layout(None, len(rows))
-    width = median_high(_count_filled(rows[place]) for place in used)
+    width = median_high(count_filled(rows[place]) for place in used)
     first = len(rows)
     for place in used:
         if _is_known_header(rows[place], bare):
@@ -134,13 +134,9 @@ def _kind_in_words(cell: str) -> bool | None:
     return None
 
 
-def _count_filled(row: list[str]) -> int:
-    return sum(map(bool, row))
-
-
 def _could_be_a_header(row: list[str], link: list[str]) -> bool:
     """Whether it names the columns of the ``link``, bar an index. A title fills only the first."""
-    return any(row[1:]) and _count_filled(row) >= _count_filled(link) - 1
+    return any(row[1:]) and count_filled(row) >= count_filled(link) - 1
 
 
 def _are_numbered(names: list[str]) -> bool:
@@ -158,7 +154,7 @@ def _is_known_header(row: list[str], bare: bool) -> bool:
     names_the_pair = any(set(pair) <= names for pair in _PAIR_NAMES)
     if bare:
         return names_the_pair
-    return _count_filled(row) >= 3 and bool(names & set(_KIND_NAMES))
+    return count_filled(row) >= 3 and bool(names & set(_KIND_NAMES))
 
 
 def _could_be_a_link(row: list[str], finder: RowFinder, width: int) -> bool:

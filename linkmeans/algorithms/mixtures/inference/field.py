@@ -22,6 +22,7 @@ from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.graphs import link_matrix
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class MarkovField:
         n_nodes = len(self.closures)
         if self.k == 2 and len(hard):
             # With two clusters, the labels that suit a spanning tree suit its whole component.
-            hard = np.transpose(csgraph.minimum_spanning_tree(_graph(hard, n_nodes)).nonzero())
+            hard = np.transpose(csgraph.minimum_spanning_tree(link_matrix(hard, n_nodes)).nonzero())
         self._links, places = distinct_pairs(np.vstack([hard, soft]), n_nodes)
         self._hard = np.bincount(places[: len(hard)], minlength=len(self._links)) > 0
         self._link_of_soft = places[len(hard) :]
@@ -257,12 +258,8 @@ def _log(probabilities: Floats) -> Floats:
 
 def _components(links: Ints, link_ids: Ints, n_nodes: int) -> list[Ints]:
     """The ``link_ids`` by connected component, smallest first."""
-    component_of = csgraph.connected_components(_graph(links[link_ids], n_nodes), False)[1]
+    component_of = csgraph.connected_components(link_matrix(links[link_ids], n_nodes), False)[1]
     owners = component_of[links[link_ids, 0]]
     sizes = np.bincount(owners)
     components = np.split(link_ids[owners.argsort()], np.cumsum(sizes[sizes > 0]))[:-1]
     return sorted(components, key=len)
-
-
-def _graph(links: Ints, n_nodes: int) -> sparse.csr_matrix:
-    return sparse.csr_matrix((np.ones(len(links)), tuple(links.T)), (n_nodes, n_nodes))
