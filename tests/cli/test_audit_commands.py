@@ -1,8 +1,7 @@
-"""The commands demo, model, solvers and check."""
+"""The commands demo, model and check."""
 
 import json
 
-import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -70,14 +69,6 @@ def test_model_exports_and_protects_its_inputs(tmp_path):
     assert "choose from" in invoke("model", "2", *DATA, code=2)
 
 
-def test_solvers_lists_and_compares():
-    assert invoke("solvers", "--list", "--json")["solvers"]["highs"]
-    assert "back ends agree" in invoke("solvers", *DATA, "--out", "runs.csv")
-    assert pd.read_csv("runs.csv").sse.tolist()[0] == pytest.approx(56.5)
-    assert invoke("solvers", "--solver", "highs", "--json")["runs"][0]["problem"] == "iris"
-    assert "nonesuch" in invoke("solvers", "--solver", "nonesuch", code=2)
-
-
 def test_check_compares_the_routes():
     assert "4 of them prove that 56.5 is optimal" in invoke("check", *DATA)
     assert invoke("check", *DATA, "--route", "milp", "--json")["proved_by"] == ["milp"]
@@ -88,11 +79,6 @@ def test_check_grades_labels():
     answer = invoke("check", *DATA, "--grade", "valid.csv", "--json")
     assert (answer["sse"], answer["gap"]) == pytest.approx((56.5, 0), abs=1e-4)
     assert "(bo, cy)" in invoke("check", *DATA, "--grade", "invalid.csv", code=1)
-
-
-def test_solvers_claims_no_agreement_without_an_lp():
-    assert "nothing is shown to agree" in invoke("solvers", "data.csv", "-k", "1")
-    assert "writes CSV" in invoke("solvers", "--out", "runs.xlsx", code=2)
 
 
 @pytest.mark.parametrize(
