@@ -10,6 +10,8 @@ from linkmeans.data.arrays import Floats, Ints, distinct_pairs, group_means, squ
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.metric import in_metric, squared_distances
 from linkmeans.data.points import Points
+from linkmeans.data.side_constraints import SideConstraints
+from linkmeans.data.sizes import SizeLimits
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Closures:
     soft_pairs: Ints  # (s, 2) distinct pairs p < q
     soft_costs: Floats  # (s,) negative where must-links outweigh cannot-links
     soft_base: float
+    sizes: SizeLimits | None = None
+    side_constraints: SideConstraints | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -37,6 +41,53 @@ class Closures:
     @property
     def shared_metric(self) -> bool:
         return len(self.means) == 1
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether there are size limits or side constraints."""
+        return self.sizes is not None or self.side_constraints is not None
+
+    @cached_property
+    def linear_constraints(self) -> SideConstraints | None:
+        """The size limits and the side constraints together, on y[closure, cluster]."""
+        return linear_constraints(self.sizes, self.side_constraints)
+
+    def keeps_limits(self, labels: Ints) -> bool:
+        """Whether a clustering keeps the size limits and the side constraints."""
+        kinds = self.sizes, self.side_constraints
+        return not any(len(kind.broken(labels)) for kind in kinds if kind is not None)
+
+    @cached_property
+    def first_alike(self) -> Ints:
+        """(k,) for each cluster, the first with which it may trade numbers in any clustering.
+
+        Clusters are told apart by their metrics, their size limits and the side constraints.
+        """
+        first = np.arange(self.n_clusters)
+        if not self.shared_metric:
+            return first
+        kinds: dict[tuple, list[int]] = {}  # the first cluster of each kind, by its size limits
+        sizes, side = self.sizes, self.side_constraints
+        for j in range(self.n_clusters):
+            peers = kinds.setdefault(() if sizes is None else (sizes.lower[j], sizes.upper[j]), [])
+            first[j] = next((i for i in peers if side is None or side.allow_swap(i, j)), j)
+            if first[j] == j:
+                peers.append(j)
+        return first
+
+    @property
+    def interchangeable(self) -> bool:
+        """Whether the clusters' numbers mean nothing."""
+        return not self.first_alike.any()
+
+    def renumbered(self, labels: Ints) -> Ints:
+        """The same clustering, with alike clusters numbered as they first appear."""
+        first_member = np.full(self.n_clusters, len(labels))
+        np.minimum.at(first_member, labels, np.arange(len(labels)))
+        numbers = np.empty(self.n_clusters, np.int64)
+        by_appearance = np.lexsort((first_member, self.first_alike))
+        numbers[by_appearance] = np.argsort(self.first_alike, kind="stable")
+        return numbers[labels]
 
     @cached_property
     def graph(self) -> nx.Graph:
@@ -81,8 +132,25 @@ class Closures:
         return labels
 
 
+def linear_constraints(
+    sizes: SizeLimits | None, side_constraints: SideConstraints | None
+) -> SideConstraints | None:
+    """The size limits, as named constraints, and then the side constraints."""
+    if sizes is None:
+        return side_constraints
+    if side_constraints is None:
+        return sizes.as_side_constraints()
+    return SideConstraints.stacked([sizes.as_side_constraints(), side_constraints])
+
+
 def reduce_to_closures(
-    points: Points, origin: Floats, constraints: Constraints, soft_costs: Floats, n_clusters: int
+    points: Points,
+    origin: Floats,
+    constraints: Constraints,
+    soft_costs: Floats,
+    n_clusters: int,
+    sizes: SizeLimits | None,
+    side_constraints: SideConstraints | None,
 ) -> Closures:
     """Replace each must-link closure by its weight, its mean and the scatter inside it."""
     of_row, m = constraints.closure_of, constraints.n_closures
@@ -98,6 +166,10 @@ def reduce_to_closures(
         soft_pairs=soft_pairs,
         soft_costs=pair_costs,
         soft_base=soft_base,
+        sizes=None if sizes is None else sizes.contracted(of_row, m),
+        side_constraints=(
+            None if side_constraints is None else side_constraints.contracted(of_row, m)
+        ),
     )
 
 

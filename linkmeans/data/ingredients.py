@@ -11,6 +11,8 @@ class Ingredient(Flag):
     WEIGHTS = auto()
     SHARED_METRIC = auto()
     METRIC_PER_CLUSTER = auto()
+    SIZE_LIMITS = auto()
+    SIDE_CONSTRAINTS = auto()
 
     def describe(self) -> str:
         """The members of this union, in the user's words."""
@@ -23,4 +25,6 @@ _WORDS = {
     Ingredient.WEIGHTS: "row weights",
     Ingredient.SHARED_METRIC: "a metric",
     Ingredient.METRIC_PER_CLUSTER: "a metric for each cluster",
+    Ingredient.SIZE_LIMITS: "size limits",
+    Ingredient.SIDE_CONSTRAINTS: "side constraints",
 }

@@ -3,6 +3,7 @@
 MAX_ROWS_TIMES_CLUSTERS = 1_000_000_000
 MAX_CELLS = 2_000_000_000  # rows × columns, times the number of metrics
 MAX_CANNOT_LINKS = 100_000_000
+MAX_SIDE_VARIABLES = 10_000_000  # rows × clusters: each is a Pyomo variable of some 200 bytes
 MAX_CANDIDATES = 1000  # numbers of clusters to choose from
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
-from linkmeans.data.closures import Closures, reduce_to_closures
+from linkmeans.data.closures import Closures, linear_constraints, reduce_to_closures
 from linkmeans.data.constraints import LINK_KEYWORDS, Constraints
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
@@ -17,6 +17,8 @@ from linkmeans.data.metric import check_metric, in_metric, metric_factors
 from linkmeans.data.points import Points
 from linkmeans.data.ranges import check_ranges, check_square, clusters_are_points, is_representable
 from linkmeans.data.row_names import RowNames
+from linkmeans.data.side_constraints import SideConstraints
+from linkmeans.data.sizes import SizeLimits
 
 _LARGEST_VALUE = 1e100  # squares of sums of such values still fit a float
 _ORIGIN_SAMPLE = 100  # rows; any point amid the data serves, so a small sample will do
@@ -25,8 +27,8 @@ _ORIGIN_SAMPLE = 100  # rows; any point amid the data serves, so a small sample 
 class BrokenConstraint(NamedTuple):
     """A constraint that a clustering does not keep."""
 
-    kind: str  # "must" or "cannot"
-    rows: tuple[int, ...]
+    kind: str  # "must" or "cannot", or the name of a size limit or a side constraint
+    rows: tuple[int, ...]  # of a link; the others have none
     weight: float | None = None  # of a soft link
 
     @property
@@ -38,7 +40,7 @@ class Problem:
     """Rows to be put into clusters at least SSE, with all that is known about them.
 
     Constraints that contradict each other outright raise `InfeasibleConstraintsError` here. Whether
-    the cannot-links can be kept with so few clusters is left to the methods.
+    the cannot-links, size limits and side constraints can all be kept is left to the methods.
 
     Parameters
     ----------
@@ -62,6 +64,14 @@ class Problem:
         Weighs each row's squared error. Zero is allowed.
     metric : array-like of shape (d, d) or (k, d, d), optional
         The matrix M of the squared distance (x − y)ᵀM(x − y), or one for each cluster.
+    size_min, size_max : float or array-like of shape (k,), optional
+        Hard limits on each cluster's load, which is its number of rows unless ``sample_load`` is
+        given. A cluster whose ``size_min`` is 0 may end empty.
+    sample_load : array-like of shape (n_rows,), optional
+        What each row adds to its cluster's load; 1 by default.
+    side_constraints : callable or list of callables, optional
+        Takes ``x``, where ``x[row, cluster]`` is a 0/1 Pyomo variable, and yields linear
+        relations, or (name, relation) pairs. Rows are named as in the links.
     rows : RowNames, optional
         The rows' index, for a caller that has already turned a data frame into the array ``X``.
 
@@ -75,6 +85,12 @@ class Problem:
         The metrics, and L with M = L·Lᵀ for each. None for the Euclidean metric.
     constraints : Constraints
         The links, by position.
+    sample_load : ndarray of shape (n_rows,)
+        Ones by default.
+    sizes : SizeLimits or None
+        The size limits: ``lower`` and ``upper``, for each cluster.
+    side_constraints : SideConstraints or None
+        What the function yielded: ``names``, and ``lower`` ≤ ``matrix`` · x ≤ ``upper``.
 
     Examples
     --------
@@ -99,6 +115,10 @@ class Problem:
         constraints: Constraints | None = None,
         sample_weight: Any = None,
         metric: Any = None,
+        size_min: Any = None,
+        size_max: Any = None,
+        sample_load: Any = None,
+        side_constraints: Any = None,
         rows: RowNames | None = None,
     ) -> None:
         self.X = _check_data(X)
@@ -120,22 +140,49 @@ class Problem:
             soft_cannot_link=soft_cannot_link,
         )
         self.constraints.refuse_groups_above(self.n_clusters)
+        self.sample_load = _per_row(sample_load, self.rows, "sample_load")
+        self.sizes = SizeLimits.given(size_min, size_max, self.sample_load, self.n_clusters)
+        self.side_constraints = self._read_side_constraints(side_constraints)
+        if self.sizes is not None:
+            self.sizes.refuse_if_plainly_impossible(self.constraints)
         check_ranges(self.points)
         if self.constraints.soft_weights.any():
             with np.errstate(over="ignore", under="ignore"):
                 highest = self.soft_costs.max()
             check_square("The highest cost of a soft link", highest, "the soft links' weights or X")
 
+    def _read_side_constraints(self, given: Any) -> SideConstraints | None:
+        if given is None:
+            return None
+        if isinstance(given, SideConstraints):  # of the problem that this one is a variant of
+            if (given.n_rows, given.n_clusters) != (self.n_rows, self.n_clusters):
+                raise ValueError(
+                    "The side constraints were written for another number of rows or clusters. "
+                    "Pass side_constraints again."
+                )
+            return given
+        from linkmeans.data.relations import read_relations  # which loads Pyomo
+
+        found = read_relations(given, self.constraints.rows, self.n_clusters)
+        if found and self.sizes and (taken := set(found.names) & set(self.sizes.names)):
+            raise ValueError(f"The name {min(taken)!r} is that of a size limit. Use another.")
+        return found
+
     def definition(self) -> dict[str, Any]:
         """Every argument but ``X``. It holds neither rows nor their names, so a model may keep it.
 
         This is the one place that copies a problem: a new kind of constraint is added here.
         """
+        sizes = self.sizes
         return {
             "n_clusters": self.n_clusters,
             "constraints": self.constraints.by_position(),
             "sample_weight": None if (self.sample_weight == 1).all() else self.sample_weight,
             "metric": self.metric,
+            "size_min": None if sizes is None else _as_given(sizes.lower),
+            "size_max": None if sizes is None else _as_given(sizes.upper),
+            "sample_load": None if (self.sample_load == 1).all() else self.sample_load,
+            "side_constraints": self.side_constraints,
         }
 
     def replace(self, **changes: Any) -> "Problem":
@@ -179,12 +226,14 @@ class Problem:
         """Under a new ``index``, the rows may have been renamed or else reordered."""
         if self.rows.index is None or index.equals(self.rows.index):
             return
-        keeps_weights = Ingredient.WEIGHTS in self.ingredients and "sample_weight" not in changes
-        if keeps_weights or "constraints" not in changes:
+        definition = self.definition()
+        by_row = ("constraints", "sample_weight", "sample_load", "side_constraints")
+        kept = [name for name in by_row if definition[name] is not None and name not in changes]
+        if kept:
             raise ValueError(
                 "The new X has another index, so links and weights could reach the wrong rows. "
                 "Pass X.to_numpy() if its rows are the same and in the same order, or else replace "
-                "constraints and sample_weight too."
+                f"{' and '.join(kept)} too."
             )
 
     @property
@@ -209,6 +258,8 @@ class Problem:
             Ingredient.WEIGHTS: (self.sample_weight != 1).any(),
             Ingredient.SHARED_METRIC: self.metric is not None and self.shared_metric,
             Ingredient.METRIC_PER_CLUSTER: not self.shared_metric,
+            Ingredient.SIZE_LIMITS: self.sizes is not None,
+            Ingredient.SIDE_CONSTRAINTS: self.side_constraints is not None,
         }
         return reduce(or_, (kind for kind in present if present[kind]), Ingredient(0))
 
@@ -222,8 +273,19 @@ class Problem:
     def closures(self) -> Closures:
         """The same problem on weighted must-link closures, as in (26)."""
         return reduce_to_closures(
-            self.points, self.origin, self.constraints, self.soft_costs, self.n_clusters
+            self.points,
+            self.origin,
+            self.constraints,
+            self.soft_costs,
+            self.n_clusters,
+            self.sizes,
+            self.side_constraints,
         )
+
+    @cached_property
+    def linear_constraints(self) -> SideConstraints | None:
+        """The size limits and the side constraints together, on x[row, cluster]."""
+        return linear_constraints(self.sizes, self.side_constraints)
 
     @cached_property
     def soft_costs(self) -> Floats:
@@ -297,12 +359,16 @@ class Problem:
         -------
         list of BrokenConstraint
             Each has a ``kind``, its ``rows``, and a ``weight`` unless it is ``hard``. The hard ones
-            come first.
+            come first. The kind of a size limit or a side constraint is its name.
         """
         labels, links = self.check_labels(labels), self.constraints
         must, cannot = links.broken(labels)
         found = [BrokenConstraint("must", tuple(pair)) for pair in must.tolist()]
         found += [BrokenConstraint("cannot", tuple(pair)) for pair in cannot.tolist()]
+        for limits in (self.sizes, self.side_constraints):
+            if limits is not None:
+                names = limits.names
+                found += [BrokenConstraint(names[number], ()) for number in limits.broken(labels)]
         soft = links.broken_soft(labels)
         for pair, together, weight in zip(
             links.soft_pairs[soft].tolist(),
@@ -328,24 +394,33 @@ class Problem:
 
 def check_weights(sample_weight: Any, rows: RowNames) -> Floats:
     """One finite, non-negative weight a row, not all zero."""
-    n_rows = rows.count
-    sample_weight = rows.align(sample_weight, "sample_weight")
-    weights = np.array(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
-    if weights.shape not in ((), (n_rows,)):
+    return _per_row(sample_weight, rows, "sample_weight")
+
+
+def _per_row(given: Any, rows: RowNames, name: str) -> Floats:
+    """The argument ``name`` as one finite, non-negative number a row, not all zero."""
+    given = rows.align(given, name)
+    values = np.array(1.0 if given is None else given, dtype=np.float64)
+    if values.shape not in ((), (rows.count,)):
         raise ValueError(
-            f"sample_weight needs one entry for each of the {n_rows} rows, "
-            f"but has the shape {weights.shape}."
+            f"{name} needs one entry for each of the {rows.count} rows, "
+            f"but has the shape {values.shape}."
         )
-    weights = np.full(n_rows, weights)
-    valid = np.isfinite(weights) & (weights >= 0)
+    values = np.full(rows.count, values)
+    valid = np.isfinite(values) & (values >= 0)
     if not valid.all():
         row = valid.argmin()
         raise ValueError(
-            f"sample_weight is {weights[row]} in row {row}; it must be finite and not negative."
+            f"{name} is {values[row]} in row {row}; it must be finite and not negative."
         )
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row; at least one must be positive.")
-    return weights
+    if not values.any():
+        raise ValueError(f"{name} is zero for every row; at least one must be positive.")
+    return values
+
+
+def _as_given(limits: Floats) -> Floats | float:
+    """One number for limits that are all equal, so that it suits any number of clusters."""
+    return float(limits[0]) if (limits == limits[0]).all() else limits
 
 
 def _check_data(X: Any) -> Floats:

@@ -65,6 +65,11 @@ class Result:
         A bound on the objective of any valid clustering, and the share that it leaves unproved.
     bound_source : {"certificate", "solver", "enumeration"} or None
         What the bound rests on.
+    bound_ignores : str or None
+        The constraints that the bound leaves out, such as "size limits". It holds all the same,
+        but may be far below the optimum.
+    solver : str or None
+        The name and version of the back end, if one was used.
     certificate : Certificate or None
         The proof, which anyone can check.
     cuts, timings : list, dict
@@ -102,6 +107,8 @@ class Result:
     lower_bound: float | None = None  # on the objective
     # What the bound rests on: a certificate that anyone can check, or a back end's word.
     bound_source: Literal["certificate", "solver", "enumeration"] | None = None
+    bound_ignores: str | None = None
+    solver: str | None = None
     certificate: Certificate | None = None
     cuts: list[tuple[Ints, float]] = field(default_factory=list)  # closure labels and γ of each
     timings: dict[str, float] = field(default_factory=dict)  # seconds by part of the method
@@ -114,7 +121,7 @@ class Result:
 
     @classmethod
     def of(cls, problem: Problem, labels: Ints, **fields: Any) -> "Result":
-        """Evaluate row ``labels`` on the raw data, and refuse them if they break a hard link.
+        """Evaluate row ``labels`` on the raw data, and refuse them if they break a hard constraint.
 
         Every method ends here, so this is also where a bound that cannot hold is dropped.
         """
@@ -166,6 +173,7 @@ class Result:
             stop_reason="bound_stalled" if self.stop_reason == "proved" else self.stop_reason,
             lower_bound=None,
             bound_source=None,
+            bound_ignores=None,
             certificate=None,
             history=[replace(step, lower_bound=None) for step in self.history],
         )

@@ -51,14 +51,7 @@ class RowNames:
                 f"{name} must be a list of tuples of row positions. To name rows by a data frame's "
                 f"index, pass constraints=Constraints(frame.index, {name}=...)."
             )
-        if self._numbers_are_ambiguous():
-            raise ValueError(
-                f"The numbers in {name} could be index labels or positions, as the data frame's "
-                f"index is not 0 to {self.count - 1} in order. Pass "
-                f"constraints=Constraints(frame.index, {name}=...) for labels, or "
-                f"constraints=Constraints(len(frame), {name}=...) for positions. Under "
-                "cross-validation, make either from the whole frame."
-            )
+        self._refuse_ambiguous_numbers(name, f", {name}=...")
         valid = (rows >= 0) & (rows < self.count)
         if rows.dtype.kind == "f":
             valid &= rows == np.floor(rows)
@@ -68,6 +61,13 @@ class RowNames:
                 f"from 0 to {self.count - 1}."
             )
         return rows.astype(np.int64)
+
+    def all_names(self, name: str) -> range | list:
+        """What the argument ``name``, which is not part of a ``Constraints``, calls each row."""
+        if self.by_label:
+            return self._unique_index().tolist()
+        self._refuse_ambiguous_numbers(name, "")
+        return range(self.count)
 
     def align(self, values: Any, name: str, *, partial: bool = False) -> Any:
         """A series in the order of the rows, by its index. Other ``values`` are taken to be so.
@@ -89,23 +89,33 @@ class RowNames:
         absent = self.index[~found].tolist()[0]
         raise ValueError(f"{name} is a Series whose index lacks the row {absent!r}. {remedy}")
 
-    def _numbers_are_ambiguous(self) -> bool:
+    def _refuse_ambiguous_numbers(self, name: str, keyword: str) -> None:
         if self.index is None:
-            return False
+            return
         kind = pd.api.types.infer_dtype(self.index.to_numpy())
         numeric = "integer" in kind or kind == "floating"
-        return numeric and not np.array_equal(self.index, np.arange(self.count))
+        if numeric and not np.array_equal(self.index, np.arange(self.count)):
+            raise ValueError(
+                f"The numbers in {name} could be index labels or positions, as the data frame's "
+                f"index is not 0 to {self.count - 1} in order. Pass "
+                f"constraints=Constraints(frame.index{keyword}) for labels, or "
+                f"constraints=Constraints(len(frame){keyword}) for positions. Under "
+                "cross-validation, make either from the whole frame."
+            )
 
-    def _positions_of_labels(self, labels: np.ndarray, name: str) -> Ints:
+    def _unique_index(self) -> pd.Index:
         assert self.index is not None
         if not self.index.is_unique:
             raise ValueError(
                 f"The index repeats the label {self.index[self.index.duplicated()].tolist()[0]!r}, "
                 "so it cannot name rows. Make it unique, or name rows by position."
             )
+        return self.index
+
+    def _positions_of_labels(self, labels: np.ndarray, name: str) -> Ints:
         # numpy's own ``tolist`` would turn times in nanoseconds into integers.
         wanted = pd.Series(labels.ravel()).tolist()
-        positions = self.index.get_indexer(pd.Index(wanted))
+        positions = self._unique_index().get_indexer(pd.Index(wanted))
         if (positions < 0).any():
             absent = wanted[np.argmax(positions < 0)]
             raise ValueError(

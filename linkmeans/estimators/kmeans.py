@@ -33,6 +33,9 @@ class ConstrainedKMeans(
         COP-kmeans.
     metric : array-like of shape (d, d) or (k, d, d), or a learner such as `RCA`, optional
         The matrix M of the squared distance (x − y)ᵀM(x − y), or one for each cluster.
+    size_min, size_max : float or array-like of shape (k,), optional
+        Hard limits on each cluster's load, which is its number of rows unless ``sample_load`` is
+        given. A cluster whose ``size_min`` is 0 may end empty.
     init : {"k-means++", "random"}, labels or centres, default="k-means++"
         The start. "random" is Xia's random partition. From earlier labels the search is brief, and
         keeps the clusters' numbers.
@@ -59,7 +62,7 @@ class ConstrainedKMeans(
     Attributes
     ----------
     labels_ : ndarray of shape (n_rows,)
-        The clusters of the fitted rows. `predict` may differ, as it knows no links.
+        The clusters of the fitted rows. `predict` may differ, as it knows no links or limits.
     cluster_centers_ : ndarray of shape (k, d)
         Zero for an empty cluster, as in Xia's (2).
     inertia_ : float
@@ -87,6 +90,8 @@ class ConstrainedKMeans(
         *,
         method: str = "search",
         metric: Any = None,
+        size_min: Any = None,
+        size_max: Any = None,
         init: Any = "k-means++",
         effort: float = 1.0,
         max_cuts: int | None = 21,
@@ -102,6 +107,8 @@ class ConstrainedKMeans(
         self.n_clusters = n_clusters
         self.method = method
         self.metric = metric
+        self.size_min = size_min
+        self.size_max = size_max
         self.init = init
         self.effort = effort
         self.max_cuts = max_cuts
@@ -126,6 +133,8 @@ class ConstrainedKMeans(
         soft_cannot_link: Any = None,
         constraints: Constraints | None = None,
         sample_weight: Any = None,
+        sample_load: Any = None,
+        side_constraints: Any = None,
     ) -> "ConstrainedKMeans":
         """Cluster the rows of ``X``.
 
@@ -151,6 +160,11 @@ class ConstrainedKMeans(
             rows by a data frame's index.
         sample_weight : array-like of shape (n_rows,), optional
             Weighs each row's squared error. Zero is allowed.
+        sample_load : array-like of shape (n_rows,), optional
+            What each row adds to its cluster's load; 1 by default.
+        side_constraints : callable or list of callables, optional
+            Takes ``x``, where ``x[row, cluster]`` is a 0/1 Pyomo variable, and yields linear
+            relations, or (name, relation) pairs. Rows are named as in the links.
 
         Returns
         -------
@@ -175,9 +189,14 @@ class ConstrainedKMeans(
             soft_cannot_link=soft_cannot_link,
             constraints=constraints,
             sample_weight=sample_weight,
+            size_min=self.size_min,
+            size_max=self.size_max,
+            sample_load=sample_load,
+            side_constraints=side_constraints,
         )
         options = self.get_params(deep=False)
-        del options["n_clusters"]
+        for name in ("n_clusters", "size_min", "size_max"):  # They are part of the problem.
+            del options[name]
         self._solve(problem, **options)
         return self
 

@@ -155,6 +155,10 @@ ARGUMENTS = {
     "soft_cannot_link": [(0, 4, 2.0)],
     "sample_weight": np.arange(1.0, 7),
     "metric": np.diag([1.0, 2]),
+    "size_min": 1,
+    "size_max": 5,
+    "sample_load": [1, 2, 1, 1, 2, 1],
+    "side_constraints": lambda x: [x[0, 0] + x[5, 1] <= 1],
 }
 
 
@@ -169,7 +173,7 @@ def behaviour(problem):
     [
         {},
         {"X": X**2},
-        {"n_clusters": 4},
+        {"n_clusters": 4, "side_constraints": None},
         {"must_link": [(0, 5)]},
         *({name: None} for name in list(ARGUMENTS)[2:]),
     ],
