@@ -31,6 +31,7 @@ _PLAIN = Ingredient.HARD_LINKS | Ingredient.WEIGHTS
 _SOFT = _PLAIN | Ingredient.SOFT_LINKS
 _ONE_METRIC = _PLAIN | Ingredient.SHARED_METRIC
 _ANY_METRICS = _ONE_METRIC | Ingredient.METRIC_PER_CLUSTER
+_LIMITS = Ingredient.SIZE_LIMITS | Ingredient.SIDE_CONSTRAINTS
 
 _SOLVER = ("solver", "solver_options")
 _SEARCH = ("init", "effort", "n_jobs", *_SOLVER)
@@ -40,7 +41,7 @@ METHODS = {
     "search": Method(
         "The search",
         "search.driver.search",
-        _ANY_METRICS | _SOFT,
+        _ANY_METRICS | _SOFT | _LIMITS,
         ("metric", *_SEARCH),
         "ConstrainedKMeans",
     ),
@@ -55,7 +56,7 @@ METHODS = {
         "Tuy's method",
         "tuy.cutting_loop.tuy",
         _ANY_METRICS,
-        ("metric", "init", "max_cuts", "max_stalled_cuts", *_SOLVER),
+        ("metric", "init", "max_cuts", "max_stalled_cuts", "sifting", *_SOLVER),
         "ConstrainedKMeans",
     ),
     "cop": Method(

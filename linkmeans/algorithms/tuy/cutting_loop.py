@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -36,15 +37,19 @@ def tuy(
     backend: Backend | None = None,
     max_cuts: int | None = 21,
     max_stalled_cuts: int | None = 8,
+    sifting: bool = True,
 ) -> Result:
     """Descend, cut off the local minimum, and descend again from beyond the cut.
 
-    The default limits are the paper's. With both None, the run goes on to a proof.
+    The default limits are the paper's. With both None, the run goes on to a proof. Without
+    ``sifting`` the solver gets every LP whole.
     """
+    if not isinstance(sifting, bool | np.bool_):
+        raise ValueError(f"sifting must be True or False, not {sifting!r}.")
     proof = max_cuts is None and max_stalled_cuts is None
     backend = backend or Backend()
     backend.require(integer=proof)
-    loop = _CuttingLoop(problem, monitor, rng, backend, proof)
+    loop = _CuttingLoop(problem, monitor, rng, backend, proof, sifting)
     with loop.timing("search"):
         start = first_clustering(problem, init, rng, monitor, backend)
     loop.best = start
@@ -69,13 +74,14 @@ class _CuttingLoop:
         rng: np.random.Generator,
         backend: Backend,
         proof: bool,
+        sifting: bool,
     ) -> None:
         self.problem = problem
         self.closures = problem.closures
         self.monitor = monitor
         self.rng = rng
         binary = proof and proves_in_binaries(problem)
-        self.region = CutRegion(problem, backend, monitor, binary)
+        self.region = CutRegion(problem, backend, monitor, binary, sifting)
         # Whether (25) is solved with binary variables when rounding finds no uncut clustering.
         self.falls_back = proof or (len(self.closures) <= _FEW_CLOSURES and backend.solves_integers)
         self.descent = Descent(self.closures)
@@ -173,6 +179,7 @@ class _CuttingLoop:
         in_pyomo = max(self.timings["pyomo"] - in_solver, 0)
         timings = self.timings | {"pyomo": in_pyomo, "solver": in_solver}
         fields: dict[str, Any] = {"cuts": self.cuts, "timings": timings}
+        fields["figures"] = asdict(self.region.work)
         if reason == "proved":
             bound = self.proved_bound(self.problem.sse(labels))
             if bound is None:

@@ -34,6 +34,17 @@ class Farthest:
 
 
 @dataclass
+class Work:
+    """How much of the LPs (25) reached the solver. Sifting may call it often for one, or never."""
+
+    linear_programs: int = 0
+    solved_by_sifting_alone: int = 0
+    solver_calls: int = 0
+    variables_in_all: int = 0  # summed over the whole LPs
+    variables_given_to_solver: int = 0  # summed over the calls
+
+
+@dataclass
 class _Program:
     """(25) on the closures ``members``, with the ``constraints`` of some cuts, by their numbers."""
 
@@ -49,17 +60,24 @@ class CutRegion:
     """
 
     def __init__(
-        self, problem: Problem, backend: Backend, deadline: Deadline, binary: bool
+        self,
+        problem: Problem,
+        backend: Backend,
+        deadline: Deadline,
+        binary: bool,
+        sifting: bool = True,
     ) -> None:
         self.problem = problem
         self.backend = backend
         self.deadline = deadline
         self.binary = binary
+        self.sifting = sifting
         self.links = problem.closures.cannot_link
         m, k = len(problem.closures), problem.n_clusters
         check_model_size("the cut LP", assignment_size(m, len(self.links), k))
         self.cuts: Floats = np.empty((0, m, k))
         self.solver_seconds = 0.0
+        self.work = Work()
         graph = link_matrix(self.links, m)
         self._component = connected_components(graph, directed=False)[1]
         self._linked = self._with_partners(self.links[:, 0])
@@ -74,10 +92,15 @@ class CutRegion:
 
         The result has no point if that proves that nothing better than γ is left.
         """
-        if self.binary or cut.size <= _SMALL:
+        calls_before = self.work.solver_calls
+        if self.binary or not self.sifting or cut.size <= _SMALL:
             farthest = self._solve(self._whole(self.binary), cut, range(len(self.cuts)))
         else:
             farthest = self._sift(cut)
+        self.work.linear_programs += 1
+        self.work.variables_in_all += cut.size
+        if self.work.solver_calls == calls_before:
+            self.work.solved_by_sifting_alone += 1
         self.cuts = np.concatenate([self.cuts, cut[None]])
         if farthest.value is None or farthest.value > 1 + TOLERANCE:
             return farthest
@@ -159,6 +182,8 @@ class CutRegion:
         set_objective(model, objective[members])
         solution = session.solve(self.deadline.remaining)
         self.solver_seconds += solution.seconds
+        self.work.solver_calls += 1
+        self.work.variables_given_to_solver += len(model.y)
         if solution.status == "time_limit":
             raise TimeoutError
         if solution.status == "infeasible" and program.constraints:

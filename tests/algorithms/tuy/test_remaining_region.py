@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from linkmeans import solve
 from linkmeans.algorithms.tuy import remaining_region
 from linkmeans.data.deadline import Deadline
 from linkmeans.validation import compare_solvers
@@ -23,3 +24,21 @@ def test_sifting_gives_the_optimum_of_the_whole_lp(monkeypatch, k, n_links):
     table = compare_solvers(blobs(300, k, n_links=n_links), ["highs"], max_cuts=8)
     assert len(table.lp_values[0]) == len(table.same_lp_values[0]) == 8
     assert table.lp_difference[0] < 1e-8
+
+
+def test_the_figures_say_what_sifting_removed_and_it_can_be_switched_off():
+    problem = blobs(400, 3)
+    sifted, whole = (
+        solve(problem, "tuy", max_cuts=1, sifting=sifting, random_state=0)
+        for sifting in (True, False)
+    )
+    assert sifted.history[1].lp_value == pytest.approx(whole.history[1].lp_value)
+    assert whole.figures == {
+        "linear_programs": 1,
+        "solved_by_sifting_alone": 0,
+        "solver_calls": 1,
+        "variables_in_all": 1200,
+        "variables_given_to_solver": 1200,
+    }
+    removed = {"solved_by_sifting_alone": 1, "solver_calls": 0, "variables_given_to_solver": 0}
+    assert sifted.figures == whole.figures | removed
