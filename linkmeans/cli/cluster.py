@@ -28,6 +28,7 @@ from linkmeans.data.files import check_outputs
 from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
+    from linkmeans.data.io.inputs import Inputs
     from linkmeans.data.k_choice import KChoice
     from linkmeans.data.problem import Problem
     from linkmeans.data.result import Result
@@ -126,8 +127,7 @@ def cluster(
     outputs.check_table(inputs)
     parameters = {"random_state": seed} | method_options.load_files(parameters, inputs) | settings
     options = method_options.options_for(method, parameters, inputs)
-    # The largest of several k is the one that cannot-links are likeliest to allow.
-    problem = inputs.problem(min(max(k), len(inputs.X)) if isinstance(k, list) else k)
+    problem = _problem_for_some(k, inputs) if isinstance(k, list) else inputs.problem(k)
     if certificate:
         _require_certifiable(problem, options.get("metric"))
         if hasattr(options.get("metric"), "fit"):
@@ -159,6 +159,27 @@ def cluster(
         warn(remark)
     if presses or result.stop_reason == "interrupted":
         raise SystemExit(INTERRUPTED)
+
+
+def _problem_for_some(candidates: list[int], inputs: "Inputs") -> "Problem":
+    """The problem with the largest k that is not plainly impossible."""
+    from linkmeans.data.errors import InfeasibleConstraintsError
+    from linkmeans.data.io.size_options import list_of_limits
+
+    if listed := list_of_limits(inputs.source):
+        raise ValueError(
+            f"{listed} gives a limit for each cluster, so k cannot be chosen. Give one k, or one "
+            "limit, written without a comma."
+        )
+    clashes = []
+    for k in sorted({min(k, len(inputs.X)) for k in candidates}, reverse=True):
+        try:
+            return inputs.problem(k)
+        except InfeasibleConstraintsError as clash:
+            if inputs.source.size_min is None and inputs.source.balance is None:
+                raise  # Only a lower limit can gain from fewer clusters.
+            clashes.append(clash)
+    raise clashes[0]
 
 
 def _fit(

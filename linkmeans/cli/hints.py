@@ -119,8 +119,8 @@ def _compare_columns(
         return
     if inputs is not None and source.roles.keys().isdisjoint(hint.leave_out):
         # The options that are hinted at already may set aside the columns that are too many.
-        roles = [recorded.get(role) for role in ("id", "labels", "groups", "weights")]
-        aside = {name.casefold() for name in roles if isinstance(name, str)}
+        roles = [recorded.get(role) for role in ("id", "labels", "groups", "weights", "load")]
+        aside = {name.casefold() for name in roles if isinstance(name, str) and name not in columns}
         used = inputs.record()["columns"]
         if [name for name in used if name.casefold() not in aside] == columns:
             return
@@ -137,5 +137,5 @@ def _compare_columns(
 
 
 def _quoted(value: Any) -> str:
-    text = str(value) if isinstance(value, str | int) else _UNKNOWN
+    text = str(value) if isinstance(value, str | int | float) else _UNKNOWN
     return shlex.quote(text) if text.isprintable() and len(text) <= _LONGEST_VALUE else _UNKNOWN

@@ -76,6 +76,13 @@ def _mark(name: str, marks: dict[str, str], help: str) -> Callable[[Command], Co
     return click.option(name, metavar="|".join(marks), callback=convert, help=help)
 
 
+def _percentage(text: str) -> float:
+    number = text.removesuffix("%").strip()
+    if not number.replace(".", "", 1).isdecimal():
+        raise click.BadParameter(f"write a percentage such as 5 or 2.5, not {text!r}.")
+    return float(number)
+
+
 _INPUT_OPTIONS = [
     click.option("--constraints", type=INPUT_FILE, help="Links: a,b,kind[,weight] or 'ML 3 17'."),
     click.option("--must-link", type=INPUT_FILE, help="Bare pairs of rows that stay together."),
@@ -90,6 +97,15 @@ _INPUT_OPTIONS = [
     _column("--labels", "Known classes; blank where unknown. Different labels stay apart."),
     _column("--groups", "Rows with the same value stay together. Groups may share a cluster."),
     _column("--weights", "How much each row counts."),
+    click.option("--size-min", metavar="N", help="Fewest rows in a cluster; 40,50,60 for each."),
+    click.option("--size-max", metavar="N", help="Most rows in a cluster, given like --size-min."),
+    click.option(
+        "--balance",
+        type=_percentage,
+        metavar="PERCENT",
+        help="Keep sizes this near their mean; 0 is as equal as whole rows allow.",
+    ),
+    _column("--load", "What each row adds to its cluster's size, such as hours of work."),
     _column("--ignore", "Leave this column out. Repeat it, or list several with commas.", True),
     _column("--use", "Also cluster on this column: numbers, categories, dates or vectors.", True),
     _column("--categorical", "Also cluster on this column, as categories even if numbers.", True),

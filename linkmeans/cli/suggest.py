@@ -12,12 +12,13 @@ from linkmeans.algorithms.exemplars.selector_names import SELECTOR_NAMES
 from linkmeans.cli.options import (
     OUTPUT_FILE,
     as_words,
+    flag_of,
     input_options,
     json_option,
     load,
     seed_option,
 )
-from linkmeans.data.io.source import Source
+from linkmeans.data.io.source import SIZE_OPTIONS, Source
 
 if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
@@ -54,6 +55,9 @@ def suggest(
       (fill in the column "label" where "suggested" says yes)
       linkmeans cluster todo.csv --labels label --method exemplar
     """
+    for name in SIZE_OPTIONS:
+        if getattr(source, name) is not None:
+            raise click.UsageError(f"{flag_of(name)} is for 'cluster', and changes no suggestion.")
     inputs = load(source, out)
 
     import numpy as np
@@ -102,6 +106,11 @@ def suggest(
     warn(f"Wrote {out}. Fill in the column {labels} where {names[0]} says yes.")
     warn("Then run this, adding -k if there are more clusters than labels:")
     warn(f"  {_next_command(inputs, out, labels)}")
+
+
+for _option in suggest.params:
+    if isinstance(_option, click.Option) and _option.name in SIZE_OPTIONS:
+        _option.hidden = True
 
 
 def _as_typed(inputs: "Inputs", rows: Iterable[int]) -> Iterator[list[str]]:

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
+from linkmeans.data.balance import balanced_limits, enough_balance
 from linkmeans.data.closures import Closures, linear_constraints, reduce_to_closures
 from linkmeans.data.constraints import LINK_KEYWORDS, Constraints
+from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.metric import check_metric, in_metric, metric_factors
@@ -67,6 +69,9 @@ class Problem:
     size_min, size_max : float or array-like of shape (k,), optional
         Hard limits on each cluster's load, which is its number of rows unless ``sample_load`` is
         given. A cluster whose ``size_min`` is 0 may end empty.
+    balance : float, optional
+        In their place: every load is within this percentage of the mean load. 0 is as equal as
+        whole rows allow.
     sample_load : array-like of shape (n_rows,), optional
         What each row adds to its cluster's load; 1 by default.
     side_constraints : callable or list of callables, optional
@@ -117,6 +122,7 @@ class Problem:
         metric: Any = None,
         size_min: Any = None,
         size_max: Any = None,
+        balance: float | None = None,
         sample_load: Any = None,
         side_constraints: Any = None,
         rows: RowNames | None = None,
@@ -141,15 +147,41 @@ class Problem:
         )
         self.constraints.refuse_groups_above(self.n_clusters)
         self.sample_load = _per_row(sample_load, self.rows, "sample_load")
-        self.sizes = SizeLimits.given(size_min, size_max, self.sample_load, self.n_clusters)
+        self.balance = balance
+        self.sizes = self._read_sizes(size_min, size_max)
         self.side_constraints = self._read_side_constraints(side_constraints)
         if self.sizes is not None:
-            self.sizes.refuse_if_plainly_impossible(self.constraints)
+            self._refuse_impossible_sizes(self.sizes)
         check_ranges(self.points)
         if self.constraints.soft_weights.any():
             with np.errstate(over="ignore", under="ignore"):
                 highest = self.soft_costs.max()
             check_square("The highest cost of a soft link", highest, "the soft links' weights or X")
+
+    def _read_sizes(self, size_min: Any, size_max: Any) -> SizeLimits | None:
+        if self.balance is not None:
+            if size_min is not None or size_max is not None:
+                raise ValueError("Give either balance or size_min and size_max, which it sets.")
+            size_min, size_max = balanced_limits(self.balance, self.sample_load, self.n_clusters)
+        return SizeLimits.given(size_min, size_max, self.sample_load, self.n_clusters)
+
+    def _refuse_impossible_sizes(self, sizes: SizeLimits) -> None:
+        links = self.constraints
+        try:
+            sizes.refuse_if_plainly_impossible(links)
+        except InfeasibleConstraintsError as clash:
+            if self.balance is None:
+                raise
+            loads = sizes.contracted(links.closure_of, links.n_closures).loads
+            raise InfeasibleConstraintsError(
+                clash.reason,
+                clash.must_link,
+                index=clash.index,
+                lone_rows=clash.lone_rows,
+                remedy=f"Here balance={self.balance:g} stands for size_min={sizes.lower[0]:.10g} "
+                f"and size_max={sizes.upper[0]:.10g}. The loads would fit with "
+                f"balance={enough_balance(loads, self.n_clusters)}.",
+            ) from None
 
     def _read_side_constraints(self, given: Any) -> SideConstraints | None:
         if given is None:
@@ -173,17 +205,21 @@ class Problem:
 
         This is the one place that copies a problem: a new kind of constraint is added here.
         """
-        sizes = self.sizes
+        limits = self._size_limits() if self.balance is None else {"balance": self.balance}
         return {
             "n_clusters": self.n_clusters,
             "constraints": self.constraints.by_position(),
             "sample_weight": None if (self.sample_weight == 1).all() else self.sample_weight,
             "metric": self.metric,
-            "size_min": None if sizes is None else _as_given(sizes.lower),
-            "size_max": None if sizes is None else _as_given(sizes.upper),
+            **limits,
             "sample_load": None if (self.sample_load == 1).all() else self.sample_load,
             "side_constraints": self.side_constraints,
         }
+
+    def _size_limits(self) -> dict[str, Any]:
+        if self.sizes is None:
+            return {"size_min": None, "size_max": None}
+        return {"size_min": _as_given(self.sizes.lower), "size_max": _as_given(self.sizes.upper)}
 
     def replace(self, **changes: Any) -> "Problem":
         """The same problem with some arguments changed.
@@ -194,7 +230,8 @@ class Problem:
             Arguments of `Problem`. Each kind of link replaces only its own kind, and names rows as
             this problem's links did. ``constraints`` replaces them all. A new ``X`` holds the same
             rows in the same order, unless all that speaks of rows is replaced too. In a subset of
-            a `Constraints`, labels have become must-links and cannot-links.
+            a `Constraints`, labels have become must-links and cannot-links. ``balance`` replaces
+            both size limits, and a size limit replaces its side of a ``balance``.
 
         Returns
         -------
@@ -219,6 +256,10 @@ class Problem:
             if (labels := links.get("partial_labels")) is not None:
                 links["partial_labels"] = self.rows.align(labels, "partial_labels", partial=True)
             arguments["constraints"] = self.constraints.replace(**links)
+        if changes.get("balance") is not None:
+            arguments.update(size_min=None, size_max=None)
+        elif "size_min" in changes or "size_max" in changes:
+            arguments.update(self._size_limits(), balance=None)
         arguments.update(changes)
         return Problem(**arguments)
 

@@ -36,6 +36,9 @@ class ConstrainedKMeans(
     size_min, size_max : float or array-like of shape (k,), optional
         Hard limits on each cluster's load, which is its number of rows unless ``sample_load`` is
         given. A cluster whose ``size_min`` is 0 may end empty.
+    balance : float, optional
+        In their place: every load is within this percentage of the mean load. 0 is as equal as
+        whole rows allow.
     init : {"k-means++", "random"}, labels or centres, default="k-means++"
         The start. "random" is Xia's random partition. From earlier labels the search is brief, and
         keeps the clusters' numbers.
@@ -92,6 +95,7 @@ class ConstrainedKMeans(
         metric: Any = None,
         size_min: Any = None,
         size_max: Any = None,
+        balance: float | None = None,
         init: Any = "k-means++",
         effort: float = 1.0,
         max_cuts: int | None = 21,
@@ -109,6 +113,7 @@ class ConstrainedKMeans(
         self.metric = metric
         self.size_min = size_min
         self.size_max = size_max
+        self.balance = balance
         self.init = init
         self.effort = effort
         self.max_cuts = max_cuts
@@ -191,11 +196,17 @@ class ConstrainedKMeans(
             sample_weight=sample_weight,
             size_min=self.size_min,
             size_max=self.size_max,
+            balance=self.balance,
             sample_load=sample_load,
             side_constraints=side_constraints,
         )
         options = self.get_params(deep=False)
-        for name in ("n_clusters", "size_min", "size_max"):  # They are part of the problem.
+        for name in (
+            "n_clusters",
+            "size_min",
+            "size_max",
+            "balance",
+        ):  # They are part of the problem.
             del options[name]
         self._solve(problem, **options)
         return self

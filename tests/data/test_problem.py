@@ -180,6 +180,7 @@ def behaviour(problem):
 )
 def test_replace_changes_one_argument_and_keeps_all_others(change):
     assert ARGUMENTS.keys() == inspect.signature(Problem).parameters.keys() - {
+        "balance",  # which stands in the place of the size limits
         "constraints",
         "rows",
     }

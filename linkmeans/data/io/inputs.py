@@ -19,6 +19,7 @@ from linkmeans.data.io.link_file import FileLinks
 from linkmeans.data.io.roles import Roles, assign_roles, column_question, find_all, reference
 from linkmeans.data.io.row_ids import read_ids
 from linkmeans.data.io.sheet import Sheet
+from linkmeans.data.io.size_options import in_option_words, read_limits
 from linkmeans.data.io.source import COLUMN_LISTS, LINK_FILES, Source
 from linkmeans.data.io.table import read_sheet
 from linkmeans.data.links import label_links
@@ -42,6 +43,7 @@ class Inputs:
     raw: Floats
     X: Floats
     sample_weight: Floats | None = None
+    sample_load: Floats | None = None
     ids: pd.Index | None = None
     partial_labels: Ints | None = None  # places in ``classes``, and -1 for a blank
     classes: list[str] = field(default_factory=list)
@@ -113,12 +115,17 @@ class Inputs:
         return names
 
     def problem(self, k: int | None = None, metric: Any = None) -> Problem:
+        k = self.clusters(k)
+        total_load = len(self.X) if self.sample_load is None else self.sample_load.sum()
+        limits = read_limits(self.source, k, total_load)
         return Problem(
             self.X,
-            self.clusters(k),
+            k,
             constraints=self.constraints,
             sample_weight=self.sample_weight,
             metric=metric,
+            sample_load=self.sample_load,
+            **limits,
         )
 
     def name(self, row: int) -> str:
@@ -139,7 +146,7 @@ class Inputs:
 
     def describe(self, error: InfeasibleConstraintsError) -> str:
         """The clash with the user's own ids, and the place where each of its links was given."""
-        lines = [error.describe(self.name)]
+        lines = [in_option_words(error.describe(self.name))]
         for together, links in ((True, error.must_link), (False, error.cannot_link)):
             for link in links[:_ORIGINS_SHOWN]:
                 kind, rows = "must" if together else "cannot", listing(list(map(self.name, link)))
@@ -228,7 +235,8 @@ def read_files(data: str | Path, constraints: str | Path | None = None, **option
 
         These take one value:
 
-        - ``id``, ``labels``, ``groups``, ``weights``: the column with that role.
+        - ``id``, ``labels``, ``groups``, ``weights``, ``load``: the column with that role.
+        - ``size_min``, ``size_max``, ``balance``: as in `Problem`.
         - ``must_link``, ``cannot_link``: a file of bare pairs.
         - ``count_from``: 0 or 1, the position that links give to the first row.
         - ``standardize``, ``fill_missing``: True or False.
@@ -239,7 +247,8 @@ def read_files(data: str | Path, constraints: str | Path | None = None, **option
     Returns
     -------
     Inputs
-        It has ``X``, ``constraints`` and ``sample_weight`` for an estimator, and ``problem(k)``.
+        It has ``X``, ``constraints``, ``sample_weight`` and ``sample_load`` for an estimator, and
+        ``problem(k)``.
         ``columns``, ``feature_names``, ``values`` and ``ids`` give the user's terms, ``account()``
         says how the files were read, and ``encoding`` reads further rows in the same way.
 
@@ -274,7 +283,7 @@ def read_inputs(source: Source) -> Inputs:
     sheet.refuse_errors([*roles.features, *roles.named.values()])
     _ask_what_is_in_doubt(sheet, roles, source)
     named = roles.named
-    weights = _row_weights(sheet, named["--weights"]) if "--weights" in named else None
+    weights = _amounts(sheet, named["--weights"], "weight") if "--weights" in named else None
 
     features = {
         at: fit_feature(sheet, at, source, at in roles.categorical) for at in roles.features
@@ -287,6 +296,10 @@ def read_inputs(source: Source) -> Inputs:
     left_out = {sheet.names[column]: reason for column, reason in roles.left_out.items()}
     inputs = Inputs(source, sheet, roles.features, left_out, encoding, raw, X, weights)
 
+    if "--load" in named:
+        inputs.sample_load = _amounts(sheet, named["--load"], "load")
+        if (source.size_min, source.size_max, source.balance) == (None, None, None):
+            sheet.notes.append("Loads have no limit without --balance, --size-min or --size-max.")
     if "--id" in named:
         inputs.ids = read_ids(sheet, named["--id"])
     if "--groups" in named:
@@ -324,11 +337,12 @@ def _written_reference(sheet: Sheet, column: int) -> str:
     return str(sheet.columns.index(column) + 1)
 
 
-def _row_weights(sheet: Sheet, column: int) -> Floats:
-    weights = read_numbers(sheet, column, "Every row needs a weight.")
-    if (negative := weights < 0).any():
+def _amounts(sheet: Sheet, column: int, noun: str) -> Floats:
+    """The rows' weights or loads."""
+    amounts = read_numbers(sheet, column, f"Every row needs a {noun}.")
+    if (negative := amounts < 0).any():
         row = int(negative.argmax())
-        raise sheet.fault(row, column, f"the weight {weights[row]:g} is negative.")
-    if not weights.any():
-        raise sheet.fault(0, column, "every weight is zero.")
-    return weights
+        raise sheet.fault(row, column, f"the {noun} {amounts[row]:g} is negative.")
+    if not amounts.any():
+        raise sheet.fault(0, column, f"every {noun} is zero.")
+    return amounts

@@ -13,6 +13,7 @@ from linkmeans.data.io.layout import Layout
 from linkmeans.data.io.questions import option
 from linkmeans.data.io.row_ids import RowFinder, read_ids
 from linkmeans.data.io.sheet import Sheet
+from linkmeans.data.io.size_options import list_of_limits
 
 _NAMES = ("cluster", "label", "labels", "class")
 _TITLE_ROWS = 10  # a header is looked for among so many
@@ -22,12 +23,14 @@ def read_labels(path: Path, inputs: Inputs) -> Ints:
     """Cluster numbers from 0, from a file's only column or from its column ``cluster``.
 
     If the file has the data's id column, rows are matched by it. Labels that are the numbers
-    from 0 up stay as they are, since each may have a metric of its own.
+    from 0 up stay as they are, since each may have a metric or size limits of its own.
     """
     n_rows, id_name = len(inputs.X), inputs.source.id
     sheet, column = _open(path, n_rows)
     sheet.refuse_errors([column])
     labels = _cluster_numbers(sheet, column, inputs.source.known)
+    if listed := list_of_limits(inputs.source):
+        labels = _numbers_as_given(sheet, column, listed)
     if id_name is not None:
         id_name = inputs.sheet.names[inputs.sheet.find(id_name, "--id")]
     if id_name is not None and key(id_name) in map(key, sheet.header):
@@ -77,6 +80,15 @@ def _cluster_numbers(sheet: Sheet, column: int, known: tuple[str, ...]) -> Ints:
     if np.array_equal(np.unique(sheet.numbers(column)), range(len(names))):
         return sheet.numbers(column).astype(np.int64)
     return labels
+
+
+def _numbers_as_given(sheet: Sheet, column: int, listed: str) -> Ints:
+    """With the limits ``listed`` for each cluster, a label says which of them applies."""
+    numbers, k = sheet.numbers(column), listed.count(",") + 1
+    if not (known := np.isin(numbers, range(k))).all():
+        what = f"with {listed}, labels must be the clusters' numbers, from 0 to {k - 1}."
+        raise sheet.fault(int(known.argmin()), column, what)
+    return numbers.astype(np.int64)
 
 
 def _check_order(sheet: Sheet, label_column: int, data: Sheet) -> None:

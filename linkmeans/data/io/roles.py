@@ -16,7 +16,7 @@ _DOUBTS_SHOWN = 30  # the options to paste name them all
 class Roles:
     """What each column is for. Columns are places in the sheet."""
 
-    named: dict[str, int]  # by --id, --labels, --groups and --weights
+    named: dict[str, int]  # by --id, --labels, --groups, --weights and --load
     categorical: list[int]
     features: list[int] = field(default_factory=list)
     left_out: dict[int, str] = field(default_factory=dict)  # on conclusive evidence, with a reason
@@ -28,9 +28,10 @@ def assign_roles(sheet: Sheet, source: Source) -> Roles:
     named = {flag: sheet.find(name, flag) for flag, name in source.roles.items()}
     roles = Roles(named, find_all(sheet, source.categorical, "--categorical"))
     ignored = find_all(sheet, source.ignore, "--ignore")
-    aside = {*named.values(), *ignored}
     used = find_all(sheet, source.columns, "--columns") + find_all(sheet, source.use, "--use")
     used += roles.categorical
+    # A load is a measurement, so it may be clustered on as well.
+    aside = {at for flag, at in named.items() if flag != "--load" or at not in used}.union(ignored)
     if both := aside.intersection(used):
         raise ValueError(f"Column {sheet.names[min(both)]} is to be used, but also set aside.")
 

@@ -1,11 +1,13 @@
 """Which files to read, and how. It imports nothing heavy, so that ``--help`` is quick."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 LINK_FILES = ("constraints", "must_link", "cannot_link")
 COLUMN_LISTS = ("ignore", "columns", "use", "categorical")
+SIZE_OPTIONS = ("size_min", "size_max", "balance", "load")
 # These describe a file. The other options describe a fit, and rows for a saved model have none.
 READING_OPTIONS = (
     *("data", "id", "use_row", "ignore_row", "fill_missing", "date_format"),
@@ -33,6 +35,10 @@ class Source:
     unknown: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
     weights: str | None = None
+    load: str | None = None
+    size_min: str | None = None  # as typed: one number, or a list with commas
+    size_max: str | None = None
+    balance: float | None = None  # per cent
     use_row: tuple[int, ...] = ()  # as a spreadsheet numbers them
     ignore_row: tuple[int, ...] = ()
     standardize: bool = False
@@ -54,6 +60,8 @@ class Source:
                 "--count-from is for links by position, but with --id they name ids. "
                 "Leave one of the two out."
             )
+        if self.balance is not None and (self.size_min, self.size_max) != (None, None):
+            raise ValueError("Give either --balance or --size-min and --size-max, which it sets.")
         if self.hidden not in (None, "use", "skip"):
             raise ValueError(f"--hidden must be use or skip, not {self.hidden!r}.")
         if both := set(self.use_row) & set(self.ignore_row):
@@ -68,6 +76,9 @@ class Source:
         for name, given in options.items():
             if name in ("data", *LINK_FILES) and given is not None:
                 options[name] = Path(given)
+            elif name in ("size_min", "size_max") and not isinstance(given, str | None):
+                limits = given if isinstance(given, Iterable) else [given]
+                options[name] = ", ".join(map(str, limits))
             elif name in repeatable:
                 values = [given] if isinstance(given, str | int | float) else given
                 convert = int if name in ("use_row", "ignore_row") else str
@@ -91,5 +102,6 @@ class Source:
             "--labels": self.labels,
             "--groups": self.groups,
             "--weights": self.weights,
+            "--load": self.load,
         }
         return {option: name for option, name in named.items() if name is not None}
