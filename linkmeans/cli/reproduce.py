@@ -49,14 +49,19 @@ def _shared_options(command: Command) -> Command:
 def reproduce() -> None:
     """Rerun a paper's tables, and set each published value beside ours.
 
-    The exit code is 1 only if a cell that must match does not.
+    A claim about all of a paper's data sets is not decided by a run on some of them. The exit code
+    is 1 only if a cell that must match does not.
     """
 
 
 @reproduce.command()
 @_shared_options
 @click.option(
-    "--draws", type=_COUNT, default=10, metavar="N", help="Draws of the constraints [10]."
+    "--draws",
+    type=_COUNT,
+    default=10,
+    metavar="N",
+    help="Draws of the constraints [10]. A spread needs nine.",
 )
 @click.option("--starts", type=_COUNT, metavar="N", help="Random starts for each draw [2].")
 @click.option(
@@ -75,7 +80,12 @@ def xia(**options: Any) -> None:
 
 @reproduce.command()
 @_shared_options
-@click.option("--repetitions", type=_COUNT, metavar="N", help="Of every table and figure.")
+@click.option(
+    "--repetitions",
+    type=_COUNT,
+    metavar="N",
+    help="Of every table and figure. A spread needs nine.",
+)
 def wang(**options: Any) -> None:
     """Wang et al. (2017): exemplar constraints against random ones."""
     from linkmeans.validation.reproduction.wang import reproduce_wang

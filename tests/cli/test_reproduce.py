@@ -96,6 +96,28 @@ def test_wang_matches_its_anchors_and_table_6(wang):
     assert table6.query("method == 'T'")["ours"].item() == pytest.approx(46.72, abs=0.005)
 
 
+def test_a_small_run_decides_no_claim_and_no_spread(xia, wang):
+    assert set(read(xia[0], "claims")["verdict"]) == {"not decided"}
+    assert set(read(wang[0], "claims")["verdict"][1:]) == {"not decided"}
+    for folder, result in xia, wang:
+        assert (
+            not read(folder, "comparison")["verdict"].isin(["within the spread", "differs"]).any()
+        )
+        assert "A spread needs 9 repetitions" in result.stdout
+
+
+def test_recomputed_cells_are_counted_apart(xia, wang):
+    folder, result = wang
+    cells = read(folder, "comparison")
+    assert cells["recomputed"].equals(cells["table"] == "wang_table6")
+    assert "2 measured, and 181 that only recompute" in result.stdout
+    for text in result.stdout, (folder / "out" / "report.html").read_text(encoding="utf-8"):
+        measured, recomputed = text.split("Recomputed from the paper")
+        assert "wang_table6" not in measured
+        assert "wang_table6" in recomputed
+    assert "Recomputed" not in xia[1].stdout
+
+
 @pytest.mark.skipif(find_spec("matplotlib") is None, reason="needs the plot extra")
 def test_reports_hold_the_claims_and_every_plot(xia, wang):
     for (folder, _), count in ((xia, 4), (wang, 7)):

@@ -11,9 +11,12 @@ import pandas as pd
 from linkmeans.reporting import page
 from linkmeans.reporting.terminal import print_table, say
 from linkmeans.validation.reproduction.captions import TITLES, Tables, case_names
+from linkmeans.validation.reproduction.verdicts import MEANINGS, NOT_DECIDED
 
 _PAPERS = {"xia": "Xia (2008)", "wang": "Wang et al. (2017)"}
 _NO_PLOTS = "The plots need matplotlib. Install it and run the command again; no trial is repeated."
+_MEASURED_TITLE = "Measured by running the methods:"
+_RECOMPUTED_TITLE = "Recomputed from the paper's own numbers, without running a method:"
 # Tables that the papers lack: a title, and how to read them.
 _OWN_TABLES = {
     "gaps": (
@@ -37,8 +40,11 @@ _OWN_TABLES = {
 
 def print_comparison(tables: Tables, failures: pd.DataFrame, folder: Path) -> None:
     """The verdicts' counts, the claims, what is missing or failed, and where the rest is."""
-    print_table(*_tally(tables["comparison"]))
-    say()
+    for title, cells in _measured_and_recomputed(tables["comparison"]):
+        print_table(*_tally(cells), title)
+        say()
+    if (tables["comparison"]["verdict"] == NOT_DECIDED).any():
+        say(textwrap.fill(f"{NOT_DECIDED}: {MEANINGS[NOT_DECIDED]}", 100) + "\n")
     for claim in tables["claims"].itertuples():
         say(f"{claim.verdict:>12}  {claim.claim}")
         say(textwrap.indent(textwrap.fill(claim.evidence, 86), " " * 16))
@@ -49,23 +55,28 @@ def print_comparison(tables: Tables, failures: pd.DataFrame, folder: Path) -> No
     if len(failures):
         shown = failures[["table", "dataset", "method", "published", "ours", "tolerance"]]
         print_table(list(shown), shown.to_numpy(), "These cells must match, and do not:")
-    elif count := (tables["comparison"]["must_match"]).sum():
-        say(f"All {count} cells that must match do.")
+    elif len(required := tables["comparison"].query("must_match")):
+        recomputed = required["recomputed"].sum()
+        say(
+            f"The cells that must match do: {len(required) - recomputed} measured, and "
+            f"{recomputed} that only recompute published numbers."
+        )
     if find_spec("matplotlib") is None:
         say(_NO_PLOTS)
     say(f"Report: {folder / 'report.html'}")
 
 
-def write_comparison(
-    folder: Path, paper: str, protocol: list[str], tables: Tables, meanings: dict[str, str]
-) -> None:
+def write_comparison(folder: Path, paper: str, protocol: list[str], tables: Tables) -> None:
     """Write ``report.html`` into ``folder``, and beside it the plots that it shows."""
     parts = [
         page.section("The paper's claims", *_claims(tables["claims"])),
         page.section(
             "Verdicts",
-            page.table(*_tally(tables["comparison"])),
-            page.definitions(meanings.items()),
+            *(
+                page.paragraph(title) + page.table(*_tally(cells))
+                for title, cells in _measured_and_recomputed(tables["comparison"])
+            ),
+            page.definitions(MEANINGS.items()),
         ),
         page.section("Protocol", *map(page.paragraph, protocol), _frame(tables["datasets"])),
         page.section("Plots", *_plots(folder, tables)),
@@ -93,6 +104,12 @@ def _sections(comparison: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     measured = comparison.groupby(["table", "dataset"])["ours"].transform("count") > 0
     groups = dict(iter(comparison[measured].groupby(["table", "measure"])))
     return ((title, groups[key]) for key, title in TITLES.items() if key in groups)
+
+
+def _measured_and_recomputed(comparison: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The two kinds of cell under their titles, as only the first says anything of the methods."""
+    for recomputed, cells in comparison.groupby("recomputed"):
+        yield _RECOMPUTED_TITLE if recomputed else _MEASURED_TITLE, cells
 
 
 def _tally(comparison: pd.DataFrame) -> tuple[list[str], list[list[str]]]:

@@ -18,6 +18,7 @@ _VERDICTS = {
     "matches": (_GREEN, "o"),
     "within the spread": (_BLUE, "s"),
     "differs": (_RED, "D"),
+    "not decided": ("#e69f00", "P"),
     "known erratum": ("#cc79a7", "^"),
     "not published": (_GREY, "v"),
 }

@@ -1,5 +1,6 @@
 """What a reproduction gives, and the files that it is saved as."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -7,16 +8,18 @@ from typing import NamedTuple
 import pandas as pd
 
 from linkmeans.data.datasets import Dataset, load_datasets
+from linkmeans.data.errors import listing
 from linkmeans.data.files import atomic, check_outputs
 from linkmeans.validation.indices import majority_share
-from linkmeans.validation.reproduction.verdicts import DIFFERS, MEANINGS
+from linkmeans.validation.reproduction.verdicts import DIFFERS, NOT_DECIDED
 
 CHECKPOINTS = "checkpoints"
+_ABSENT_NAMED = 2  # data sets; each claim repeats them, so the rest are only counted
 
 
 class Claim(NamedTuple):
     claim: str
-    verdict: str  # "held", "not held" or "not measured"
+    verdict: str  # "held", "not held" or "not decided"
     evidence: str
 
 
@@ -30,6 +33,15 @@ def everywhere(text: str, holds: pd.Series, cases: str, detail: str = "") -> Cla
     if not holds.all():
         evidence += f" Not in: {', '.join(holds.index[~holds])}."
     return claim(text, bool(holds.all()), evidence)
+
+
+def about_all(found: Claim, datasets: Iterable[str], run: Iterable[str]) -> Claim:
+    """A claim about all the ``datasets``. It is not decided unless each of them was ``run``."""
+    absent = sorted(set(datasets) - set(run))
+    if not absent:
+        return found
+    evidence = f"{found.evidence} Not run: {listing(absent, _ABSENT_NAMED)}."
+    return Claim(found.claim, NOT_DECIDED, evidence)
 
 
 @dataclass(frozen=True)
@@ -68,7 +80,7 @@ class Reproduction:
         for name, table in self.tables.items():
             with atomic(folder / f"{name}.csv") as scratch:
                 table.to_csv(scratch, index=False, float_format="%.10g")
-        write_comparison(folder, self.paper, self.protocol, self.tables, MEANINGS)
+        write_comparison(folder, self.paper, self.protocol, self.tables)
 
 
 def gather_data(

@@ -10,15 +10,23 @@ import pandas as pd
 MATCHES = "matches"
 WITHIN_SPREAD = "within the spread"
 DIFFERS = "differs"
+NOT_DECIDED = "not decided"
 ERRATUM = "known erratum"
 MISSING = "missing"
 UNPUBLISHED = "not published"
+
+# One more normal draw lies within two standard deviations of the mean of n with the probability
+# P(|t| ≤ 2 / √(1 + 1/n)), where t has n − 1 degrees of freedom. That is 65% for two draws, and
+# first reaches 90% at nine. Fewer can tell neither that a value fits nor that it differs.
+FEWEST_DRAWS = 9
 
 MEANINGS = {
     MATCHES: "Ours is within the cell's tolerance of the published value.",
     WITHIN_SPREAD: "The published value is within the range of our repetitions, or within two "
     "standard deviations of their mean.",
     DIFFERS: "Neither.",
+    NOT_DECIDED: f"Too little was run. A spread needs {FEWEST_DRAWS} repetitions, as with fewer it "
+    "misses a true value more than one time in ten. A claim about all data sets needs them all.",
     ERRATUM: "The published value is a misprint or a slip; the note gives the right one.",
     MISSING: "The data set could not be had.",
     UNPUBLISHED: "The paper has no readable value, or the method is ours.",
@@ -41,14 +49,16 @@ def judge(
     setting: int | None = None,
     ours: float | None = None,
     must_match: bool = False,
+    recomputed: bool = False,
     erratum: float | None = None,
     note: str = "",
 ) -> dict[str, Any]:
     """One row of the comparison.
 
     ``values`` holds one measurement for each repetition, and ``ours`` is their mean unless given.
-    A cell that must match has no recourse to the spread. ``erratum`` is the value that should have
-    been printed; if such a cell must match, it must match that.
+    A cell that must match has no recourse to the spread. A ``recomputed`` cell follows from other
+    published numbers, and so tests no method. ``erratum`` is the value that should have been
+    printed; if such a cell must match, it must match that.
     """
     sample = pd.Series(values, dtype=np.float64).dropna()
     mean, sd = sample.mean(), sample.std()
@@ -61,9 +71,11 @@ def judge(
         verdict = UNPUBLISHED
     elif round(abs(ours - published), 12) <= tolerance:
         verdict = MATCHES
-    elif not must_match and (
-        sample.min() <= published <= sample.max() or abs(mean - published) <= 2 * sd
-    ):
+    elif must_match:
+        verdict = DIFFERS
+    elif len(sample) < FEWEST_DRAWS:
+        verdict = NOT_DECIDED
+    elif sample.min() <= published <= sample.max() or abs(mean - published) <= 2 * sd:
         verdict = WITHIN_SPREAD
     else:
         verdict = DIFFERS
@@ -83,4 +95,5 @@ def judge(
         "tolerance": tolerance,
         "must_match": must_match,
         "note": note,
+        "recomputed": recomputed,
     }

@@ -13,7 +13,13 @@ from linkmeans.validation.published import published_table
 from linkmeans.validation.reproduction import wang_figures as figures
 from linkmeans.validation.reproduction.outcome import Reproduction, gather_data, prepare_folder
 from linkmeans.validation.reproduction.trials import Record, Trial, run_trials
-from linkmeans.validation.reproduction.verdicts import FOUR_DECIMALS, ONE_POINT, TIME_NOTE, judge
+from linkmeans.validation.reproduction.verdicts import (
+    FOUR_DECIMALS,
+    NOT_DECIDED,
+    ONE_POINT,
+    TIME_NOTE,
+    judge,
+)
 from linkmeans.validation.reproduction.wang_claims import wang_claims
 from linkmeans.validation.reproduction.wang_trials import (
     ANCHOR_STARTS,
@@ -48,6 +54,7 @@ _SMALL = 1_000  # rows
 _SMALL_SWEEPS, _LARGE_SWEEPS = 3, 2  # repetitions of the figures, which take most of the time
 
 _CELL = ["dataset", "method"]
+_RECOMPUTED: Record = {"recomputed": True, "must_match": True}
 
 
 def reproduce_wang(
@@ -152,10 +159,10 @@ def compare_table6() -> Iterator[Record]:
         place = means.index.get_loc(dataset), means.columns.get_loc(method)
         # Both tables are rounded, so an aligned value can be off by one in its last digit.
         for measure, ours, slack in (("aligned", test.aligned, 1e-4), ("rank", test.ranks, 0)):
-            rule: Record = {"measure": measure, "tolerance": slack, "must_match": True}
+            rule: Record = {"measure": measure, "tolerance": slack} | _RECOMPUTED
             yield judge("wang_table6", dataset, method, cell[measure], [ours[place]], **rule)
     note = f"(21) divides by 5 where 6 belongs, which gives {_CORRECT_T}; p = {test.p_value:.1e}."
-    rule = {"measure": "statistic", "tolerance": 0.005, "must_match": True, "note": note}
+    rule = {"measure": "statistic", "tolerance": 0.005, "note": note} | _RECOMPUTED
     yield judge("wang_table6", "all", "T", _PRINTED_T, [test.statistic], erratum=_CORRECT_T, **rule)
 
 
@@ -219,14 +226,17 @@ def _compare_table5(
 
 
 def _compare_figures(by_radius: pd.DataFrame, needed: pd.DataFrame) -> Iterator[Record]:
-    """The one number that the text gives for each of Figures 3 and 4."""
-    common: Record = {"dataset": "all", "method": "ecs_em", "note": "Over the sets that were run."}
-    peak = figures.mean_by_radius(by_radius).idxmax()
-    rule: Record = {"measure": "best_radius", "tolerance": 0}
-    yield judge("wang_figure3", published=_PRINTED_PEAK, values=[peak], **rule, **common)
-    ratio = figures.label_ratio(needed)
-    rule = {"measure": "label_ratio", "tolerance": ONE_POINT * _PRINTED_RATIO}
-    yield judge("wang_figure4", published=_PRINTED_RATIO, values=[ratio], **rule, **common)
+    """The one number that the text gives for each of Figures 3 and 4, which is over all sets."""
+    n_sets = published_table("wang_table5")["dataset"].nunique()
+    note = f"Ours is one value, without a spread, over {len(needed)} of the paper's {n_sets} sets."
+    peak, ratio = figures.mean_by_radius(by_radius).idxmax(), figures.label_ratio(needed)
+    for table, measure, published, ours, tolerance in (
+        ("wang_figure3", "best_radius", _PRINTED_PEAK, peak, 0),
+        ("wang_figure4", "label_ratio", _PRINTED_RATIO, ratio, ONE_POINT * _PRINTED_RATIO),
+    ):
+        rule: Record = {"measure": measure, "tolerance": tolerance, "note": note}
+        cell = judge(table, "all", "ecs_em", published, [ours], **rule)
+        yield cell if len(needed) == n_sets else cell | {"verdict": NOT_DECIDED}
 
 
 def _corrected_table5() -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""What Wang et al. conclude, each marked as held or not by a rule that is stated with it."""
+"""What Wang et al. conclude, each judged by a rule that is stated with it."""
 
 from collections.abc import Iterator
 
@@ -6,12 +6,13 @@ import pandas as pd
 from scipy import stats
 
 from linkmeans.validation.indices import friedman_aligned_ranks
-from linkmeans.validation.reproduction.outcome import Claim, claim, everywhere
+from linkmeans.validation.published import published_table
+from linkmeans.validation.reproduction.outcome import Claim, about_all, claim, everywhere
+from linkmeans.validation.reproduction.verdicts import NOT_DECIDED
 from linkmeans.validation.reproduction.wang_figures import label_ratio, mean_by_radius
 from linkmeans.validation.reproduction.wang_trials import COMPARED_METHODS
 
 _LEVEL = 0.05  # of every significance test, as in the paper
-_FEWEST_SETS = 5  # below which no one-sided sign-rank test can reach that level
 _DRAMATIC = 0.05  # a fall in accuracy
 _UNSUPERVISED = {"cop_kmeans": "kmeans", "constrained_em": "em"}
 
@@ -22,17 +23,27 @@ def wang_claims(
     """The claims of sections 2.1, 4 and 5, from the runs of Tables 2 and 5 and the figures."""
     fits = table5.pivot(index=["dataset", "repetition"], columns="method")
     means = fits["greedy"].groupby("dataset").mean().round(12)[list(COMPARED_METHODS)]
-    yield _constraints_can_harm(means)
-    yield _constraints_cost_time(pairs)
-    yield from _ambiguousness(fits)
-    yield from _ecs_em_wins(means)
-    yield from _more_labels_help(tables["figure2"])
-    yield from _propagation(mean_by_radius(tables["figure3"]))
-    needed = tables["figure4"]
+    all_sets = published_table("wang_table5")["dataset"]
+    harm = _constraints_can_harm(means)
+    # One example shows that something can happen.
+    yield harm if harm.verdict == "held" else about_all(harm, all_sets, means.index)
+    timed_sets = published_table("wang_table3")["dataset"]
+    yield about_all(_constraints_cost_time(pairs), timed_sets, pairs["dataset"])
+    for found in (
+        *_ambiguousness(fits),
+        *_ecs_em_wins(means),
+        *_more_labels_help(tables["figure2"]),
+        *_propagation(mean_by_radius(tables["figure3"])),
+        _fewer_labels_needed(tables["figure4"]),
+    ):
+        yield about_all(found, all_sets, means.index)
+
+
+def _fewer_labels_needed(needed: pd.DataFrame) -> Claim:
     ratio, saved = label_ratio(needed), needed["random_labels"] - needed["exemplar_labels"]
     top = saved.abs().idxmax()
     rest = label_ratio(needed.drop(top)) if len(needed) > 1 else None
-    yield claim(
+    return claim(
         "Exemplars reach the same accuracy with fewer constraints (Figure 4).",
         ratio > 1,
         f"Exemplars need fewer on {(saved > 0).sum()} of {len(saved)} sets. Summed over the sets, "
@@ -54,7 +65,7 @@ def _constraints_can_harm(means: pd.DataFrame) -> Claim:
 def _constraints_cost_time(pairs: pd.DataFrame) -> Claim:
     text = "Semi-supervised methods take longer than their unsupervised forms (Table 3)."
     if pairs.empty:
-        return Claim(text, "not measured", "None of Table 3's sets was run.")
+        return Claim(text, NOT_DECIDED, "Nothing was timed.")
     times = pairs.pivot_table("cpu_s", "dataset", "method", aggfunc="median")
     slower = [times[ours] > times[base] for ours, base in _UNSUPERVISED.items()]
     return everywhere(
@@ -69,8 +80,8 @@ def _ambiguousness(fits: pd.DataFrame) -> Iterator[Claim]:
     ranks = pd.concat([doubt["constrained_em"], gain], axis=1).groupby("dataset").rank(pct=True)
     ranks -= ranks.groupby("dataset").transform("mean")
     text = "Ambiguous constraints explain why pairwise constraints can do harm."
-    if len(ranks) < _FEWEST_SETS or not ranks.std().all():
-        yield Claim(text, "not measured", "Too few repetitions differ.")
+    if not (ranks.std() > 0).all():
+        yield Claim(text, NOT_DECIDED, "Too few repetitions differ.")
     else:
         test = stats.pearsonr(*ranks.to_numpy().T, alternative="less")
         yield claim(
@@ -110,9 +121,8 @@ def _ecs_em_wins(means: pd.DataFrame) -> Iterator[Claim]:
     )
     test = friedman_aligned_ranks(means)
     first = COMPARED_METHODS[test.ranks.sum(axis=0).argmin()]
-    yield _tested(
+    yield claim(
         "The five methods differ significantly, and ECs EM ranks first (Table 6).",
-        len(means),
         test.p_value < _LEVEL and first == "ecs_em",
         f"On our accuracies T = {test.statistic:.2f}, p = {test.p_value:.2g}; {first} is first.",
     )
@@ -164,10 +174,4 @@ def _sign_rank(text: str, leads: pd.Series, lead_in: str) -> Claim:
     """Held if Wilcoxon's one-sided test finds the ``leads``, one for each set, to be positive."""
     p = stats.wilcoxon(leads[leads != 0], alternative="greater").pvalue if leads.any() else 1.0
     evidence = f"{lead_in} on {(leads > 0).sum()} of {len(leads)} sets (Wilcoxon p = {p:.2g})."
-    return _tested(text, len(leads), p < _LEVEL, evidence)
-
-
-def _tested(text: str, n_sets: int, held: bool, evidence: str) -> Claim:
-    if n_sets < _FEWEST_SETS:
-        return Claim(text, "not measured", f"The test needs {_FEWEST_SETS} sets. {evidence}")
-    return claim(text, held, evidence)
+    return claim(text, p < _LEVEL, evidence)

@@ -14,6 +14,7 @@ from linkmeans.validation.published import UNREADABLE_COUNTS, published_table
 from linkmeans.validation.reproduction.outcome import (
     Claim,
     Reproduction,
+    about_all,
     everywhere,
     gather_data,
     prepare_folder,
@@ -26,6 +27,7 @@ _STARTS, _PAPER_STARTS, _STARTS_PER_TRIAL = 2, 100, 20
 _ALWAYS_PROVE, _PROVE_ONCE = 200, 700  # the most rows for a proof of every draw, or of the first
 _PROOF_SECONDS, _FULL_PROOF_SECONDS = 4.0, 60.0
 _TIE = 1e-9  # relative; closer SSEs belong to one partition
+_NOT_PUBLIC = "protein"  # Nobody can run it, so the claims are put for the other sets.
 
 _DRAW = ["dataset", "setting", "draw"]
 _CELL = ["dataset", "setting", "method"]
@@ -128,9 +130,11 @@ def assess_xia(runs: pd.DataFrame, account: pd.DataFrame) -> dict[str, pd.DataFr
     draws = runs.sort_values("sse", kind="stable").groupby(per_draw)[list(INDICES)].first()
     draws = draws.join(runs.groupby(per_draw).agg({"obj_ratio": "mean", "cpu_s": "median"}))
     draws = draws.reset_index()
+    public = set(published_table("xia_objective")["dataset"]) - {_NOT_PUBLIC}
+    claims = [about_all(found, public, draws["dataset"]) for found in _claims(draws)]
     return {
         "comparison": pd.DataFrame(_compare(draws, account)),
-        "claims": pd.DataFrame(_claims(draws)),
+        "claims": pd.DataFrame(claims),
         "gaps": _gaps(runs),
         "datasets": account.join(_counts(runs), on="dataset"),
         "runs": runs,
@@ -213,7 +217,8 @@ def _claims(draws: pd.DataFrame) -> Iterator[Claim]:
     for metric, title in (("euclidean", "Euclidean"), ("xnjr", "XNJR"), ("rca", "RCA")):
         cop, cut = ratios[NAMES_BY_METRIC[metric].cop], ratios[NAMES_BY_METRIC[metric].cuts]
         yield everywhere(
-            f"Under the {title} metric, the cuts reach a lower SSE than COP-kmeans on every set.",
+            f"Under the {title} metric, the cuts reach a lower SSE than COP-kmeans on every public "
+            "set.",
             cut < cop * (1 - _TIE),
             "settings",
             f", by a median of {np.median(1 - cut / cop):.2%}; the cuts are worse in "
@@ -221,7 +226,7 @@ def _claims(draws: pd.DataFrame) -> Iterator[Claim]:
         )
     cuts = ari[[names.cuts for names in NAMES_BY_METRIC.values()]].max(axis=1)
     yield everywhere(
-        "On every set, the cuts under one of the three metrics agree best with the classes.",
+        "On every public set, the cuts under one of the three metrics agree best with the classes.",
         cuts >= ari[["em_rca", "wekaut"]].max(axis=1),
         "settings",
         ", by mean adjusted Rand index against EM RCA and MPCK-means",

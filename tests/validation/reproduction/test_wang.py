@@ -51,6 +51,21 @@ def test_claims_follow_the_measurements(sign):
     assert verdicts == ["held", *["held" if sign == 1 else "not held"] * 15]
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_claims_about_all_sets_are_not_decided_without_one_of_them(sign):
+    runs = runs_as_published(sign).query("dataset != 'wilt'")
+    account = pd.DataFrame({"dataset": runs["dataset"].unique(), "majority_share": 0.5})
+    tables = assess_wang(runs, account)
+    can_harm, cost_time, *others = tables["claims"].itertuples()
+    assert can_harm.verdict == "held"  # One example shows it.
+    assert cost_time.verdict == ("held" if sign == 1 else "not held")  # Table 3 lacks wilt.
+    assert {claim.verdict for claim in others} == {"not decided"}
+    assert all(claim.evidence.endswith("Not run: wilt.") for claim in others)
+    assert set(tables["comparison"].query("dataset == 'all' and not recomputed")["verdict"]) == {
+        "not decided"
+    }
+
+
 def test_labels_needed_interpolates_to_the_accuracy_that_both_reach():
     curves = {"constrained_em": [0.5, 0.6, 0.8], "ecs_em": [0.7, 0.9, 0.85]}
     points = pd.DataFrame(curves, index=pd.Index([10, 20, 40], name="n_labelled"))
