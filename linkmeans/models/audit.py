@@ -137,7 +137,7 @@ def objective_value(model: pyo.ConcreteModel) -> float:
 def _in_allowed_numbering(model: pyo.ConcreteModel, labels: Ints) -> Ints:
     """The same partition, numbered as the model's symmetry constraints demand."""
     if hasattr(model, "symmetry") and model.symmetry.active:
-        labels = in_order_of_appearance(labels)
+        labels = model.data.renumbered(labels)
     if hasattr(model, "clique") and model.clique.active:
         first = model.data.contract(labels)[list(model.leaders)]
         labels = in_order_of_appearance(np.append(first, labels))[len(first) :]

@@ -25,9 +25,19 @@ def assignment_size(n_items: int, n_links: int, n_clusters: int) -> int:
 
 
 def assignment_model(
-    name: str, letter: str, n_items: int, n_clusters: int, cannot_link: Ints, *, binary: bool
+    name: str,
+    letter: str,
+    n_items: int,
+    n_clusters: int,
+    cannot_link: Ints,
+    *,
+    binary: bool,
+    counts: Ints | None = None,
 ) -> tuple[pyo.ConcreteModel, Any]:
-    """Put items into clusters by (1b) and (1d). Returns the model and its variable ``letter``."""
+    """Put items into clusters by (1b) and (1d). Returns the model and its variable ``letter``.
+
+    With ``counts``, an item stands for so many like ones, and its variables count them.
+    """
     check_model_size(name, assignment_size(n_items, len(cannot_link), n_clusters))
     model = pyo.ConcreteModel(name)
     model.members = pyo.RangeSet(0, n_items - 1, doc="rows for x, must-link closures for y")
@@ -40,9 +50,15 @@ def assignment_model(
     )
     model.add_component(letter, x)
     table = as_table(x)
+    copies = [1] * n_items if counts is None else counts.tolist()
+    for variables, count in zip(table, copies, strict=True):
+        if count > 1:
+            for variable in variables:
+                variable.domain = pyo.NonNegativeIntegers
+                variable.setub(count)
     model.assignment = pyo.Constraint(
         model.members,
-        rule=lambda _, i: LinearExpression(table[i]) == 1,
+        rule=lambda _, i: LinearExpression(table[i]) == copies[i],
         doc="(1b) each is in one cluster",
     )
     model.cannot_linked = pair_set(cannot_link)
@@ -56,12 +72,20 @@ def assignment_model(
 
 
 def add_symmetry_constraints(model: pyo.ConcreteModel, x: Any) -> None:
-    """Keep one of the k! numberings of each partition. Valid only if all clusters are alike."""
+    """Keep one numbering of the clusters that are alike: that of ``Closures.renumbered``."""
+    previous: dict[int, int] = {}  # of each cluster, the one before it that is alike
+    latest: dict[int, int] = {}
+    for cluster, first in enumerate(model.data.first_alike.tolist()):
+        if first in latest:
+            previous[cluster] = latest[first]
+        latest[first] = cluster
+    if not previous:
+        return
     model.symmetry = pyo.Constraint(
         range(min(len(model.members), _ORDERED_MEMBERS)),
-        range(1, len(model.clusters)),
-        rule=lambda _, i, j: x[i, j] <= pyo.quicksum(x[q, j - 1] for q in range(i)),
-        doc="clusters are numbered in the order of their first members",
+        list(previous),
+        rule=lambda _, i, j: x[i, j] <= pyo.quicksum(x[q, previous[j]] for q in range(i)),
+        doc="alike clusters are numbered in the order of their first members",
     )
 
 

@@ -128,7 +128,7 @@ def full_cut_lp(problem: Problem, *, binary: bool, symmetry: bool) -> pyo.Concre
     """(25) on the region of (26), ready for ``set_objective`` and ``add_cut``."""
     refuse_unstated(problem, _STATED, "The cut LP", "Use the exact MILP.")
     model = closure_region(problem, "cut_lp", binary=binary)
-    if symmetry and problem.shared_metric:
+    if symmetry:
         add_symmetry_constraints(model, model.y)
     return _with_objective(model)
 

@@ -16,23 +16,24 @@ from linkmeans.models.components import (
     assignment_size,
     read_values,
 )
-from linkmeans.models.refusals import WEIGHTS_AND_METRICS, check_model_size, refuse_unstated
+from linkmeans.models.linear_constraints import add_limits
+from linkmeans.models.refusals import LIMITS, WEIGHTS_AND_METRICS, check_model_size, refuse_unstated
 from linkmeans.models.solver import Backend, SolverError
 
 # Soft links, weights and metrics rule out no clustering, so nothing of them is lost here.
-_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS
+_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS | LIMITS
 
 
 def colouring_model(problem: Problem, *, symmetry: bool = False) -> pyo.ConcreteModel:
-    """Build the model that is feasible exactly if the hard links can be kept.
+    """Build the model that is feasible exactly if the hard constraints can be kept.
 
     Parameters
     ----------
     problem : Problem
         The rows, the number of clusters and the links.
     symmetry : bool, default=False
-        Give the first clusters to a clique of cannot-links. That is safe only while no added
-        constraint tells the clusters apart.
+        Give the first clusters to a clique of cannot-links, unless the problem's limits tell
+        the clusters apart. That is safe only while no constraint that you add to the model does.
 
     Returns
     -------
@@ -48,14 +49,21 @@ def colouring_model(problem: Problem, *, symmetry: bool = False) -> pyo.Concrete
     """
     refuse_unstated(problem, _STATED, "The colouring model")
     closures = problem.closures
-    model = _graph_model(len(closures), closures.cannot_link, problem.n_clusters, symmetry)
+    symmetry = symmetry and (closures.interchangeable or not closures.has_limits)
+    model = graph_model(len(closures), closures.cannot_link, problem.n_clusters, symmetry=symmetry)
+    add_limits(model, closures.linear_constraints)
     model.problem = problem
     model.data = closures
     return model
 
 
-def _graph_model(n_nodes: int, edges: Ints, n_colours: int, symmetry: bool) -> pyo.ConcreteModel:
-    model, y = assignment_model("colouring_model", "y", n_nodes, n_colours, edges, binary=True)
+def graph_model(
+    n_nodes: int, edges: Ints, n_colours: int, *, symmetry: bool = False, counts: Ints | None = None
+) -> pyo.ConcreteModel:
+    """The same for a bare graph. A node without edges may stand for ``counts`` like ones."""
+    model, y = assignment_model(
+        "colouring_model", "y", n_nodes, n_colours, edges, binary=True, counts=counts
+    )
     model.nothing = pyo.Objective(expr=pyo.quicksum(y[0, :]), doc="constant, by (1b)")
     if symmetry:
         degrees = np.bincount(edges.ravel(), minlength=n_nodes)
@@ -87,7 +95,7 @@ def colour_exactly(
 
 
 def _colour(pairs: Ints, n_colours: int, backend: Backend, deadline: Deadline) -> Ints | None:
-    model = _graph_model(int(pairs.max()) + 1, pairs, n_colours, symmetry=True)
+    model = graph_model(int(pairs.max()) + 1, pairs, n_colours, symmetry=True)
     solution = backend.open(model, integer=True).solve(deadline.remaining)
     if solution.status == "infeasible":
         return None

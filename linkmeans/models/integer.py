@@ -15,9 +15,10 @@ from linkmeans.models.components import (
     assignment_model,
     pair_set,
 )
-from linkmeans.models.refusals import WEIGHTS_AND_METRICS, check_model_size, refuse_unstated
+from linkmeans.models.linear_constraints import add_limits
+from linkmeans.models.refusals import LIMITS, WEIGHTS_AND_METRICS, check_model_size, refuse_unstated
 
-_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS
+_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS | LIMITS
 
 
 def integer_program(
@@ -38,8 +39,8 @@ def integer_program(
     problem : Problem
         The rows, the number of clusters and the links.
     symmetry : bool, default=False
-        Under a shared metric, allow only one numbering of each partition. That is safe only
-        while no added constraint tells the clusters apart.
+        Allow only one numbering of the clusters that the problem does not tell apart. That is
+        safe only while no constraint that you add to the model does.
     cutoff : float, default=inf
         The objective of a known clustering. Prices of soft links far above it are capped.
     unit : float, optional
@@ -77,7 +78,7 @@ def integer_program(
     sse = pyo.quicksum(weights[i] * x * distance(i, j) for (i, j), x in model.x.items())
     penalty = add_soft_links(model, model.x, cost_ceiling(cutoff, unit))
     model.sse = pyo.Objective(expr=sse + penalty, doc="(1a) the sum of squared errors")
-    if symmetry and problem.shared_metric:
+    if symmetry:
         add_symmetry_constraints(model, model.x)
     return model
 
@@ -85,7 +86,7 @@ def integer_program(
 def row_region(
     problem: Problem, name: str, *, binary: bool, unit: float | None = None
 ) -> pyo.ConcreteModel:
-    """The constraints (1b) to (1d), which (1) and (3) share."""
+    """The constraints (1b) to (1d) and the limits, which (1) and (3) share."""
     k = problem.n_clusters
     links = problem.constraints
     check_model_size(name, problem.X.size * k)
@@ -100,4 +101,5 @@ def row_region(
         rule=lambda _, r, s, j: x[r, j] == x[s, j],
         doc="(1c) a must-linked pair shares its cluster",
     )
+    add_limits(model, model.data.linear_constraints)
     return model

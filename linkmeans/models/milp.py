@@ -22,9 +22,9 @@ from linkmeans.data.problem import Problem
 from linkmeans.models.coefficients import cost_ceiling
 from linkmeans.models.components import add_soft_links, add_symmetry_constraints, weighted_sum
 from linkmeans.models.reduced import closure_region
-from linkmeans.models.refusals import WEIGHTS_AND_METRICS, refuse_unstated
+from linkmeans.models.refusals import LIMITS, WEIGHTS_AND_METRICS, refuse_unstated
 
-_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS
+_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS | LIMITS
 MAX_MILP_SIZE = 1_000_000  # variables and constraints
 
 
@@ -42,8 +42,8 @@ def exact_milp(
     problem : Problem
         The rows, the number of clusters and the links.
     symmetry : bool, default=False
-        Under a shared metric, allow only one numbering of each partition. That is safe only
-        while no added constraint tells the clusters apart.
+        Allow only one numbering of the clusters that the problem does not tell apart. That is
+        safe only while no constraint that you add to the model does.
     cutoff : float, default=inf
         The objective of a known clustering. What alone would cost far more is left out or
         capped. That keeps the optimum, unless constraints are added.
@@ -79,7 +79,7 @@ def exact_milp(
         doc="max(r_l, r_q)/n_j if l and q are both in j, else 0",
     )
     _tie_to_memberships(model, possible)
-    if symmetry and problem.shared_metric:
+    if symmetry:
         add_symmetry_constraints(model, model.y)
 
     scatter = np.broadcast_to(model.data.scatter.T, (m, k)).clip(max=ceiling)

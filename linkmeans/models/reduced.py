@@ -6,10 +6,11 @@ from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
 from linkmeans.models.coefficients import in_units, least_penalty
 from linkmeans.models.components import assignment_model
-from linkmeans.models.refusals import WEIGHTS_AND_METRICS, check_model_size, refuse_unstated
+from linkmeans.models.linear_constraints import add_limits
+from linkmeans.models.refusals import LIMITS, WEIGHTS_AND_METRICS, check_model_size, refuse_unstated
 from linkmeans.models.relaxed import add_sse
 
-_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS
+_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS | LIMITS
 
 
 def reduced_relaxation(problem: Problem) -> pyo.ConcreteModel:
@@ -53,4 +54,5 @@ def closure_region(
     model.problem = problem
     model.data = closures
     model.least_penalty = least_penalty(problem) / (unit or 1.0)
+    add_limits(model, closures.linear_constraints)
     return model

@@ -8,6 +8,7 @@ MAX_MODEL_SIZE = 4_000_000  # variables, constraints and nonlinear terms
 
 # These change how the SSE is measured, and rule out no clustering.
 WEIGHTS_AND_METRICS = Ingredient.WEIGHTS | Ingredient.SHARED_METRIC | Ingredient.METRIC_PER_CLUSTER
+LIMITS = Ingredient.SIZE_LIMITS | Ingredient.SIDE_CONSTRAINTS
 
 
 def refuse_unstated(problem: Problem, stated: Ingredient, title: str, remedy: str = "") -> None:

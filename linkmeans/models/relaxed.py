@@ -10,9 +10,9 @@ from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
 from linkmeans.models.components import add_soft_links, weighted_sum
 from linkmeans.models.integer import row_region
-from linkmeans.models.refusals import WEIGHTS_AND_METRICS, refuse_unstated
+from linkmeans.models.refusals import LIMITS, WEIGHTS_AND_METRICS, refuse_unstated
 
-_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS
+_STATED = Ingredient.HARD_LINKS | Ingredient.SOFT_LINKS | WEIGHTS_AND_METRICS | LIMITS
 # Added to n_j, it changes no other quotient and makes an empty cluster's centroid 0, as in (2).
 _NOTHING = 1e-300
 
