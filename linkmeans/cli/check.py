@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkmeans.cli import CHECK_FAILED
+from linkmeans.cli import CHECK_FAILED, method_options
 from linkmeans.cli.options import (
     INPUT_FILE,
     input_options,
     json_option,
     k_option,
     load,
+    metric_option,
     seed_option,
     solver_option,
 )
@@ -28,6 +29,7 @@ _LINKS_SHOWN = 10
 @click.command()
 @k_option
 @input_options()
+@metric_option
 @click.option("--grade", type=INPUT_FILE, metavar="LABELS", help="Rate this clustering instead.")
 @click.option(
     "--route",
@@ -49,6 +51,7 @@ _LINKS_SHOWN = 10
 def check(
     source: Source,
     k: int | None,
+    metric: str | None,
     grade: Path | None,
     routes: tuple[str, ...],
     time_limit: float,
@@ -63,13 +66,15 @@ def check(
     """
     if grade and routes:
         raise click.UsageError("--grade uses the exact method alone. Leave out --route.")
+    method_options.files_in({"metric": metric})
     inputs = load(source)
+    matrix = method_options.metric_matrix(metric, inputs)
     options = {"time_limit": time_limit, "solver": solver, "random_state": seed}
     if grade:
-        passed = _grade(inputs, k, grade, as_json, options)
+        passed = _grade(inputs, k, matrix, grade, as_json, options)
     else:
         passed = _compare(
-            inputs.problem(k), as_json, options | {"routes": routes} if routes else options
+            inputs.problem(k, matrix), as_json, options | {"routes": routes} if routes else options
         )
     if not passed:
         raise SystemExit(CHECK_FAILED)
@@ -115,7 +120,7 @@ def _compare(problem: "Problem", as_json: bool, options: dict[str, Any]) -> bool
 
 
 def _grade(
-    inputs: "Inputs", k: int | None, path: Path, as_json: bool, options: dict[str, Any]
+    inputs: "Inputs", k: int | None, metric: Any, path: Path, as_json: bool, options: dict[str, Any]
 ) -> bool:
     from linkmeans.algorithms.runtime.progress import progress
     from linkmeans.data.io.labels_file import read_labels
@@ -124,7 +129,7 @@ def _grade(
     from linkmeans.validation.grading import grade_labels
 
     labels = read_labels(path, inputs)
-    problem = inputs.problem(k or inputs.n_clusters or int(labels.max()) + 1)
+    problem = inputs.problem(k or inputs.n_clusters or int(labels.max()) + 1, metric)
     with progress("bound") as on_step:
         grade = grade_labels(problem, labels, verbose=on_step, **options)
     broken = {"must": grade.broken_must_link, "cannot": grade.broken_cannot_link}

@@ -1,11 +1,12 @@
 """``linkmeans model``: print, export or audit a formulation."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkmeans.cli import CHECK_FAILED
+from linkmeans.cli import CHECK_FAILED, method_options
 from linkmeans.cli.options import (
     INPUT_FILE,
     OUTPUT_FILE,
@@ -13,6 +14,7 @@ from linkmeans.cli.options import (
     json_option,
     k_option,
     load,
+    metric_option,
     seed_option,
 )
 from linkmeans.data.files import check_outputs
@@ -34,6 +36,11 @@ _MODELS = {
     "colouring_model": ("colouring",),
 }
 _WITH_SYMMETRY = ("integer_program", "exact_milp", "colouring_model")
+_WITH_UNIT = ("integer_program", "exact_milp", "triangle_lp")
+# Solvers overlook gains below about 1e-5, and take costs from 1e20 for infinite. The SSE of one
+# cluster, which is above the optimum, should keep well clear of both.
+_SAFE_TOTAL = (0.1, 1e15)
+_TOTAL_READS = 1e4  # in the unit that is suggested
 _VIOLATIONS_SHOWN = 50
 
 
@@ -57,9 +64,15 @@ def _find_model(context: click.Context, argument: click.Parameter, given: str) -
 @click.option(
     "--at", type=INPUT_FILE, metavar="LABELS", help="Where cut_lp cuts [a first local minimum]."
 )
-@click.option("--metric", type=INPUT_FILE, help="One d×d matrix, or k of them, as for cluster.")
+@metric_option
 @click.option(
     "--symmetry", is_flag=True, help="Add rows that keep one numbering of alike clusters."
+)
+@click.option(
+    "--unit",
+    type=click.FloatRange(0, math.inf, min_open=True, max_open=True),
+    metavar="SSE",
+    help="Count the objective in multiples of this, if it is very small or large.",
 )
 @seed_option
 @json_option
@@ -71,8 +84,9 @@ def model(
     outline: bool,
     check: Path | None,
     at: Path | None,
-    metric: Path | None,
+    metric: str | None,
     symmetry: bool,
+    unit: float | None,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -93,27 +107,34 @@ def model(
         raise click.UsageError("--at is for cut_lp alone.")
     if symmetry and name not in _WITH_SYMMETRY:
         raise click.UsageError(f"--symmetry is for {', '.join(_WITH_SYMMETRY)} alone.")
-    check_outputs([out], [check, at, metric])
-    inputs = load(source, out)
+    if unit is not None and name not in _WITH_UNIT:
+        raise click.UsageError(f"--unit is for {', '.join(_WITH_UNIT)} alone.")
 
     from linkmeans import models
     from linkmeans.data.io.labels_file import read_labels
-    from linkmeans.data.io.matrix_file import read_matrices
-    from linkmeans.reporting.terminal import print_json, print_table, say, warn
+    from linkmeans.models.export import model_files
+    from linkmeans.reporting.terminal import print_json, print_table, say
 
-    problem = inputs.problem(k, metric and read_matrices(metric, inputs.X.shape[1]))
+    files = model_files(out) if out else []
+    check_outputs(files, [check, at, *method_options.files_in({"metric": metric})])
+    inputs = load(source, *files)
+    problem = inputs.problem(k, method_options.metric_matrix(metric, inputs))
     labels = None if check is None else problem.check_labels(read_labels(check, inputs))
-    built = _build(name, problem, None if at is None else read_labels(at, inputs), seed, symmetry)
+    if name == "cut_lp":
+        built = _cut_lp(problem, None if at is None else read_labels(at, inputs), seed)
+    else:
+        options = {"symmetry": symmetry, "unit": unit}
+        built = getattr(models, name)(problem, **{key: on for key, on in options.items() if on})
     if out:
         models.write_model(built, out)
-        warn(f"Wrote {out}.")
+        _tell_of_files(name, files, problem, unit)
     parts = models.model_outline(built)
     audit = {} if labels is None else _audit(built, problem, labels, inputs)
 
     if as_json:
         keys = ("name", "kind", "entries", "meaning")
         described = [dict(zip(keys, part, strict=True)) for part in parts]
-        print_json({"model": name, "parts": described} | audit)
+        print_json({"model": name, "parts": described, "files": list(map(str, files))} | audit)
     else:
         print_table(["Part", "Kind", "Entries", "Meaning"], parts, title=f"{name}\n")
         if audit:
@@ -124,18 +145,28 @@ def model(
         raise SystemExit(CHECK_FAILED)
 
 
-def _build(name: str, problem: "Problem", at: "Ints | None", seed: int, symmetry: bool) -> Any:
+def _cut_lp(problem: "Problem", at: "Ints | None", seed: int) -> Any:
     from linkmeans import models
+    from linkmeans.algorithms.solve import solve
 
-    if name in _WITH_SYMMETRY:
-        return getattr(models, name)(problem, symmetry=symmetry)
-    if name != "cut_lp":
-        return getattr(models, name)(problem)
     if at is None:
-        from linkmeans.algorithms.solve import solve
-
         at = solve(problem, "tuy", max_cuts=0, random_state=seed).labels
     return models.cut_lp(problem, at)
+
+
+def _tell_of_files(name: str, files: list[Path], problem: "Problem", unit: float | None) -> None:
+    """Say what was written, and what could mislead whoever solves it."""
+    from linkmeans.reporting.terminal import warn
+
+    warn(f"Wrote {', '.join(map(str, files))}.")
+    if name == "cut_lp" and files[0].suffix.lower() == ".mps":
+        warn("An MPS file minimises, so its optimum is minus the depth.")
+    total, (least, most) = problem.closures.total, _SAFE_TOTAL
+    if name in _WITH_UNIT and total > 0 and not least <= total / (unit or 1) <= most:
+        warn(
+            f"Warning: on objectives of about {total / (unit or 1):.0e}, solvers can give wrong "
+            f"answers. Use --unit {total / _TOTAL_READS:.0e}, and multiply their value by it."
+        )
 
 
 def _audit(built: Any, problem: "Problem", labels: "Ints", inputs: "Inputs") -> dict[str, Any]:

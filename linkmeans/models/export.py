@@ -1,12 +1,18 @@
 """Models as text for people, and as files for other solvers."""
 
 import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import pyomo.environ as pyo
+from pyomo.common.log import LoggingIntercept
+from pyomo.common.modeling import unique_component_name
+from pyomo.opt import ProblemFormat
+from pyomo.repn.plugins.nl_writer import NLWriter
 
-from linkmeans.data.files import atomic
+from linkmeans.data.files import atomic, check_outputs
+from linkmeans.models.export_names import DistinctNames
 
 FORMATS = (".lp", ".mps", ".nl", ".txt")
 
@@ -63,10 +69,19 @@ def model_text(model: pyo.ConcreteModel) -> str:
     return text.getvalue()
 
 
+def model_files(path: str | Path) -> list[Path]:
+    """The files that `write_model` makes for ``path``."""
+    path = Path(path)
+    if path.suffix.lower() == ".nl":
+        return [path, path.with_suffix(".row"), path.with_suffix(".col")]
+    return [path]
+
+
 def write_model(model: pyo.ConcreteModel, path: str | Path) -> None:
     """Write a model to a file, whole or not at all.
 
-    An MPS file minimises, so an objective that is to be maximised has its sign turned there.
+    An MPS file minimises, so an objective that is to be maximised has its sign turned there. An NL
+    file has its names beside it, in NAME.row and NAME.col. See docs/exports.md.
 
     Parameters
     ----------
@@ -89,28 +104,79 @@ def write_model(model: pyo.ConcreteModel, path: str | Path) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in FORMATS:
         raise ValueError(f"Cannot write {path}: the name must end in {', '.join(FORMATS)}.")
-    objective = next(model.component_data_objects(pyo.Objective, active=True))
-    if suffix in (".lp", ".mps") and objective.polynomial_degree() not in (0, 1):
-        raise ValueError(
-            f"{model.name} is nonlinear, so it cannot be written as {suffix}. Use .nl."
-        )
-    with atomic(path) as scratch:
+    if suffix != ".txt":
+        _check_solvable(model, suffix)
+    files = model_files(path)
+    check_outputs(files)
+    with ExitStack() as stack:  # No file takes its place until all are written.
+        scratch, *name_files = (stack.enter_context(atomic(file)) for file in files)
         if suffix == ".txt":
             scratch.write_text(model_text(model), encoding="utf-8")
+        elif suffix == ".lp":
+            _write_lp(model, scratch)
         elif suffix == ".mps":
-            _write_mps(model, objective, scratch)
+            _write_mps(model, scratch)
         else:
-            # An NL file has no place for names.
-            options = {"symbolic_solver_labels": suffix != ".nl"}
-            model.write(str(scratch), format=suffix[1:], io_options=options)
+            _write_nl(model, scratch, *name_files)
 
 
-def _write_mps(model: pyo.ConcreteModel, objective: Any, path: Path) -> None:
+def _check_solvable(model: pyo.ConcreteModel, suffix: str) -> None:
+    """Refuse a model that a solver could not read from this kind of file."""
+    objectives = list(model.component_data_objects(pyo.Objective, active=True))
+    if len(objectives) != 1:
+        raise ValueError(f"{model.name} has {len(objectives)} active objectives, and needs one.")
+    if suffix == ".nl":
+        return
+    for part in model.component_data_objects((pyo.Objective, pyo.Constraint), active=True):
+        expression = part.body if part.ctype is pyo.Constraint else part.expr
+        if expression.polynomial_degree() not in (0, 1):
+            raise ValueError(
+                f"{model.name} is nonlinear in {part.name}, so it cannot be written as {suffix}. "
+                "Use .nl."
+            )
+
+
+def _write_lp(model: pyo.ConcreteModel, path: Path) -> None:
+    options = {"labeler": DistinctNames().label}
+    model.write(str(path), format=ProblemFormat.cpxlp, io_options=options)
+
+
+def _write_mps(model: pyo.ConcreteModel, path: Path) -> None:
     """Always as a minimisation: GLPK rejects the section that gives a sense, and CBC ignores it."""
-    if not objective.is_minimizing():
-        model = model.clone()
-        objective = model.find_component(objective)
-        objective.deactivate()
-        model.add_component(f"minus_{objective.name}", pyo.Objective(expr=-objective.expr))
-    options = {"symbolic_solver_labels": True, "skip_objective_sense": True}
-    model.write(str(path), format="mps", io_options=options)
+    options = {"labeler": DistinctNames().label, "skip_objective_sense": True}
+    # Pyomo prints a warning to stdout for a constant objective, which it writes correctly.
+    with _minimising(model), LoggingIntercept(module="pyomo.core"):
+        model.write(str(path), format=ProblemFormat.mps, io_options=options)
+
+
+@contextmanager
+def _minimising(model: pyo.ConcreteModel) -> Iterator[None]:
+    """Within the block, an objective that is to be maximised gives way to its negative."""
+    objective = next(model.component_data_objects(pyo.Objective, active=True))
+    if objective.is_minimizing():
+        yield
+        return
+    name = unique_component_name(model, f"minus_{objective.name}")
+    model.add_component(name, pyo.Objective(expr=-objective.expr))
+    objective.deactivate()
+    try:
+        yield
+    finally:
+        objective.activate()
+        model.del_component(name)
+
+
+def _write_nl(model: pyo.ConcreteModel, path: Path, row_file: Path, column_file: Path) -> None:
+    """The rows are the constraints and then the objective; the columns are the variables."""
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        written = NLWriter().write(
+            model,
+            stream,
+            symbolic_solver_labels=True,
+            linear_presolve=False,
+            scale_model=False,
+            skip_trivial_constraints=False,
+        )
+    for file, labels in (row_file, written.row_labels), (column_file, written.column_labels):
+        names = DistinctNames()
+        file.write_text("".join(f"{names.claim(label)}\n" for label in labels), encoding="utf-8")

@@ -1,11 +1,15 @@
 """The commands demo, model and check."""
 
 import json
+import re
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
 
 from linkmeans.cli import main
+from tests import readers
 
 DATA = ["data.csv", "-k", "2", "--id", "name", "--constraints", "links.csv"]
 
@@ -67,6 +71,61 @@ def test_model_exports_and_protects_its_inputs(tmp_path):
     assert "Use .nl" in invoke("model", "1", *DATA, "--out", "one.lp", code=2)
     assert "an input" in invoke("model", "1", *DATA, "--out", "links.csv", code=2)
     assert "choose from" in invoke("model", "2", *DATA, code=2)
+
+
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [
+        ("--constraints", "a,b,kind\nann,bo,must\n"),
+        ("--check", "c\n0\n0\n1\n1\n1\n"),
+        ("--metric", "2"),
+    ],
+)
+@pytest.mark.parametrize("name", ["five.row", "five.col"])
+def test_the_names_of_an_nl_file_replace_no_input(tmp_path, option, text, name):
+    (tmp_path / name).write_text(text)
+    assert "an input" in invoke("model", "1", *DATA, option, name, "--out", "five.nl", code=2)
+    assert [path.name for path in tmp_path.glob("five.*")] == [name]
+    assert (tmp_path / name).read_text() == text
+
+
+def test_model_says_what_it_wrote():
+    answer = invoke("model", "1", *DATA, "--out", "one.nl", "--json")
+    assert answer["files"] == ["one.nl", "one.row", "one.col"]
+    assert "minus the depth" in invoke("model", "cut", *DATA, "--out", "cut.mps")
+
+
+def test_an_export_adds_nothing_to_the_json():
+    """In a process of its own, as Pyomo's logger holds on to the real stdout."""
+    command = [sys.executable, "-m", "linkmeans", "model", "milp", *DATA, "--out", "m.lp", "--json"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert json.loads(printed)["files"] == ["m.lp"]
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e11])
+def test_model_suggests_a_unit_in_which_solvers_are_right(tmp_path, scale):
+    rows = zip(["ann", "bo", "cy", "di", "ed"], [0, 1, 2, 10, 12], strict=True)
+    (tmp_path / "data.csv").write_text("name,x\n" + "".join(f"{a},{x * scale}\n" for a, x in rows))
+    export = "model", "milp", *DATA, "--columns", "x", "--out", "five.mps"
+    unit = re.search(r"Use --unit (\S+),", invoke(*export))[1]
+    assert "Warning" not in invoke(*export, "--unit", unit)
+    assert readers.highs(tmp_path / "five.mps") * float(unit) / scale**2 == pytest.approx(56.5)
+    assert "--unit is for" in invoke("model", "cut", *DATA, "--unit", unit, code=2)
+
+
+def test_check_and_model_take_a_metric(tmp_path):
+    (tmp_path / "metric.csv").write_text("4\n")
+    options = *DATA, "--metric", "metric.csv", "--json"
+    assert invoke("check", *options)["objective"] == pytest.approx(4 * 56.5)
+    assert invoke("check", *options, "--grade", "valid.csv")["sse"] == pytest.approx(4 * 56.5)
+    learned = *DATA, "--metric", "rca", "--json"
+    sse = invoke("cluster", *learned)["sse"]
+    assert sse != pytest.approx(56.5)
+    assert invoke("check", *learned)["objective"] == pytest.approx(sse)
+    assert invoke("model", "milp", *learned, "--check", "valid.csv")["objective"] == pytest.approx(
+        sse
+    )
+    assert "rca, mmc" in invoke("check", *DATA, "--metric", "nonesuch", code=2)
 
 
 def test_check_compares_the_routes():

@@ -1,37 +1,156 @@
-import shutil
-import subprocess
-
-import highspy
+import pyomo.environ as pyo
 import pytest
 
-from linkmeans import Problem, models
+from linkmeans import Problem, models, solve
+from linkmeans.models.export_names import DistinctNames, plain_name
+from tests import readers
+from tests.readers import each_reading
 
 PROBLEM = Problem([[0.0], [1], [5], [6]], 2, must_link=[(0, 1)], cannot_link=[(2, 3)])
+SIX = Problem([[0.0], [1], [5], [6], [9], [2.5]], 2, must_link=[(0, 1)], cannot_link=[(2, 3)])
+ODD_CYCLE = Problem([[0], [1], [2]], 2, cannot_link=[(0, 1), (1, 2), (0, 2)])
 
 
-@pytest.mark.parametrize("suffix", [".lp", ".mps"])
-def test_another_reader_finds_the_same_optimum(tmp_path, suffix):
-    cut = models.cut_lp(PROBLEM, [0, 0, 0, 1])
-    depth = models.Backend().open(cut).solve().value
-    written = -depth if suffix == ".mps" else depth
-    for model, optimum in (models.exact_milp(PROBLEM), 14), (cut, written):
-        models.write_model(model, tmp_path / f"model{suffix}")
-        highs = highspy.Highs()
-        highs.silent()
-        highs.readModel(str(tmp_path / f"model{suffix}"))
-        highs.run()
-        assert highs.getObjectiveValue() == pytest.approx(optimum)
+def later_cut():
+    cuts = solve(SIX, "tuy", max_cuts=3, random_state=0).cuts
+    return models.cut_lp_of_run(SIX, cuts, -1, proof=True, symmetry=True)
 
 
-@pytest.mark.parametrize("command", [["cbc", "cut.mps", "solve"], ["glpsol", "cut.mps"]])
-def test_readers_that_take_no_sense_from_an_mps_file_still_maximise(tmp_path, command):
-    if not shutil.which(command[0]):
-        pytest.skip(f"needs {command[0]}")
-    cut = models.cut_lp(PROBLEM, [0, 0, 0, 1])
-    models.write_model(cut, tmp_path / "cut.mps")
-    depth = models.Backend().open(cut).solve().value
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    assert f"{-depth:.8f}"[:7] in log
+def with_bounds_of_every_kind():
+    """Each added variable rests at a bound. Some have the names of keywords."""
+    model = models.exact_milp(SIX)
+    model.y[0, 0].fix(1)
+    model.y[3, 1].setub(0)
+    model.free = pyo.Var()
+    model.end = pyo.Var(bounds=(None, -2))
+    model.st = pyo.Var(bounds=(-5, -2))
+    model.bin = pyo.Var(domain=pyo.Integers)
+    model.BOUND = pyo.Var(domain=pyo.NonNegativeIntegers)
+    model.ranged = pyo.Constraint(expr=(-3.5, model.free + 1, 7))
+    model.whole = pyo.Constraint(expr=(-2.5, model.bin, 7))
+    model.above_one = pyo.Constraint(expr=model.BOUND <= 7.5)
+    model.sse.expr += model.free - model.end + model.st + model.bin - model.BOUND
+    return model
+
+
+def maximising_with_a_constant():
+    model = models.exact_milp(SIX)
+    model.sse.deactivate()
+    model.gain = pyo.Objective(expr=100 - model.sse.expr, sense=pyo.maximize)
+    return model
+
+
+def with_an_impossible_constant():
+    model = models.colouring_model(SIX)
+    model.never = pyo.Constraint(expr=0 * model.y[0, 0] >= 1)
+    return model
+
+
+LINEAR_MODELS = {
+    "milp": lambda: models.exact_milp(SIX),
+    "soft links and weights": lambda: models.exact_milp(
+        SIX.replace(soft_must_link=[(0, 4, 3.0), (2, 3, 1.5)], sample_weight=[1, 2, 0, 1, 30, 1]),
+        symmetry=True,
+    ),
+    "triangle": lambda: models.triangle_lp(SIX),
+    "constant objective": lambda: models.triangle_lp(Problem([[0], [1]], 1, must_link=[(0, 1)])),
+    "colouring": lambda: models.colouring_model(SIX, symmetry=True),
+    "feasible only in fractions": lambda: models.colouring_model(ODD_CYCLE),
+    "cut": lambda: models.cut_lp(SIX, [0, 0, 0, 1, 1, 0]),
+    "later cut": later_cut,
+    "bounds": with_bounds_of_every_kind,
+    "maximum": maximising_with_a_constant,
+    "impossible constant": with_an_impossible_constant,
+}
+
+
+@pytest.fixture(scope="module", params=LINEAR_MODELS)
+def solved(request):
+    """A model, and its optimum in this process. That is None if it is infeasible."""
+    build = LINEAR_MODELS[request.param]
+    return build(), models.Backend().open(build()).solve().value
+
+
+@each_reading
+def test_other_solvers_find_the_same_optimum(solved, reader, suffix, tmp_path, caplog):
+    model, optimum = solved
+    (objective,) = model.component_data_objects(pyo.Objective, active=True)
+    if suffix == ".mps" and not objective.is_minimizing():
+        optimum = -optimum
+    models.write_model(model, tmp_path / f"model{suffix}")
+    assert not caplog.records  # Pyomo would print them to stdout.
+    assert reader(tmp_path / f"model{suffix}") == pytest.approx(optimum)
+
+
+@pytest.mark.parametrize("suffix", [".lp", ".mps", ".nl"])
+def test_writing_leaves_the_model_as_it_was(tmp_path, suffix):
+    model = models.cut_lp(SIX, [0, 0, 0, 1, 1, 0])
+    before = models.model_text(model)
+    models.write_model(model, tmp_path / f"cut{suffix}")
+    assert models.model_text(model) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "plain"),
+    [
+        ("cannot_link[2,3,0]", "cannot_link(2_3_0)"),
+        ("limit['size[0]']", "limit(size(0))"),
+        ("Zoë: ≤ 5", "Zoe___u2264_5"),
+        ("End", "_End"),
+        ("1st", "_1st"),
+        ("'", "_"),
+    ],
+)
+def test_plain_names(name, plain):
+    assert plain_name(name) == plain
+
+
+def test_a_numbered_name_takes_no_other_name():
+    names = DistinctNames()
+    assert [names.claim(name) for name in ("a_2", "a", "a", "a_3")] == ["a_2", "a", "a_3", "a_3_4"]
+
+
+def test_an_nl_file_has_its_names_beside_it(tmp_path):
+    model = models.integer_program(PROBLEM)
+    models.write_model(model, tmp_path / "one.nl")
+    rows, columns = ((tmp_path / name).read_text().split() for name in ("one.row", "one.col"))
+    constraints = [part.name for part in model.component_data_objects(pyo.Constraint)]
+    assert (sorted(rows[:-1]), rows[-1]) == (sorted(constraints), "sse")
+    assert sorted(columns) == sorted(part.name for part in model.component_data_objects(pyo.Var))
+
+    scip = readers.read_with_scip(tmp_path / "one.nl")
+    (apart,) = (row for row in scip.getConss() if row.name == "cannot_link[2,3,1]")
+    assert set(scip.getValsLinear(apart)) == {"x[2,1]", "x[3,1]"}
+    assert readers.scip(tmp_path / "one.nl") == pytest.approx(14, rel=1e-4)
+
+
+def test_the_files_of_an_nl_model_are_written_all_or_none(tmp_path, monkeypatch):
+    model = models.exact_milp(PROBLEM)
+    (tmp_path / "old.nl").write_text("kept")
+    (tmp_path / "blocked.col").mkdir()
+    with pytest.raises(ValueError, match=r"blocked\.col: it is not an ordinary file"):
+        models.write_model(model, tmp_path / "blocked.nl")
+
+    def fail_at_the_columns(_, name):
+        if name.startswith("Z["):
+            raise OSError("No space left on device")
+        return name
+
+    monkeypatch.setattr(DistinctNames, "claim", fail_at_the_columns)
+    with pytest.raises(OSError, match="No space"):
+        models.write_model(model, tmp_path / "old.nl")
+    assert {path.name for path in tmp_path.iterdir()} == {"old.nl", "blocked.col"}
+    assert (tmp_path / "old.nl").read_text() == "kept"
+
+
+def test_a_changed_model_that_no_solver_could_read_is_refused(tmp_path):
+    model = models.exact_milp(PROBLEM)
+    model.product = pyo.Constraint(expr=model.y[0, 0] * model.y[1, 0] == 0)
+    with pytest.raises(ValueError, match="nonlinear in product"):
+        models.write_model(model, tmp_path / "model.mps")
+    model.sse.deactivate()
+    with pytest.raises(ValueError, match="0 active objectives"):
+        models.write_model(model, tmp_path / "model.nl")
 
 
 @pytest.mark.parametrize("name", ["integer_program", "relaxation", "reduced_relaxation"])
@@ -42,7 +161,7 @@ def test_nonlinear_models_are_written_as_nl_only(tmp_path, name):
     with pytest.raises(ValueError, match="must end in"):
         models.write_model(model, tmp_path / "model.csv")
     models.write_model(model, tmp_path / "model.nl")
-    assert [path.name for path in tmp_path.iterdir()] == ["model.nl"]
+    assert {path.name for path in tmp_path.iterdir()} == {"model.nl", "model.row", "model.col"}
     assert (tmp_path / "model.nl").read_text().startswith("g3")
 
 
