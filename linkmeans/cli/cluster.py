@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from linkmeans.algorithms.methods import can_certify
+from linkmeans.algorithms.methods import METHODS, can_certify
 from linkmeans.cli import INTERRUPTED, method_options
 from linkmeans.cli.cluster_counts import ClusterCounts
 from linkmeans.cli.options import (
@@ -224,10 +224,13 @@ def _finishing() -> Iterator[list[int]]:
 
 
 def _require_certifiable(problem: "Problem", metric: Any) -> None:
-    if not hasattr(metric, "fit"):  # A learner gives one metric for all clusters.
+    if metric is not None and not hasattr(
+        metric, "fit"
+    ):  # A learner gives one metric for all clusters.
         problem = problem.replace(metric=metric)
     if not can_certify(problem):
+        uncovered = problem.ingredients & ~METHODS["semidefinite"].ingredients
         raise ValueError(
-            "With soft links or a metric for each cluster, the bound rests on the solver's word "
-            "and has no certificate. Leave out --certificate."
+            f"With {uncovered.describe()}, the bound rests on the solver's word and has no "
+            "certificate. Leave out --certificate."
         )

@@ -7,9 +7,9 @@ import shlex
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
-from linkmeans.cli.method_options import LEARNERS
+from linkmeans.cli.method_options import METRIC_WORDS
 from linkmeans.cli.options import flag_of, word_for
-from linkmeans.data.io.source import LINK_FILES, Source
+from linkmeans.data.io.source import LINK_FILES, METRIC_NAMES, Source
 
 if TYPE_CHECKING:
     from linkmeans.data.certificate import Certificate
@@ -62,7 +62,7 @@ def compare(
     for name, array in (("weights", certificate.sample_weight), ("metric", certificate.metric)):
         if array is not None and recorded.get(name) is None:
             recorded[name] = given[name] or _UNKNOWN
-    if certificate.metric is None:
+    if certificate.metric is None and recorded.get("metric") not in METRIC_NAMES:
         recorded["metric"] = None
 
     hint = Hint()
@@ -81,7 +81,7 @@ def compare(
 def _files(source: Source, metric: str | None) -> dict[str, str | None]:
     """The paths as text. Links on a sheet of the data's own workbook have no path to give."""
     paths = {name: str(path) for name, path in source.link_files.items() if path != source.data}
-    return dict.fromkeys(LINK_FILES) | paths | {"metric": metric}
+    return dict.fromkeys(LINK_FILES) | paths | {"metric": None if metric == "euclidean" else metric}
 
 
 def _agree(name: str, given: Any, recorded: Any) -> bool:
@@ -90,7 +90,7 @@ def _agree(name: str, given: Any, recorded: Any) -> bool:
     if not (isinstance(given, str) and isinstance(recorded, str)):
         return given == recorded
     # A file may have been moved or renamed since.
-    if name in (*LINK_FILES, "metric") and given not in LEARNERS and recorded not in LEARNERS:
+    if name in (*LINK_FILES, "metric") and {given, recorded}.isdisjoint(METRIC_WORDS):
         return True
     return given.casefold() == recorded.casefold()
 

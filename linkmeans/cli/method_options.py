@@ -8,12 +8,14 @@ import click
 
 import linkmeans
 from linkmeans.algorithms.methods import METHODS, methods_of
+from linkmeans.data.io.source import METRIC_NAMES
 
 if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
 
 OFFERED = [name for name, method in METHODS.items() if method.estimator]
 LEARNERS = {"rca": "RCA", "mmc": "MMC"}
+METRIC_WORDS = (*METRIC_NAMES, *LEARNERS)
 STARTS = ("k-means++", "random", "k-means")
 
 # These come from the files, or need Python.
@@ -38,7 +40,7 @@ def parse_settings(context: click.Context, option: click.Parameter, given: Any) 
 def files_in(parameters: dict[str, Any]) -> list[Path]:
     """The files that ``--init`` and ``--metric`` name."""
     files = []
-    for name, words in (("init", STARTS), ("metric", tuple(LEARNERS))):
+    for name, words in (("init", STARTS), ("metric", METRIC_WORDS)):
         if (value := parameters.get(name)) is not None and value not in words:
             if not Path(value).is_file():
                 raise ValueError(f"--{name} takes {', '.join(words)} or a file, not {value!r}.")
@@ -54,7 +56,9 @@ def load_files(parameters: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
     loaded, init, metric = dict(parameters), parameters.get("init"), parameters.get("metric")
     if init is not None and init not in STARTS:
         loaded["init"] = read_labels(Path(init), inputs)
-    if metric in LEARNERS:
+    if metric in METRIC_NAMES:  # It is part of ``inputs.problem``.
+        del loaded["metric"]
+    elif metric in LEARNERS:
         loaded["metric"] = getattr(linkmeans, LEARNERS[metric])()
     elif metric is not None:
         loaded["metric"] = read_matrices(Path(metric), inputs.X.shape[1])
@@ -62,10 +66,13 @@ def load_files(parameters: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
 
 
 def metric_matrix(metric: str | None, inputs: "Inputs") -> Any:
-    """The matrix that ``--metric`` stands for, read or learned as a fit does it."""
+    """The matrix that ``--metric`` stands for, read or learned as a fit does it.
+
+    A named metric has none: ``inputs.problem`` applies it.
+    """
     from linkmeans.algorithms.metric_learning.applying import learn_metric
 
-    loaded = load_files({"metric": metric}, inputs)["metric"]
+    loaded = load_files({"metric": metric}, inputs).get("metric")
     if metric in LEARNERS:
         return learn_metric(loaded, inputs.X, inputs.constraints, inputs.sample_weight)
     return loaded

@@ -10,7 +10,7 @@ import click
 
 from linkmeans.cli.cluster_counts import ClusterCounts
 from linkmeans.data.files import check_outputs
-from linkmeans.data.io.source import Source
+from linkmeans.data.io.source import METRIC_NAMES, Source
 
 if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
@@ -44,7 +44,9 @@ solver_option = click.option(
     "--solver", metavar="NAME", default="highs", help="highs, glpk, cbc, scip or any Pyomo name."
 )
 metric_option = click.option(
-    "--metric", metavar="rca|mmc|FILE", help="Learn a metric from the links, or read it."
+    "--metric",
+    metavar="geographic|rca|mmc|FILE",
+    help="Cluster on latitude and longitude, learn a metric from the links, or read one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -151,7 +153,10 @@ def input_options(required: bool = True) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_source(**options: Any) -> Any:
-            given = {field.name: options.pop(field.name) for field in fields(Source)}
+            names = [field.name for field in fields(Source) if field.name != "metric"]
+            given = {name: options.pop(name) for name in names}
+            if options.get("metric") in METRIC_NAMES:  # The command gets its own option too.
+                given["metric"] = options["metric"]
             if given["data"] is None and any(given.values()):
                 raise click.UsageError("The input options need a DATA file.")
             if given["constraints_sheet"] and given["constraints"] is None:

@@ -8,8 +8,15 @@ import click
 
 from linkmeans.cli import CHECK_FAILED, hints, method_options
 from linkmeans.cli.cluster_counts import ClusterCounts
-from linkmeans.cli.options import INPUT_FILE, input_options, json_option, load, metric_option
-from linkmeans.data.io.source import Source
+from linkmeans.cli.options import (
+    INPUT_FILE,
+    flag_of,
+    input_options,
+    json_option,
+    load,
+    metric_option,
+)
+from linkmeans.data.io.source import SIZE_OPTIONS, Source
 
 if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
@@ -95,6 +102,7 @@ def _state_problem(inputs: "Inputs", k: int, k_given: bool, metric: str | None) 
         "fill_missing": source.fill_missing,
         "weights": source.weights,
         "metric": metric,
+        **{name: getattr(source, name) for name in SIZE_OPTIONS},
         "links": None,
         "groups": _count_values(source.groups, inputs.groups),
         "labels": _count_values(source.labels, inputs.partial_labels),
@@ -158,8 +166,15 @@ def _in_words(stated: dict[str, Any]) -> dict[str, str]:
         words["Data"] += ", with the column's mean in empty cells"
     if metric in method_options.LEARNERS:
         words["Metric"] = f"{metric}, learned again from these rows and constraints"
-    elif metric is not None:
+    elif metric == "geographic":
+        words["Metric"] = "geographic, with the SSE in km²"
+    elif metric not in (None, "euclidean"):
         words["Metric"] = f"from {metric}"
+    limits = [
+        f"{flag_of(name)} {stated[name]}" for name in SIZE_OPTIONS if stated[name] is not None
+    ]
+    if limits:
+        words["Sizes"] = " ".join(limits)
     if links := stated["links"]:
         counts = f"{links['n_must_link']:,} must-link, {links['n_cannot_link']:,} cannot-link"
         naming = f"column {links['id']}" if links["id"] else f"position from {links['count_from']}"

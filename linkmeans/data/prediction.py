@@ -7,6 +7,7 @@ import numpy as np
 
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.metric import centres_in_metric, in_metric, squared_distances
+from linkmeans.data.named_metrics import as_points, metric_name
 from linkmeans.data.result import Result
 
 _BLOCK_CELLS = 2**22  # of the table of costs that is held at a time
@@ -14,17 +15,25 @@ _BLOCK_CELLS = 2**22  # of the table of costs that is held at a time
 
 @dataclass(frozen=True)
 class Centres:
-    """What the k-means methods have fitted. A row belongs to the nearest centre."""
+    """What the k-means methods have fitted. A row belongs to the nearest centre.
+
+    Under a named metric, the centres and the ``X`` of the methods are points: see ``points_of``.
+    """
 
     points: Floats  # (k, d)
     empty: Bools  # (k,) the clusters without rows
-    metric: Floats | None = None  # as in ``Result``, with its ``factors``
+    metric: Floats | str | None = None  # as in ``Result``, with its ``factors``
     factors: Floats | None = None
 
     @classmethod
     def of(cls, result: Result) -> "Centres":
         empty = np.bincount(result.labels, minlength=len(result.centers)) == 0
-        return cls(result.centers, empty, result.metric, result.factors)
+        points = result.centers if result.centroids is None else result.centroids
+        return cls(points, empty, result.metric, result.factors)
+
+    def points_of(self, rows: np.ndarray) -> np.ndarray:
+        """The points that stand for a user's ``rows``."""
+        return as_points(rows, metric_name(self.metric))
 
     def squared_distances(self, X: np.ndarray) -> Floats:
         """(n, k), each in its cluster's metric."""

@@ -16,6 +16,7 @@ from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.metric import check_metric, in_metric, metric_factors
+from linkmeans.data.named_metrics import NAMED_METRICS, as_points, metric_name
 from linkmeans.data.points import Points
 from linkmeans.data.ranges import check_ranges, check_square, clusters_are_points, is_representable
 from linkmeans.data.row_names import RowNames
@@ -64,8 +65,9 @@ class Problem:
         rows by a data frame's index.
     sample_weight : array-like of shape (n_rows,), optional
         Weighs each row's squared error. Zero is allowed.
-    metric : array-like of shape (d, d) or (k, d, d), optional
+    metric : {"euclidean", "geographic"} or array-like of shape (d, d) or (k, d, d), optional
         The matrix M of the squared distance (x − y)ᵀM(x − y), or one for each cluster.
+        "geographic" takes rows as (latitude, longitude) in degrees, and measures in km.
     size_min, size_max : float or array-like of shape (k,), optional
         Hard limits on each cluster's load, which is its number of rows unless ``sample_load`` is
         given. A cluster whose ``size_min`` is 0 may end empty.
@@ -79,11 +81,16 @@ class Problem:
         relations, or (name, relation) pairs. Rows are named as in the links.
     rows : RowNames, optional
         The rows' index, for a caller that has already turned a data frame into the array ``X``.
+    columns : list of str, optional
+        Likewise, the names of its columns. They serve to notice a longitude that comes first.
 
     Attributes
     ----------
     X : ndarray of shape (n_rows, n_features)
-        The data, in double precision.
+        The points that are clustered, in double precision. They are the data, ``given_X``, unless
+        a named metric has mapped it: "geographic" gives three columns.
+    metric_name : str or None
+        The name of such a metric.
     sample_weight : ndarray of shape (n_rows,)
         Ones by default.
     metric, factors : ndarray of shape (1, d, d) or (k, d, d), or None
@@ -126,13 +133,20 @@ class Problem:
         sample_load: Any = None,
         side_constraints: Any = None,
         rows: RowNames | None = None,
+        columns: Any = None,
     ) -> None:
-        self.X = _check_data(X)
+        self.given_X = _check_data(X)
+        self.metric_name = metric_name(metric)
+        self.X = as_points(self.given_X, self.metric_name)
+        self.columns = X.columns if isinstance(X, pd.DataFrame) else columns
+        if self.metric_name is not None:
+            NAMED_METRICS[self.metric_name].check_table(self.given_X, self.columns)
         self.n_rows, self.n_features = self.X.shape
         self.n_clusters = _check_clusters(n_clusters, self.n_rows)
         self.rows = rows or RowNames.of(X, self.n_rows)
         self.sample_weight = check_weights(sample_weight, self.rows)
-        self.metric = check_metric(metric, self.n_clusters, self.n_features)
+        matrices = None if isinstance(metric, str) else metric
+        self.metric = check_metric(matrices, self.n_clusters, self.n_features)
         self.factors = None if self.metric is None else metric_factors(self.metric)
         cells = self.X.size * (1 if self.shared_metric else self.n_clusters)
         check_size("Rows × columns × metrics", cells, MAX_CELLS, "Use fewer rows or columns.")
@@ -210,7 +224,7 @@ class Problem:
             "n_clusters": self.n_clusters,
             "constraints": self.constraints.by_position(),
             "sample_weight": None if (self.sample_weight == 1).all() else self.sample_weight,
-            "metric": self.metric,
+            "metric": self.metric_name or self.metric,
             **limits,
             "sample_load": None if (self.sample_load == 1).all() else self.sample_load,
             "side_constraints": self.side_constraints,
@@ -245,8 +259,10 @@ class Problem:
         >>> looser.n_clusters, len(looser.closures), looser.constraints.cannot_link.tolist()
         (3, 3, [[1, 2]])
         """
-        arguments: dict[str, Any] = {"X": self.X, **self.definition()}
-        X = changes.get("X", self.X)
+        arguments: dict[str, Any] = {"X": self.given_X, **self.definition()}
+        X = changes.get("X", self.given_X)
+        if "X" not in changes:
+            arguments["columns"] = self.columns
         if isinstance(X, pd.DataFrame):
             self._refuse_other_rows(X.index, changes)
         elif np.shape(X)[:1] == (self.n_rows,):
@@ -290,14 +306,20 @@ class Problem:
         return len(self.constraints.soft_pairs) > 0
 
     @property
+    def has_limits(self) -> bool:
+        """Whether there are size limits or side constraints."""
+        return self.sizes is not None or self.side_constraints is not None
+
+    @property
     def ingredients(self) -> Ingredient:
         """What the problem holds that a method has to honour."""
         links = self.constraints
+        one_matrix = self.metric is not None and self.shared_metric
         present = {
             Ingredient.HARD_LINKS: len(links.must_link) > 0 or len(links.cannot_groups) > 0,
             Ingredient.SOFT_LINKS: self.has_soft_links,
             Ingredient.WEIGHTS: (self.sample_weight != 1).any(),
-            Ingredient.SHARED_METRIC: self.metric is not None and self.shared_metric,
+            Ingredient.SHARED_METRIC: one_matrix or self.metric_name is not None,
             Ingredient.METRIC_PER_CLUSTER: not self.shared_metric,
             Ingredient.SIZE_LIMITS: self.sizes is not None,
             Ingredient.SIDE_CONSTRAINTS: self.side_constraints is not None,
@@ -352,6 +374,19 @@ class Problem:
         if not whole or labels.min() < 0 or labels.max() >= self.n_clusters:
             raise ValueError(f"Labels must be whole numbers from 0 to {self.n_clusters - 1}.")
         return labels.astype(np.int64)
+
+    def check_centers(self, given: Any) -> Floats:
+        """(k, d) the points of the starting centres that a user has ``given``."""
+        centres = np.asarray(given, dtype=np.float64)
+        shape = self.n_clusters, self.given_X.shape[1]
+        if centres.shape != shape or not np.isfinite(centres).all():
+            raise ValueError(
+                f"init must hold finite centres of shape {shape}, not {centres.shape}."
+            )
+        try:
+            return as_points(centres, self.metric_name)
+        except ValueError as error:
+            raise ValueError(f"init: {error}") from None
 
     def centers(self, labels: Ints) -> Floats:
         """(k, d) the centroids (2). A cluster of weightless rows takes their plain mean."""

@@ -9,6 +9,7 @@ import numpy as np
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.certificate import Certificate
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.named_metrics import as_rows
 from linkmeans.data.problem import Problem
 
 BOUND_ROUNDING = 1e-7  # relative; a bound further above a real clustering is false
@@ -50,7 +51,8 @@ class Result:
     labels : ndarray of shape (n_rows,)
         Each row's cluster.
     centers : ndarray of shape (k, d)
-        The clusters' means; zero for an empty cluster.
+        The clusters' means; zero for an empty cluster. Under a named metric they are given in the
+        data's own columns, and ``centroids`` holds the means of the points that were clustered.
     sse, penalty, objective : float
         The sum of squared errors, the price of the broken soft links, and their sum.
     broken_soft_links : list of (row, row, "must" or "cannot", weight)
@@ -74,7 +76,7 @@ class Result:
         The proof, which anyone can check.
     cuts, timings : list, dict
         For Tuy's method: where each cut was made, and the seconds of each part.
-    metric : ndarray of shape (d, d) or (k, d, d), or None
+    metric : ndarray of shape (d, d) or (k, d, d), str or None
         The metric in which the SSE is measured.
     constraints : Constraints
         The links that the labels were held to, by position. They are the problem's own, but that
@@ -112,7 +114,8 @@ class Result:
     certificate: Certificate | None = None
     cuts: list[tuple[Ints, float]] = field(default_factory=list)  # closure labels and γ of each
     timings: dict[str, float] = field(default_factory=dict)  # seconds by part of the method
-    metric: Floats | None = None  # (d, d) or (k, d, d), in which the SSE is measured
+    metric: Floats | str | None = None  # in which the SSE is measured, as ``Problem`` takes it
+    centroids: Floats | None = field(default=None, repr=False)  # only under a named metric
     factors: Floats | None = field(default=None, repr=False)  # of the metric, as in ``Problem``
     constraints: Constraints | None = field(default=None, repr=False)
     model: Any = field(default=None, repr=False)
@@ -132,13 +135,15 @@ class Result:
         metric = problem.metric
         if metric is not None and problem.shared_metric:
             metric = metric[0]
+        name, centroids = problem.metric_name, problem.centers(labels)
         result = cls(
             labels=labels,
-            centers=problem.centers(labels),
+            centers=as_rows(centroids, name),
             sse=problem.sse(labels),
             penalty=problem.penalty(labels),
             broken_soft_links=broken_soft,
-            metric=metric,
+            metric=name or metric,
+            centroids=None if name is None else centroids,
             factors=problem.factors,
             constraints=problem.constraints.by_position(),
             **fields,

@@ -127,7 +127,8 @@ class LinkedClusterer(LinkedEstimator):
     def _new_problem(self, X: Any, n_clusters: int, **knowledge: Any) -> Problem:
         """The problem that ``fit`` was given. The columns of ``X`` are recorded."""
         data = self._check_data(X, reset=True)
-        return Problem(data, n_clusters, rows=RowNames.of(X, len(data)), **knowledge)
+        rows, columns = RowNames.of(X, len(data)), getattr(self, "feature_names_in_", None)
+        return Problem(data, n_clusters, rows=rows, columns=columns, **knowledge)
 
     def _solve(self, problem: Problem, method: str, **options: Any) -> None:
         """Fit by ``solve``. On Ctrl-C the best clustering so far is stored all the same."""

@@ -31,8 +31,10 @@ class ConstrainedKMeans(
     method : {"search", "exact", "tuy", "cop"}, default="search"
         A fast global search; the search followed by a proof; Xia's cutting algorithm; or Wagstaff's
         COP-kmeans.
-    metric : array-like of shape (d, d) or (k, d, d), or a learner such as `RCA`, optional
+    metric : str, array-like of shape (d, d) or (k, d, d), or a learner such as `RCA`, optional
         The matrix M of the squared distance (x − y)ᵀM(x − y), or one for each cluster.
+        "euclidean" is the default, and "geographic" takes rows as (latitude, longitude) in degrees.
+        Its centres are such places too, its distances are in km, and its SSE is in km².
     size_min, size_max : float or array-like of shape (k,), optional
         Hard limits on each cluster's load, which is its number of rows unless ``sample_load`` is
         given. A cluster whose ``size_min`` is 0 may end empty.
@@ -70,8 +72,8 @@ class ConstrainedKMeans(
         Zero for an empty cluster, as in Xia's (2).
     inertia_ : float
         The SSE of ``labels_``, without penalties.
-    metric_ : ndarray or None
-        The matrix or matrices that were used.
+    metric_ : ndarray, str or None
+        The matrix or matrices that were used, or the name of the metric.
     result_ : Result
         All that is known about the clustering. Its ``status``, ``lower_bound``, ``gap``,
         ``stop_reason``, ``history``, ``broken_soft_links`` and ``certificate`` are attributes of
@@ -224,7 +226,7 @@ class ConstrainedKMeans(
         self._centres = Centres.of(result)
         self._n_features_out = problem.n_clusters
         # Only a run with cuts keeps the data, which its models are built from.
-        self._cut_rows = problem.X if result.cuts else None
+        self._cut_rows = problem.given_X if result.cuts else None
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no training rows."""
@@ -290,6 +292,11 @@ class ConstrainedKMeans(
         """
         costs = self._costs(self._new_rows(X))
         return -float(costs.min(axis=1) @ check_weights(sample_weight, RowNames.of(X, len(costs))))
+
+    def _new_rows(self, X: Any) -> np.ndarray:
+        """As the points that the centres are measured against."""
+        rows = super()._new_rows(X)
+        return self._centres.points_of(rows)
 
     def _costs(self, X: np.ndarray) -> Floats:
         return self._centres.costs(X)

@@ -6,6 +6,7 @@ import numpy as np
 
 from linkmeans.data.arrays import Floats
 from linkmeans.data.metric import check_metric, metric_factors
+from linkmeans.data.named_metrics import as_points, metric_name
 from linkmeans.data.prediction import Centres
 
 if TYPE_CHECKING:
@@ -14,11 +15,12 @@ if TYPE_CHECKING:
 
 def clusters_to_json(clusters: "Centres | Mixture") -> dict[str, Any]:
     if isinstance(clusters, Centres):
+        metric = clusters.metric
         return {
             "kind": "centres",
             "centres": clusters.points.tolist(),
             "empty": clusters.empty.tolist(),
-            "metric": None if clusters.metric is None else clusters.metric.tolist(),
+            "metric": metric.tolist() if isinstance(metric, np.ndarray) else metric,
         }
     return {
         "kind": "mixture",
@@ -40,10 +42,14 @@ def clusters_from_json(stored: Any, k: int, d: int) -> "Centres | Mixture":
 
 
 def _centres(stored: dict[str, Any], k: int, d: int) -> Centres:
-    points = _array(stored, "centres", (k, d))
+    name = metric_name(stored.get("metric"))
+    width = as_points(np.ones((1, d)), name).shape[1]
+    points = _array(stored, "centres", (k, width))
     empty = _array(stored, "empty", (k,)).astype(bool)
     if empty.all():
         raise ValueError("all its clusters are empty")
+    if name is not None:
+        return Centres(points, empty, name)
     metric = check_metric(stored.get("metric"), k, d)
     if metric is None:
         return Centres(points, empty)

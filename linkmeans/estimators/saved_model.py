@@ -12,8 +12,10 @@ from linkmeans.data.arrays import Ints
 from linkmeans.data.io.encoding import Encoding
 from linkmeans.data.io.model_file import read_model_file, write_model_file
 from linkmeans.data.io.new_rows import FrameSheet, read_new_rows, with_date_formats
+from linkmeans.data.io.places import check_places, expect_places
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
+from linkmeans.data.named_metrics import as_points, metric_name
 from linkmeans.data.prediction import Centres, cheapest_clusters
 from linkmeans.data.problem import check_values
 from linkmeans.data.result import Result
@@ -91,6 +93,10 @@ class SavedModel:
         check_distinct_columns(inputs.columns)
         if (len(result.labels), result.centers.shape[1]) != inputs.X.shape:
             raise ValueError("result is not a clustering of these inputs.")
+        if metric_name(result.metric) not in (None, inputs.source.metric):
+            raise ValueError(
+                f'Pass metric="{result.metric}" to read_files, which checks the table.'
+            )
         clusters = result.model.mixture if result.method == "mixture" else Centres.of(result)
         names = inputs.label_names(result.labels, len(result.centers))
         has_header = inputs.sheet.has_header
@@ -191,10 +197,15 @@ class SavedModel:
                 f"clustered had {self.n_table_columns}. Without a header it is unclear which are "
                 "new. Remove those."
             )
+        metric = metric_name(self.clusters.metric) if isinstance(self.clusters, Centres) else None
+        if metric == "geographic":
+            expect_places(sheet, source)
         encoding = with_date_formats(self.encoding, sheet, source.date_format)
         X = encoding.apply(sheet, source.fill_missing)
         check_values(X)
-        return cheapest_clusters(self.clusters.costs, X, self.n_clusters)
+        if metric == "geographic":
+            check_places(sheet, encoding.find_columns(sheet), X)
+        return cheapest_clusters(self.clusters.costs, as_points(X, metric), self.n_clusters)
 
 
 def check_can_be_saved(method: str) -> None:

@@ -7,6 +7,7 @@ from linkmeans.algorithms.diagnostics.cluster_sizes import sizes
 from linkmeans.algorithms.diagnostics.link_costs import LinkCost
 from linkmeans.data.errors import listing
 from linkmeans.data.io.inputs import Inputs
+from linkmeans.data.named_metrics import metric_name
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.wording import show
@@ -60,6 +61,7 @@ def as_fields(inputs: Inputs, result: Result, costs: list[LinkCost] | None) -> d
         "columns": inputs.columns,
         "left_out": inputs.left_out,
         "standardized": inputs.source.standardize,
+        "metric": metric_name(result.metric),
         "notes": inputs.notes,
         "centers": result.centers,
         "cluster_of_label": inputs.cluster_of_label(result.labels),

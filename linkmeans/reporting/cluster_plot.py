@@ -28,6 +28,7 @@ _MOST_VECTOR_POINTS = 1000  # more are drawn as a bitmap, which keeps the file s
 _TOTAL_DOT_AREA = 25_000  # square points, shared among the dots
 _DOT_AREAS = (3, 36)  # the least and the most
 _FAR = 1.0  # a row is far once it lies so many widths of the other clusters beyond them
+_HIGHEST_TRUE_LATITUDE = 70  # nearer to a pole, a map true to scale would be a sliver
 _EDGE = 0.15  # far rows are drawn so many widths beyond them
 
 
@@ -42,8 +43,8 @@ def plot_clusters(
 ) -> "Axes":
     """Plot the rows on their first two principal components, with their links.
 
-    One or two columns are drawn as they are. Of very many rows or links a fixed sample is drawn.
-    The far rows of tiny clusters stand at the edge, as crosses.
+    One or two columns are drawn as they are, and places as a map. Of very many rows or links a
+    fixed sample is drawn. The far rows of tiny clusters stand at the edge, as crosses.
 
     Parameters
     ----------
@@ -117,10 +118,20 @@ def draw_clusters(
             drawing.date_ticks(axis)
         else:
             drawing.plain_ticks(axis)
+    if problem.metric_name == "geographic":
+        _shape_as_map(ax, points)
     if problem.n_features == 1:
         drawing.whole_ticks(ax.yaxis)
     drawing.legend_above(ax)
     return ax
+
+
+def _shape_as_map(ax: "Axes", points: Floats) -> None:
+    """A kilometre is as long eastwards as northwards, at the middle latitude."""
+    middle = (points[:, 1].min() + points[:, 1].max()) / 2
+    ax.set_aspect(1 / np.cos(np.radians(min(abs(middle), _HIGHEST_TRUE_LATITUDE))))
+    if points[:, 0].max() > 180:
+        ax.xaxis.set_major_formatter(lambda value, _: f"{180 - (180 - value) % 360:.8g}")
 
 
 def _bring_near(points: Floats, in_tiny_cluster: Bools) -> tuple[Floats, Bools]:
@@ -180,6 +191,12 @@ def _number_clusters(
     if len(occupied) > _MOST_NUMBERED or problem.n_features == 1:
         return
     means = group_means(points, np.ones(len(points)), result.labels, problem.n_clusters)
+    if problem.metric_name == "geographic":  # A cluster may lie on both edges of a world map.
+        middle = (points[:, 0].min() + points[:, 0].max()) / 2
+        longitudes = middle + (result.centers[:, 1] - middle + 180) % 360 - 180
+        means = np.column_stack([longitudes, result.centers[:, 0]]).clip(
+            points.min(0), points.max(0)
+        )
     tiny = tiny_clusters(problem, result)
     for cluster in occupied:
         ax.annotate(

@@ -13,11 +13,12 @@ from linkmeans.algorithms.diagnostics.typical_rows import (
     typical_and_borderline,
 )
 from linkmeans.data.arrays import Ints
+from linkmeans.data.geography import to_space
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.wording import counted
 from linkmeans.reporting import drawing, page
-from linkmeans.reporting.formatting import LONGEST_NAME, number, percent, shorten
+from linkmeans.reporting.formatting import LONGEST_NAME, number, percent, place, shorten
 from linkmeans.reporting.plots import draw_profiles
 from linkmeans.reporting.profiles import MOST_QUANTITIES, Profiles, QuantityProfile, most_telling
 from linkmeans.reporting.user_table import UserTable
@@ -68,6 +69,10 @@ class ClusterSections:
             "Typical rows lie nearest to its centre.",
             f"For a borderline row, another centre is less than {BORDER_RATIO} times as far.",
         ]
+        if not (self.table.quantities or self.groupings):
+            sentences[:2] = ["Typical rows lie nearest to their cluster's centre."]
+        if self.problem.has_limits:
+            sentences.append("The limits can hold a row in a cluster that is not its nearest.")
         if self.result.model is not None:
             sentences.append("This method does not assign rows by these distances alone.")
         if n_searched < self.problem.n_rows:
@@ -95,7 +100,7 @@ class ClusterSections:
         traits = [(trait.claim, trait.evidence) for trait in self.profiles.traits(cluster)]
         parts = [page.points(traits)] if traits else self._without_traits()
 
-        entries = []
+        entries = self._place(cluster) if self.problem.metric_name == "geographic" else []
         for grouping in self.groupings:
             text = grouping.commonest(cluster)
             if 0 < grouping.n_filled[cluster] < size:
@@ -112,6 +117,15 @@ class ClusterSections:
         entries.append(("Borderline", "\n".join(borderline) or "none"))
         parts.append(page.definitions(entries))
         return page.card(f"Cluster {cluster}", subtitle, self.colours[cluster], *parts)
+
+    def _place(self, cluster: int) -> list[tuple[str, str]]:
+        """The centre, and how far from it the rows lie."""
+        centre = self.result.centers[cluster]
+        members = self.problem.X[self.result.labels == cluster]
+        distances = np.linalg.norm(members - to_space(centre[None]), axis=1)
+        median, most = np.percentile(distances, [50, 100]).round(3)  # to the metre
+        reach = f"half within {number(median, 3)} km, all within {number(most, 3)} km"
+        return [("Centre", place(centre[0], centre[1], median)), ("Rows", reach)]
 
     def _without_traits(self) -> list[str]:
         """That a cluster is average can be said only if there is something to compare."""

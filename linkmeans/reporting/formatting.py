@@ -12,6 +12,8 @@ LONGEST_NAME = 100  # characters of a column, category or row; a longer one woul
 
 _PLAIN_RANGE = (1e-6, 1e15)  # beyond it, an exponent is easier to read than a row of zeros
 _YEARS = (1700, 2200)  # a column that lies within them may hold years, which take no comma
+_KM_PER_DEGREE = 111
+_PLACE_DECIMALS = 5  # of a degree: about a metre
 _FLOAT_DIGITS = 15
 _STEPS_PER_DEVIATION = 20  # a column's last digit is at least this much finer than its spread
 
@@ -67,6 +69,14 @@ def date_format(deviation: float) -> Callable[[float], str]:
         return str(from_days(np.array(days)).astype(f"datetime64[{unit}]")).replace("T", " ")
 
     return write
+
+
+def place(latitude: float, longitude: float, spread: float) -> str:
+    """Such as "48.86° N, 2.35° E", just fine enough for rows that lie ``spread`` km around it."""
+    step = max(spread / _KM_PER_DEGREE / _STEPS_PER_DEVIATION, 10.0**-_PLACE_DECIMALS)
+    decimals = max(-_exponent(step), 0)
+    north, east = "N" if latitude >= 0 else "S", "E" if longitude >= 0 else "W"
+    return f"{abs(latitude):.{decimals}f}° {north}, {abs(longitude):.{decimals}f}° {east}"
 
 
 def shorten(text: str, most: int) -> str:

@@ -28,8 +28,11 @@ class Plane(NamedTuple):
 def project(problem: Problem, result: Result, table: UserTable, sample: Ints) -> Plane:
     """The user's own columns if there are at most two, and else the principal components.
 
-    Those are the components of the rows ``sample``. A single column is drawn against the cluster.
+    Those are the components of the rows ``sample``. A single column is drawn against the cluster,
+    and places as a map.
     """
+    if problem.metric_name == "geographic":
+        return _map(problem.given_X)
     own = table.quantities
     has_own_axes = (
         len(own) == problem.n_features
@@ -42,6 +45,16 @@ def project(problem: Problem, result: Result, table: UserTable, sample: Ints) ->
     if problem.n_features == 2 and has_own_axes:
         return Plane(*own)
     return _principal_components(problem, sample)
+
+
+def _map(places: Floats) -> Plane:
+    """The globe is cut open in the widest gap between longitudes, which may then pass 180°."""
+    latitudes, longitudes = places[:, 0], (places[:, 1] + 180) % 360 - 180
+    in_order = np.sort(longitudes)
+    gaps = np.diff(in_order, prepend=in_order[-1] - 360)  # to the west of each
+    western_edge = in_order[gaps.argmax()]
+    longitudes[longitudes < western_edge] += 360
+    return Plane(Quantity("longitude", longitudes), Quantity("latitude", latitudes))
 
 
 def _principal_components(problem: Problem, sample: Ints) -> Plane:

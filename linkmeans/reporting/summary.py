@@ -8,6 +8,7 @@ from linkmeans.algorithms.diagnostics.cluster_sizes import sizes, tiny_clusters
 from linkmeans.algorithms.diagnostics.link_costs import LinkCost
 from linkmeans.data.arrays import Ints, distinct_pairs
 from linkmeans.data.errors import listing
+from linkmeans.data.named_metrics import NAMED_METRICS
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.wording import counted, show, show_gap
@@ -41,7 +42,7 @@ def facts(
     lines = [
         ("Method", f"{result.method}, {result.seconds:.2f} s"),
         ("Cluster sizes", _sizes_in_words(result)),
-        ("SSE", write(result.sse)),
+        ("SSE", _sse_in_words(problem, result, write)),
         ("Constraints", _hard_links(problem)),
     ]
     if problem.has_soft_links:
@@ -113,6 +114,14 @@ def broken_rows(
         for a, b, kind, weight in heaviest
     ]
     return ["Link", "Rows", "Weight", "Given in"], rows
+
+
+def _sse_in_words(problem: Problem, result: Result, write: Callable[[float], str]) -> str:
+    unit = "" if problem.metric_name is None else NAMED_METRICS[problem.metric_name].unit
+    if not unit:
+        return write(result.sse)
+    typical = number(np.sqrt(result.sse / problem.sample_weight.sum()), 3)
+    return f"{write(result.sse)} {unit}², or typically {typical} {unit} to the centre"
 
 
 def _sizes_in_words(result: Result) -> str:

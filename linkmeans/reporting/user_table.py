@@ -71,13 +71,28 @@ def user_table(
     model: Any, X: Any, problem: Problem, table: Any, columns: Sequence[str] | None
 ) -> UserTable:
     """From the ``table`` if there is one, and else from the data ``X`` of the ``model``."""
+    terms = _whole_table(model, X, problem, table, columns)
+    if problem.metric_name != "geographic":
+        return terms
+    # A mean of longitudes fails at the date line, so places are described by their centre.
+    others = [
+        column
+        for column in terms.quantities
+        if not any(np.allclose(column.values, axis) for axis in problem.given_X.T)
+    ]
+    return replace(terms, quantities=others)
+
+
+def _whole_table(
+    model: Any, X: Any, problem: Problem, table: Any, columns: Sequence[str] | None
+) -> UserTable:
     if table is None and is_pipeline(model) and isinstance(X, pd.DataFrame | np.ndarray):
         table = X if X.ndim == 2 else None
     if table is None:
         if columns is None and isinstance(X, pd.DataFrame) and not is_pipeline(model):
             columns = list(X.columns)
-        names = _column_names(problem.n_features, columns)
-        quantities = list(map(Quantity, names, problem.X.T))
+        names = _column_names(problem.given_X.shape[1], columns)
+        quantities = list(map(Quantity, names, problem.given_X.T))
         return UserTable(quantities, name=_namer(problem.rows.index))
 
     if isinstance(table, Inputs):

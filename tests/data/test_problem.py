@@ -183,6 +183,7 @@ def test_replace_changes_one_argument_and_keeps_all_others(change):
         "balance",  # which stands in the place of the size limits
         "constraints",
         "rows",
+        "columns",
     }
     problem = Problem(**ARGUMENTS)
     assert behaviour(problem.replace(**change)) == behaviour(Problem(**ARGUMENTS | change))

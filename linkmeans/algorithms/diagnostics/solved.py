@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from linkmeans.data.named_metrics import metric_name
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
 
 _NOT_ITS_PROBLEM = (
-    "The result is not of this problem: the data, the number of clusters, the weights or the links "
-    "differ from those of the fit. Pass the fitted estimator and its data instead."
+    "The result is not of this problem: the data, the number of clusters, the weights or the "
+    "constraints differ from those of the fit. Pass the fitted estimator and its data instead."
 )
 
 
@@ -56,14 +57,17 @@ def is_pipeline(model: Any) -> bool:
 
 def _as_solved(problem: Problem, result: Result) -> Problem:
     """The ``problem`` in the metric of the ``result``, which a fit may have learned."""
-    shape = (problem.n_rows, problem.n_clusters, problem.n_features)
+    shape = (problem.n_rows, problem.n_clusters, problem.given_X.shape[1])
     if shape != (len(result.labels), *result.centers.shape):
         raise ValueError(_NOT_ITS_PROBLEM)
-    if not np.array_equal(problem.factors, result.factors):  # type: ignore[arg-type]
+    same_factors = np.array_equal(problem.factors, result.factors)  # type: ignore[arg-type]
+    if not same_factors or problem.metric_name != metric_name(result.metric):
         problem = problem.replace(metric=result.metric)
     if result.method == "exemplar":  # It adds its labels to the links, and may drop conflicts.
         problem = problem.replace(constraints=result.constraints)
     if not (result.is_of(problem) and _has_same_hard_links(problem, result)):
+        raise ValueError(_NOT_ITS_PROBLEM)
+    if any(constraint.hard for constraint in problem.broken(result.labels)):
         raise ValueError(_NOT_ITS_PROBLEM)
     return problem
 

@@ -17,10 +17,10 @@ _LEAST_SECONDS = 0.05  # enough to do small data justice
 
 
 def with_metric(problem: Problem, metric: Any, monitor: Monitor) -> Problem:
-    """The ``problem`` under ``metric``: None, matrices, or a learner that is still to be fitted."""
+    """The ``problem`` under ``metric``: None, a name, matrices, or a learner to be fitted."""
     if metric is None:
         return problem
-    if problem.metric is not None:
+    if problem.metric is not None or problem.metric_name is not None:
         raise ValueError("The problem has a metric already. Use problem.replace(metric=None).")
     if hasattr(metric, "fit"):
         learner = clone(metric)

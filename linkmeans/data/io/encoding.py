@@ -52,7 +52,7 @@ class Encoding:
 
         Gaps get the fitted means, if the fit allowed gaps or ``fill_missing`` does.
         """
-        columns = self._find_columns(sheet)
+        columns = self.find_columns(sheet)
         sheet.refuse_errors(columns)
         raw = _read(sheet, columns, self.features)
         allowed = self.fill_missing or fill_missing
@@ -93,7 +93,8 @@ class Encoding:
         )
         return cls(features, fill_values, fill_missing, Scaling(origin, factors))
 
-    def _find_columns(self, sheet: Sheet) -> list[int]:
+    def find_columns(self, sheet: Sheet) -> list[int]:
+        """Where the ``features`` are in another sheet."""
         names = [sheet.names[column] for column in sheet.columns]
         present = set(map(key, names))
         missing = [name for name in self.columns if key(name) not in present]
@@ -199,7 +200,9 @@ def _gap_error(sheet: Sheet, column: int, feature: Feature, gaps: np.ndarray) ->
     what = f"the value is missing ({cell})" if cell else "the cell is empty"
     if len(gaps) > 1:
         what += f", like {len(gaps) - 1:,} more of its column"
-    what += f". {sheet.remedy} --fill-missing puts the column's mean in empty cells."
+    what += f". {sheet.remedy}"
+    if sheet.may_fill_gaps:
+        what += " --fill-missing puts the column's mean in empty cells."
     if cell and isinstance(feature, Categories):
         what += f" If {cell} is a category, cluster with {option('--known', cell)}."
     return sheet.fault(int(gaps[0]), column, what)

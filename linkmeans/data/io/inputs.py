@@ -11,11 +11,13 @@ import pandas as pd
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError, listing
+from linkmeans.data.geography import AXES
 from linkmeans.data.io.classes import label_question, read_classes
 from linkmeans.data.io.encoding import Encoding, dominant_column, fit_encoding
-from linkmeans.data.io.features import fit_feature, read_numbers
+from linkmeans.data.io.features import Numbers, fit_feature, read_numbers
 from linkmeans.data.io.given_links import read_given_links
 from linkmeans.data.io.link_file import FileLinks
+from linkmeans.data.io.places import check_places, expect_places
 from linkmeans.data.io.roles import Roles, assign_roles, column_question, find_all, reference
 from linkmeans.data.io.row_ids import read_ids
 from linkmeans.data.io.sheet import Sheet
@@ -115,6 +117,7 @@ class Inputs:
         return names
 
     def problem(self, k: int | None = None, metric: Any = None) -> Problem:
+        """The problem that the files and options state. ``metric`` replaces a named one."""
         k = self.clusters(k)
         total_load = len(self.X) if self.sample_load is None else self.sample_load.sum()
         limits = read_limits(self.source, k, total_load)
@@ -123,7 +126,8 @@ class Inputs:
             k,
             constraints=self.constraints,
             sample_weight=self.sample_weight,
-            metric=metric,
+            metric=self.source.metric if metric is None else metric,
+            columns=self.feature_names,
             sample_load=self.sample_load,
             **limits,
         )
@@ -160,6 +164,8 @@ class Inputs:
             feature.name if feature.kind == "numbers" else f"{feature.name} ({feature.kind})"
             for feature in self.encoding.features
         ]
+        if self.source.metric == "geographic":
+            used = [f"{name} ({axis})" for name, axis in zip(self.columns, AXES, strict=True)]
         lines = [
             f"Read {len(self.X):,} rows of {self.source.data.name}. "
             f"Columns used{scaled}: {listing(used, 20)}."
@@ -240,6 +246,7 @@ def read_files(data: str | Path, constraints: str | Path | None = None, **option
         - ``must_link``, ``cannot_link``: a file of bare pairs.
         - ``count_from``: 0 or 1, the position that links give to the first row.
         - ``standardize``, ``fill_missing``: True or False.
+        - ``metric``: "geographic", to find and check the columns of latitude and longitude.
         - ``hidden``: "use" or "skip", for a workbook's hidden rows and columns.
         - ``sheet``, ``constraints_sheet``, ``header_row``, ``first_row``, ``encoding``, and the
           characters ``delimiter`` and ``decimal``.
@@ -285,12 +292,20 @@ def read_inputs(source: Source) -> Inputs:
     named = roles.named
     weights = _amounts(sheet, named["--weights"], "weight") if "--weights" in named else None
 
+    are_places = source.metric == "geographic"
+    if are_places:
+        expect_places(sheet, source)
     features = {
-        at: fit_feature(sheet, at, source, at in roles.categorical) for at in roles.features
+        at: Numbers(sheet.names[at])
+        if are_places
+        else fit_feature(sheet, at, source, at in roles.categorical)
+        for at in roles.features
     }
     encoding, raw = fit_encoding(
         sheet, features, weights, standardize=source.standardize, fill_missing=source.fill_missing
     )
+    if are_places:
+        check_places(sheet, roles.features, raw)
     as_they_are = not source.standardize and all(kind.has_unit for kind in encoding.features)
     X = raw if as_they_are else encoding.scaling.apply(raw)
     left_out = {sheet.names[column]: reason for column, reason in roles.left_out.items()}
@@ -311,7 +326,9 @@ def read_inputs(source: Source) -> Inputs:
     if source.link_files:
         inputs.links = read_given_links(source, sheet, roles, inputs.ids)
 
-    if not source.standardize and (dominant := dominant_column(encoding, X, weights)):
+    if not (source.standardize or are_places) and (
+        dominant := dominant_column(encoding, X, weights)
+    ):
         name, share = dominant
         sheet.notes.append(
             f"Column {name} dominates the distances, with {share:.1%} of the variance. "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from linkmeans.data.io.cells import tidy
 from linkmeans.data.io.evidence import examine_table
 from linkmeans.data.io.features import vector_width
+from linkmeans.data.io.places import place_columns
 from linkmeans.data.io.questions import option, options
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
@@ -35,7 +36,11 @@ def assign_roles(sheet: Sheet, source: Source) -> Roles:
     if both := aside.intersection(used):
         raise ValueError(f"Column {sheet.names[min(both)]} is to be used, but also set aside.")
 
-    if source.columns:
+    if source.metric == "geographic":
+        if roles.categorical:
+            raise ValueError("--metric geographic takes no --categorical column.")
+        roles.features = place_columns(sheet, list(dict.fromkeys(used)), aside)
+    elif source.columns:
         roles.features = list(dict.fromkeys(used))
     elif sheet.layout.declared:
         roles.features = [place for place in sheet.columns if place not in aside]

@@ -32,6 +32,7 @@ class Sheet:
     """
 
     has_fixed_columns = False  # as in rows for a saved model
+    may_fill_gaps = True  # with a column's mean, which among places would be no real one
     remedy = "Correct it, or set the column aside with --ignore, --id, --labels or --groups."
 
     def __init__(

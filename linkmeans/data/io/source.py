@@ -8,6 +8,7 @@ from typing import Any
 LINK_FILES = ("constraints", "must_link", "cannot_link")
 COLUMN_LISTS = ("ignore", "columns", "use", "categorical")
 SIZE_OPTIONS = ("size_min", "size_max", "balance", "load")
+METRIC_NAMES = ("euclidean", "geographic")
 # These describe a file. The other options describe a fit, and rows for a saved model have none.
 READING_OPTIONS = (
     *("data", "id", "use_row", "ignore_row", "fill_missing", "date_format"),
@@ -41,6 +42,7 @@ class Source:
     balance: float | None = None  # per cent
     use_row: tuple[int, ...] = ()  # as a spreadsheet numbers them
     ignore_row: tuple[int, ...] = ()
+    metric: str | None = None  # a named one, which has a say in how the columns are read
     standardize: bool = False
     fill_missing: bool = False
     sheet: str | None = None
@@ -62,6 +64,11 @@ class Source:
             )
         if self.balance is not None and (self.size_min, self.size_max) != (None, None):
             raise ValueError("Give either --balance or --size-min and --size-max, which it sets.")
+        if self.metric not in (None, *METRIC_NAMES):
+            raise ValueError(
+                f"In reading files, metric is {' or '.join(METRIC_NAMES)}. Pass any other to "
+                "problem()."
+            )
         if self.hidden not in (None, "use", "skip"):
             raise ValueError(f"--hidden must be use or skip, not {self.hidden!r}.")
         if both := set(self.use_row) & set(self.ignore_row):
