@@ -1,5 +1,6 @@
 """What the tests of models and solvers share."""
 
+import os
 import time
 
 import numpy as np
@@ -9,18 +10,25 @@ from linkmeans import InfeasibleConstraintsError, Problem
 from linkmeans.models.solver import INSTALL, Backend
 from tests.oracles import tiny_arguments
 
-each_solver = pytest.mark.parametrize("solver", list(INSTALL))
+VENDORS = ["gurobi", "cplex", "xpress"]  # whose free editions take only small models
+each_solver = pytest.mark.parametrize("solver", [name for name in INSTALL if name not in VENDORS])
+each_vendor = pytest.mark.parametrize("solver", VENDORS)
+each_solver_and_vendor = pytest.mark.parametrize("solver", list(INSTALL))
 
 
 def need(solver, options=None):
     backend = Backend(solver, options)
     if not backend.available:
-        pytest.skip(f"needs {solver}: {INSTALL[solver]}")
+        pytest.skip(f"needs {solver}: {INSTALL[backend.family]}")
     return backend
 
 
 def oversleep(_deadline):
     time.sleep(1000)
+
+
+def process_id(_deadline):
+    return os.getpid()
 
 
 def tiny_problems(seeds, **options):

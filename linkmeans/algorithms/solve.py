@@ -15,6 +15,7 @@ from linkmeans.algorithms.runtime.parameters import check_choice, check_number, 
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, Step
 from linkmeans.models.solver import Backend
+from linkmeans.models.solver.usage import recording
 
 # ConstrainedKMeans has the options of all its methods. At these values they ask for nothing, so a
 # method that lacks one lets it pass.
@@ -91,8 +92,8 @@ def solve(
         )
     run, rng = _load(method), make_rng(random_state)
 
-    with _display(method, verbose) as on_step:
-        monitor = Monitor(time_limit, on_step)
+    with _display(method, verbose) as on_step, recording() as usage:
+        monitor = Monitor(time_limit, on_step, usage)
         if method in methods_of("ConstrainedKMeans"):  # Their metric defines the optimum.
             problem = with_metric(problem, options.pop("metric", None), monitor)
         result = run(problem, monitor, rng, **options)

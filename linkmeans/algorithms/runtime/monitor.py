@@ -9,16 +9,22 @@ from linkmeans.data.deadline import Deadline
 from linkmeans.data.errors import Interrupted
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, Step, StopReason
+from linkmeans.models.solver import Backend
+from linkmeans.models.solver.usage import Usage
 
 
 class Monitor(Deadline):
     """A fit's deadline, which also records its steps and passes each to ``on_step``."""
 
     def __init__(
-        self, time_limit: float | None = None, on_step: Callable[[Step], None] | None = None
+        self,
+        time_limit: float | None = None,
+        on_step: Callable[[Step], None] | None = None,
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(time_limit)
         self.on_step = on_step
+        self.usage = usage or Usage()  # of the solvers, during the fit
         self.history: list[Step] = []
         self.cut_short = False  # whether a stage ran out of its share of the time
 
@@ -43,6 +49,8 @@ class Monitor(Deadline):
 
         After Ctrl-C the result is raised, inside ``Interrupted``, so no caller can overlook that.
         """
+        if stop_reason == "time_limit" and self.usage.own_limit and not self.expired:
+            stop_reason = "max_iter"  # It was the solver's limit on nodes or the like.
         if self.cut_short and stop_reason != "interrupted":
             stop_reason = "time_limit"
         result = Result.of(
@@ -52,8 +60,13 @@ class Monitor(Deadline):
             stop_reason=stop_reason,
             history=list(self.history),
             seconds=self.seconds,
+            solver=self._solvers_used(),
             **fields,
         )
         if stop_reason == "interrupted":
             raise Interrupted(result)
         return result
+
+    def _solvers_used(self) -> str | None:
+        titles = {Backend(name).title for name in self.usage.solvers}
+        return ", ".join(sorted(titles)) or None

@@ -1,20 +1,21 @@
-"""Sessions on Pyomo's current interfaces, which call the solver's library: SCIP and HiGHS."""
+"""Sessions on Pyomo's current interfaces, which call the solver's library."""
 
 import io
 import os
 import re
+import time
+from dataclasses import replace
 from typing import Any
 
 import highspy
 import pyomo.environ as pyo
+from pyomo.common.timing import HierarchicalTimer
 
 from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.guards import uncaptured
 from linkmeans.models.solver.session import Session, is_linear
 from linkmeans.models.solver.solution import Solution
-from linkmeans.models.solver.stopping import interrupts_kept, seconds_until
-
-_FOREVER = 1e9  # seconds; SCIP takes no infinite limit
+from linkmeans.models.solver.stopping import FOREVER, interrupts_kept, seconds_until
 
 
 def _end_highs_threads() -> None:
@@ -27,40 +28,91 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_end_highs_threads)
 
 
+class _SolverClock(HierarchicalTimer):
+    """A timer for Pyomo, which also takes the CPU time of the step in which the solver runs."""
+
+    seconds = 0.0
+    cpu_seconds = 0.0
+
+    def start(self, identifier: str) -> None:
+        super().start(identifier)
+        if identifier == "optimize":
+            self._began = time.perf_counter(), time.process_time()
+
+    def stop(self, identifier: str) -> None:
+        if identifier == "optimize":
+            self.seconds = time.perf_counter() - self._began[0]
+            self.cpu_seconds = time.process_time() - self._began[1]
+        super().stop(identifier)
+
+
 class DirectSession(Session):
     """The interface is given the whole model at each solve."""
 
-    def _solve(self, deadline: Deadline, gap: float, warm_start: bool) -> Solution:
-        return self._read(self._run(self._solver_seconds(deadline), gap, warm_start), deadline)
-
-    def _run(self, time_limit: float, gap: float, warm_start: bool) -> Any:
-        return self.interface.solve(
-            self.model,
-            time_limit=min(time_limit, _FOREVER),
-            rel_gap=gap,
-            abs_gap=0.0,
-            warmstart_discrete_vars=warm_start,
-            solver_options=self.settings,
-            load_solutions=False,
-            raise_exception_on_nonoptimal_result=False,
-        )
-
-    def _read(self, results: Any, deadline: Deadline) -> Solution:
-        status = self._status(results.termination_condition.name, deadline)
-        seconds = results.timing_info.timer.get_total_time("optimize")
-        if status == "infeasible":
-            return Solution(status, seconds=seconds)
-        if results.incumbent_objective is not None:
-            results.solution_loader.load_vars()
-        return Solution(status, results.incumbent_objective, results.objective_bound, seconds)
-
-
-class HighsSession(DirectSession):
-    """In an incremental session HiGHS keeps the model and its basis, and is told what is new."""
+    warm_start_keyword = "warmstart_discrete_vars"
 
     def dual_values(self, constraints: list[Any]) -> list[float]:
         duals = self.results.solution_loader.get_duals(constraints)
         return [abs(duals[constraint]) for constraint in constraints]
+
+    def _solve(self, deadline: Deadline, gap: float, warm_start: bool) -> Solution:
+        self.results = self._run(self._solver_seconds(deadline), gap, warm_start)
+        return self._read(self.results, deadline)
+
+    def _run(self, time_limit: float, gap: float, warm_start: bool) -> Any:
+        self._count_call()
+        return self.interface.solve(
+            self.model,
+            time_limit=min(time_limit, FOREVER),
+            rel_gap=gap,
+            abs_gap=0.0,
+            solver_options=self.settings,
+            timer=_SolverClock(),
+            load_solutions=False,
+            raise_exception_on_nonoptimal_result=False,
+            **{self.warm_start_keyword: warm_start},
+        )
+
+    def _read(self, results: Any, deadline: Deadline) -> Solution:
+        condition = results.termination_condition.name
+        status = self._status(condition, deadline)
+        value = bound = None
+        if status != "infeasible":
+            value, bound = results.incumbent_objective, results.objective_bound
+        if value is not None and results.solution_status.name in ("optimal", "feasible"):
+            results.solution_loader.load_vars()
+        else:
+            value = None
+        if status != "optimal" and not self.integer and self._is_linear():
+            bound = None  # A simplex method that is cut short has proved nothing.
+        clock = results.timing_info.timer
+        own_limit = self._is_own_limit(condition)
+        return Solution(status, value, bound, clock.seconds, clock.cpu_seconds, own_limit)
+
+
+class GurobiSession(DirectSession):
+    """Pyomo has one interface for linear models, and a slower one for any."""
+
+    def _start_afresh(self) -> None:
+        super()._start_afresh()
+        if not self._is_linear():
+            self.interface = self.require(nonlinear=True)
+
+
+class XpressSession(DirectSession):
+    """Its interface reports the bound of the branch and bound, even where there was none."""
+
+    warm_start_keyword = "warmstart"
+
+    def _read(self, results: Any, deadline: Deadline) -> Solution:
+        solution = super()._read(results, deadline)
+        if solution.status == "optimal" and not self.integer:
+            return replace(solution, bound=solution.value)
+        return solution
+
+
+class HighsSession(DirectSession):
+    """In an incremental session HiGHS keeps the model and its basis, and is told what is new."""
 
     def _start_afresh(self) -> None:
         super()._start_afresh()

@@ -1,16 +1,24 @@
 """One model on one back end: what is the same for all of Pyomo's interfaces."""
 
 import math
+import re
 import subprocess
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from linkmeans.data.deadline import Deadline
 from linkmeans.models.solver.abilities import GLOBAL_SOLVERS, solver_family
 from linkmeans.models.solver.guards import taking_turn
-from linkmeans.models.solver.settings import settings_and_time_limit
+from linkmeans.models.solver.settings import sets_an_unreported_limit, settings_and_time_limit
 from linkmeans.models.solver.solution import Solution, SolverError, Status
 from linkmeans.models.solver.stopping import SECONDS_PER_COMPONENT, seconds_until
+from linkmeans.models.solver.usage import Usage, record
+
+# Pyomo's termination conditions for a limit on nodes, iterations, solutions or the objective.
+_OWN_LIMITS = ("iterationLimit", "objectiveLimit", "maxIterations", "maxEvaluations")
+# What Gurobi, CPLEX and Xpress say to a model that is too large for their free editions.
+_PAST_THE_LICENCE = "size-limited license|size limits exceeded|too many rows and columns"
 
 
 def is_linear(expression: Any) -> bool:
@@ -51,7 +59,7 @@ class Session:
         time_limit : float, default=inf
             Wall seconds, which include handing the model to the solver.
         gap : float, default=0.0
-            The relative gap at which HiGHS or SCIP may stop. Other solvers keep their own.
+            The relative gap at which a tested solver may stop. Other solvers keep their own.
         warm_start : bool, default=False
             Start from the variables' present values, if the solver can.
 
@@ -59,7 +67,9 @@ class Session:
         -------
         Solution
             Its ``status`` is "optimal", "feasible", "infeasible" or "time_limit". It also has the
-            point's ``value``, a proved ``bound``, and the ``seconds`` spent inside the solver.
+            point's ``value``, a proved ``bound``, and the ``seconds`` and ``cpu_seconds`` spent
+            inside the solver. A limit among the options, such as one on nodes, also gives
+            "time_limit", and sets ``own_limit``.
 
         Raises
         ------
@@ -85,12 +95,15 @@ class Session:
                 if self.interface is None or not self.incremental:
                     self._start_afresh()
                 solution = self._solve(deadline, gap, warm_start)
+                record(Usage(cpu_seconds=solution.cpu_seconds, own_limit=solution.own_limit))
                 return solution if self._is_global() else self._without_claims(solution)
         except (TimeoutError, subprocess.TimeoutExpired):
             return Solution("time_limit")
         except (SolverError, MemoryError):
             raise
         except Exception as error:  # Each interface has its own types for bad options and licences.
+            if re.search(_PAST_THE_LICENCE, str(error)):
+                raise self._too_large_for_licence() from error
             raise self._failure(f"{type(error).__name__}: {error}") from error
 
     def dual_values(self, constraints: list[Any]) -> list[float]:
@@ -99,6 +112,10 @@ class Session:
 
     def _solve(self, deadline: Deadline, gap: float, warm_start: bool) -> Solution:
         raise NotImplementedError
+
+    def _count_call(self) -> None:
+        """Note that the solver is about to run, as it may never hand back an answer."""
+        record(Usage({self.name}, calls=1))
 
     def _start_afresh(self) -> None:
         """Take a new interface, which knows nothing of an earlier state of the model.
@@ -131,10 +148,12 @@ class Session:
                 "is none; 'scip' can decide it."
             )
         status: Status = "time_limit" if solution.status == "time_limit" else "feasible"
-        return Solution(status, solution.value, None, solution.seconds)
+        return replace(solution, status=status, bound=None)
 
     def _status(self, condition: str, deadline: Deadline) -> Status:
         """Our word for the name of one of Pyomo's termination conditions."""
+        if self._is_own_limit(condition):
+            return "time_limit"
         if condition == "unbounded" and self.family == "glpk":
             condition = "infeasibleOrUnbounded"  # Pyomo has the one word for both.
         match condition:
@@ -150,9 +169,14 @@ class Session:
                 raise self._failure("the model is unbounded.")
             case "maxTimeLimit" | "intermediateNonInteger":
                 return "time_limit"
-            case "interrupted" | "userInterrupt":  # SCIP and CBC catch Ctrl-C themselves.
+            case "interrupted" | "userInterrupt":  # Most solvers catch Ctrl-C themselves.
                 raise KeyboardInterrupt
         raise self._failure(f"it ended with the status {condition!r}.")
+
+    def _is_own_limit(self, condition: str) -> bool:
+        if condition in ("unknown", "other"):
+            return sets_an_unreported_limit(self.family, self.options)
+        return condition in _OWN_LIMITS
 
     def _is_unbounded(self, deadline: Deadline) -> bool:
         """Tell unbounded from infeasible, if need be by solving without the objective."""
@@ -184,6 +208,14 @@ class Session:
         size = self.model.nvariables() + self.model.nconstraints()
         handing_over = size * SECONDS_PER_COMPONENT / 2  # The other half was for building.
         return seconds_until(deadline.less(handing_over))
+
+    def _too_large_for_licence(self) -> SolverError:
+        return SolverError(
+            f"The model has {self.model.nvariables():,} variables and "
+            f"{self.model.nconstraints():,} constraints, which is more than your size-limited "
+            f"licence for {self.family!r} allows. Install a full licence, or use the solver "
+            "'highs', which has no limit."
+        )
 
     def _failure(self, reason: str) -> SolverError:
         options = f" with the options {self.options}" if self.options else ""

@@ -1,6 +1,7 @@
 """The user's solver options, which may neither falsify an answer nor outlast a time limit.
 
-Names are matched by patterns, because CBC takes them abbreviated and in any case.
+Names are matched by patterns, because solvers take them in any case, CBC also abbreviated, and
+Gurobi with underscores anywhere.
 """
 
 import math
@@ -16,21 +17,53 @@ _OUR_SETTINGS: dict[str, dict[str, Any]] = {
     "scip": {"display/verblevel": 0},
     # After presolving, GLPK reports an infeasible LP just as it reports a failure.
     "glpk": {"nopresol": ""},
+    # The vendors' own tolerances on integers are looser than we accept.
+    "gurobi": {"IntFeasTol": 1e-6},
+    "cplex": {"mip_tolerances_integrality": 1e-6, "mip_tolerances_absmipgap": 0.0},
+    # Xpress would drop the nodes that gain under 1e-4, and leave them out of its bound.
+    "xpress": {"miptol": 1e-6, "miprelcutoff": 0.0, "mipaddcutoff": 0.0},
 }
-_TIME_LIMIT = {"highs": "time_limit", "scip": "limits/time", "glpk": "tmlim", "cbc": r"sec\w*"}
+_TIME_LIMIT = {
+    "highs": "time_limit",
+    "scip": "limits/time",
+    "glpk": "tmlim",
+    "cbc": r"sec\w*",
+    "gurobi": "timelimit",
+    "cplex": "timelimit",
+    "xpress": "timelimit",
+}
+# These stop the solver's clock, have it count CPU time, or have it wait for a first solution.
+_CHANGES_THE_CLOCK = {
+    "scip": "timing/(enabled|clocktype)",
+    "cplex": "clocktype",
+    "xpress": "maxtime|cputime",
+}
 # These cut off a part of the region, drop integrality or turn the objective round.
 _CHANGES_THE_MODEL = {
     "highs": "objective_bound|solve_relaxation|infinite_cost|infinite_bound",
     "scip": "numerics/infinity",
     "glpk": "min|max|nomip|minisat|objbnd",
     "cbc": r"min|max|(cuto|inc|fix|tighten|fakeb|direction|reverse|minim|maxim)\w*",
-    "gurobi": "cutoff",
-    "cplex": r".*(upper|lower)cutoff",
+    # A name with a wildcard could set any of them.
+    "gurobi": r"cutoff|optimalitytarget|.*[*?].*",
+    "cplex": r".*(cutoff|objdifference)",
+    "xpress": r"mip(abs|add|rel)cutoff",
 }
 _TOLERANCE = {
     "highs": r"\w*_tolerance|small_matrix_value",
     "scip": r"numerics/\w*(tol|epsilon)",
     "cbc": r"(dualt|primalt|integert|pret|zerot)\w*",
+    "gurobi": r"(feasibility|intfeas|optimality|barconv|pdhg\w+)tol",
+    "cplex": r".*(_feasibility|_optimality|_integrality|convergetol)",
+    "xpress": r"(feas|optimality|mip|matrix|input|barhgrel)tol|bar(gap|primal|dual)stop",
+}
+_GAP = {"glpk": "mipgap", "cbc": r"(ratio|allow)\w*"}
+# The limits at which Pyomo reports no more than that the solver has ended.
+_UNREPORTED_LIMIT = {
+    "scip": "limits/(solutions|bestsol|memory|restarts)",
+    "cbc": r"maxso\w*",
+    "gurobi": "(solution|work|softmem)limit",
+    "xpress": "maxstalltime|mipstopstage",
 }
 _LOOSEST_TOLERANCE = 1e-6  # the loosest default among these solvers
 
@@ -42,6 +75,11 @@ def check_options(family: str, options: Mapping[str, Any]) -> None:
             raise SolverError(
                 f"The solver option {name!r} changes which model is solved, so the answer could "
                 "be false. Leave it out."
+            )
+        if _is_among(_CHANGES_THE_CLOCK, family, name):
+            raise SolverError(
+                f"The solver option {name!r} could outlast a time limit. Leave it out, and give "
+                "the run a time limit instead."
             )
         if _is_among(_TOLERANCE, family, name) and _number(name, value) > _LOOSEST_TOLERANCE:
             raise SolverError(
@@ -66,10 +104,23 @@ def settings_and_time_limit(
     return settings, time_limit
 
 
+def sets_a_gap(family: str, options: Mapping[str, Any]) -> bool:
+    """Whether the options give GLPK or CBC a gap of their own."""
+    return any(_is_among(_GAP, family, name) for name in options)
+
+
+def sets_an_unreported_limit(family: str, options: Mapping[str, Any]) -> bool:
+    """Whether the options explain an ending for which Pyomo gives no cause."""
+    return any(_is_among(_UNREPORTED_LIMIT, family, name) for name in options)
+
+
 def _is_among(patterns: dict[str, str], family: str, name: str) -> bool:
     if family not in patterns:
         return False
-    return re.fullmatch(patterns[family], str(name).lstrip("-"), re.IGNORECASE) is not None
+    name = str(name).lstrip("-")
+    if family == "gurobi":
+        name = name.replace("_", "")
+    return re.fullmatch(patterns[family], name, re.IGNORECASE) is not None
 
 
 def _number(name: str, value: Any) -> float:

@@ -25,10 +25,13 @@ class Solution:
     """How a solve ended. If it has a ``value``, the model's variables hold that point.
 
     "optimal" means within the solver's gap tolerance, so only ``bound`` proves anything.
-    "feasible" is a point without that claim, such as a local optimum.
+    "feasible" is a point without that claim, such as a local optimum. "time_limit" is any early
+    stop, and ``own_limit`` says that it came from the solver's limit on nodes or the like.
     """
 
     status: Status
     value: float | None = None
     bound: float | None = None
     seconds: float = 0.0  # inside the solver
+    cpu_seconds: float = 0.0  # the same, of all its threads
+    own_limit: bool = False

@@ -18,6 +18,7 @@ from linkmeans.data.deadline import Deadline
 Answer = TypeVar("Answer")
 
 SECONDS_PER_COMPONENT = 6e-5  # to build one variable or constraint, and hand it to a solver
+FOREVER = 1e9  # seconds; not every solver takes an infinite limit
 GRACE = 0.5  # seconds past the limit, for another process to hand its answer back
 # A late answer is lost, so a child aims early: by this share of its time, up to so many seconds.
 _EARLY_SHARE = 0.1

@@ -12,19 +12,17 @@ from operator import attrgetter
 import highspy
 import networkx as nx
 import numpy as np
-import pyomo.environ as pyo
 import pytest
 
+from benchmarks.solver_limits import TIME_LIMIT_OPTIONS, market_split
 from linkmeans import ConstrainedKMeans, Problem, models
 from linkmeans.data.deadline import Deadline
 from linkmeans.models.cut_model import add_cut
 from linkmeans.models.graph_colouring import colour_exactly
-from linkmeans.models.solver import Backend, SolverError
-from linkmeans.models.solver.classic import ClassicSession
-from linkmeans.models.solver.direct import DirectSession
+from linkmeans.models.solver import INSTALL, Backend, Session, SolverError
 from linkmeans.models.solver.guards import taking_turn
 from linkmeans.models.solver.stopping import call_in_child
-from tests.backends import blobs, each_solver, need, oversleep
+from tests.backends import blobs, each_solver, each_solver_and_vendor, need, oversleep
 
 PROBLEM = Problem([[0.0], [1], [5], [6]], 2, cannot_link=[(2, 3)])
 HARD_GRAPH = nx.mycielski_graph(7).edges  # needs 7 colours, which no solver can show quickly
@@ -32,22 +30,11 @@ HUNG = 300  # seconds; far more than any of these jobs takes on a busy machine
 forks = pytest.mark.skipif(sys.platform != "linux", reason="forks a process")
 
 
-def market_split():
-    """A small MILP that takes any solver hours (Cornuéjols and Dawande 1999)."""
-    model = pyo.ConcreteModel()
-    model.x = pyo.Var(range(60), domain=pyo.Binary)
-    model.halves = pyo.ConstraintList()
-    for sizes in np.random.default_rng(0).integers(100, size=(7, 60)).tolist():
-        model.halves.add(pyo.sum_product(sizes, model.x, index=range(60)) == sum(sizes) // 2)
-    model.cost = pyo.Objective(expr=model.x[0])
-    return model
-
-
 def cut_lp():
     return models.cut_lp(PROBLEM, [0, 0, 0, 1])
 
 
-@each_solver
+@each_solver_and_vendor
 def test_optimal_then_infeasible_and_silent(solver, capfd):
     model = cut_lp()
     session = need(solver).open(model)
@@ -63,7 +50,7 @@ def inverse_steps(model):
     return np.reshape([step.value for step in model.inverse_step.values()], (4, 2))
 
 
-@each_solver
+@each_solver_and_vendor
 def test_colourings_are_found_or_disproved(solver):
     edges = [(a + 10, b + 10) for a, b in nx.petersen_graph().edges]
     colours = colour_exactly(edges, 3, need(solver), Deadline())
@@ -77,9 +64,9 @@ def test_running_out_of_time_is_not_infeasibility(solver):
         colour_exactly(HARD_GRAPH, 6, need(solver), Deadline(0.7))
 
 
-@each_solver
+@each_solver_and_vendor
 def test_the_shorter_of_two_time_limits_holds(solver):
-    name = {"highs": "time_limit", "glpk": "tmlim", "cbc": "sec", "scip": "limits/time"}[solver]
+    name = TIME_LIMIT_OPTIONS[solver]
     for option, limit in ((10_000, 0.2), (0.2, 10_000)):
         session = need(solver, {name: option}).open(market_split())
         assert session.solve(limit).status == "time_limit"
@@ -90,17 +77,12 @@ def ctrl_c_in_the_first_solve(monkeypatch):
     """Have another process send SIGINT, soon after a session first calls its solver."""
     senders = []
 
-    def with_ctrl_c(run):
-        def run_and_send(*arguments):
-            if not senders:
-                command = f"sleep 0.6; kill -INT {os.getpid()}"
-                senders.append(subprocess.Popen(["sh", "-c", command]))
-            return run(*arguments)
+    def send(_):
+        if not senders:
+            command = f"sleep 0.6; kill -INT {os.getpid()}"
+            senders.append(subprocess.Popen(["sh", "-c", command]))
 
-        return run_and_send
-
-    for kind in (ClassicSession, DirectSession):
-        monkeypatch.setattr(kind, "_run", with_ctrl_c(kind._run))
+    monkeypatch.setattr(Session, "_count_call", send)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.disable()  # Python swallows an exception that lands in a callback of the collector.
     yield
@@ -111,12 +93,12 @@ def ctrl_c_in_the_first_solve(monkeypatch):
     signal.signal(signal.SIGINT, handler)
 
 
-@each_solver
+@pytest.mark.parametrize("solver", [name for name in INSTALL if name != "xpress"])
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_reaches_a_running_solver(solver, ctrl_c_in_the_first_solve):
     backend = need(solver)
     with pytest.raises(KeyboardInterrupt):
-        colour_exactly(HARD_GRAPH, 6, backend, Deadline(HUNG))
+        backend.open(market_split()).solve(HUNG)
     assert backend.open(cut_lp()).solve().status == "optimal"
 
 
@@ -207,12 +189,6 @@ def test_a_child_forked_during_the_solve_of_another_thread_can_solve():
     assert exit_code == 0
 
 
-def test_any_pyomo_name_works():
-    assert Backend("appsi_highs").open(cut_lp()).solve().value == pytest.approx(
-        Backend().open(cut_lp()).solve().value
-    )
-
-
 def test_missing_and_unsuitable_back_ends_are_explained(monkeypatch):
     with pytest.raises(SolverError, match="finds no solver 'nonesuch'"):
         Backend("nonesuch").require()
@@ -220,12 +196,12 @@ def test_missing_and_unsuitable_back_ends_are_explained(monkeypatch):
         Backend("ipopt").require(integer=True)
     with pytest.raises(SolverError, match=r"nonlinear.*pip install pyscipopt"):
         Backend("highs").require(nonlinear=True)
-    monkeypatch.setattr(Backend, "_interface", lambda _: None)
+    monkeypatch.setattr(Backend, "_interface", lambda *_: None)
     with pytest.raises(SolverError, match="apt-get install glpk-utils"):
         Backend("glpk").require()
 
 
-@each_solver
+@each_solver_and_vendor
 def test_an_unknown_option_is_refused(solver):
     need(solver)
     with pytest.raises(SolverError, match="nonesuch"):

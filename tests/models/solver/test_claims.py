@@ -12,11 +12,20 @@ from linkmeans import Problem, models
 from linkmeans.models.solver import Backend, SolverError
 from linkmeans.models.solver.classic import ClassicSession
 from linkmeans.validation import compare_solvers
-from tests.backends import each_solver, need
+from tests.backends import each_solver_and_vendor, need
 
 FIVE = Problem([[0], [1], [2], [10], [12]], 2, must_link=[(0, 1)], cannot_link=[(1, 2)])
 BEST_OF_FIVE = 56.5
 POOR_VALUE = 124.0
+GAPS = {
+    "highs": "mip_rel_gap",
+    "glpk": "mipgap",
+    "cbc": "ratio",
+    "scip": "limits/gap",
+    "gurobi": "MIPGap",
+    "cplex": "mipgap",
+    "xpress": "miprelstop",
+}
 
 
 def covering():
@@ -38,7 +47,7 @@ def stand_in(monkeypatch, condition):
     results.solver.termination_condition = TerminationCondition[condition]
     results.problem.lower_bound = POOR_VALUE
     interface = SimpleNamespace(solve=lambda *_, **__: results)
-    monkeypatch.setattr(Backend, "_interface", lambda _: interface)
+    monkeypatch.setattr(Backend, "_interface", lambda *_: interface)
     monkeypatch.setattr(ClassicSession, "_load_point", lambda *_: POOR_VALUE)
     return Backend("downhill")
 
@@ -84,9 +93,9 @@ def test_highs_is_local_for_a_quadratic_objective():
     assert (solution.status, solution.bound) == ("feasible", None)
 
 
-@each_solver
+@each_solver_and_vendor
 def test_a_wide_gap_leaves_the_bound_true(solver):
-    name = {"highs": "mip_rel_gap", "glpk": "mipgap", "cbc": "ratio", "scip": "limits/gap"}[solver]
+    name = GAPS[solver]
     optimum = need(solver).open(covering()).solve().value
     solution = need(solver, {name: 0.3}).open(covering()).solve()
     assert solution.bound < optimum <= solution.value + 1e-6

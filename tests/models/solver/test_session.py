@@ -2,22 +2,13 @@
 
 import itertools
 import math
-from importlib.util import find_spec
 
 import numpy as np
 import pyomo.environ as pyo
 import pytest
 
-from linkmeans.models.solver import INSTALL, SolverError
-from tests.backends import each_solver, need
-
-needs_gurobi = pytest.mark.skipif(not find_spec("gurobipy"), reason="needs gurobipy")
-PERSISTENT = [
-    "appsi_highs",
-    pytest.param("appsi_gurobi", marks=needs_gurobi),
-    pytest.param("gurobi_persistent", marks=needs_gurobi),
-]
-each_interface = pytest.mark.parametrize("solver", [*INSTALL, *PERSISTENT])
+from linkmeans.models.solver import SolverError
+from tests.backends import each_solver_and_vendor, need
 
 
 def knapsack():
@@ -97,7 +88,7 @@ def assert_solved(session):
         assert solution.bound in (None, pytest.approx(expected))
 
 
-@each_interface
+@each_solver_and_vendor
 def test_each_kind_of_change_is_seen(solver):
     backend = need(solver)
     for name, change in CHANGES.items():
@@ -108,7 +99,7 @@ def test_each_kind_of_change_is_seen(solver):
         assert_solved(session)
 
 
-@each_interface
+@each_solver_and_vendor
 def test_changes_pile_up_and_are_undone(solver):
     backend, steps = need(solver), [*CHANGES.values(), *UNDOINGS.values(), *UNDOINGS.values()]
     for seed in range(2):
@@ -118,7 +109,7 @@ def test_changes_pile_up_and_are_undone(solver):
             assert_solved(session)
 
 
-@each_interface
+@each_solver_and_vendor
 def test_an_incremental_session_sees_params_and_new_constraints(solver):
     session = need(solver).open(knapsack(), incremental=True)
     assert_solved(session)
@@ -136,7 +127,7 @@ def test_a_coefficient_that_highs_would_drop_with_all_constraints_is_refused():
         session.solve()
 
 
-@each_solver
+@each_solver_and_vendor
 @pytest.mark.parametrize("domain", [pyo.Reals, pyo.Integers])
 def test_an_unbounded_model_is_not_called_infeasible(solver, domain):
     model = pyo.ConcreteModel()
