@@ -19,8 +19,10 @@ from linkmeans.cli.options import (
 from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
+    from linkmeans.data.arrays import Ints
     from linkmeans.data.io.inputs import Inputs
     from linkmeans.data.problem import Problem
+    from linkmeans.data.sizes import SizeLimits
 
 _ROUTE_FIELDS = ("status", "objective", "lower_bound", "seconds", "note")
 _LINKS_SHOWN = 10
@@ -61,8 +63,9 @@ def check(
 ) -> None:
     """Solve a small problem by every exact route, and compare.
 
-    With --grade, rate a clustering from any tool against our lower bound, at any size. The exit
-    code is 1 if the routes contradict each other, or if the labels break a hard link.
+    A route that has no chance on so large a problem is skipped. With --grade, rate a clustering
+    from any tool against our lower bound, at any size. The exit code is 1 if the routes contradict
+    each other, or if the labels break a hard link or a size limit.
     """
     if grade and routes:
         raise click.UsageError("--grade uses the exact method alone. Leave out --route.")
@@ -104,9 +107,11 @@ def _compare(problem: "Problem", as_json: bool, options: dict[str, Any]) -> bool
             ],
         )
         proofs = outcome.proved_by
-        claim = "the links cannot all be kept" if clash else f"{show(outcome.objective)} is optimal"
+        claim = "no clustering is valid" if clash else f"{show(outcome.objective)} is optimal"
         if not outcome.agree:
             say("\n".join(["\nThe routes DISAGREE.", *outcome.contradictions]))
+        elif all(route.status == "skipped" for route in routes):
+            say("\nNo route was run, so nothing is checked.")
         elif len(proofs) > 1:
             say(f"\nThe routes agree: {len(proofs)} of them prove that {claim}.")
         else:
@@ -133,11 +138,13 @@ def _grade(
     with progress("bound") as on_step:
         grade = grade_labels(problem, labels, verbose=on_step, **options)
     broken = {"must": grade.broken_must_link, "cannot": grade.broken_cannot_link}
+    loads = [] if problem.sizes is None else _loads_outside(problem.sizes, labels)
     if as_json:
         names = ("valid", "sse", "objective", "lower_bound", "gap")
         print_json(
             {name: getattr(grade, name) for name in names}
             | {f"broken_{kind}_link": pairs for kind, pairs in broken.items()}
+            | {"broken_size_limits": loads}
             | {"best_objective": grade.best.objective, "best_status": grade.best.status}
         )
         return grade.valid
@@ -151,10 +158,22 @@ def _grade(
     )
     say()
     if grade.valid:
-        say(f"The labels keep every hard link, and are within {show_gap(grade.gap)} of optimal.")
+        kept = "hard link" if problem.sizes is None else "hard link and size limit"
+        say(f"The labels keep every {kept}, and are within {show_gap(grade.gap)} of optimal.")
     for kind, pairs in broken.items():
         if len(pairs):
             shown = [f"({inputs.name(a)}, {inputs.name(b)})" for a, b in pairs[:_LINKS_SHOWN]]
             more = ", ..." if len(pairs) > _LINKS_SHOWN else ""
             say(f"The labels break {len(pairs):,} {kind}-link(s): {', '.join(shown)}{more}")
+    if loads:
+        say("The labels break the size limits of these clusters:")
+        print_table(["Cluster", "Size", "Least", "Most"], [list(line.values()) for line in loads])
     return grade.valid
+
+
+def _loads_outside(sizes: "SizeLimits", labels: "Ints") -> list[dict[str, Any]]:
+    loads = sizes.values(labels)
+    return [
+        {"cluster": j, "load": loads[j], "size_min": sizes.lower[j], "size_max": sizes.upper[j]}
+        for j in sizes.broken(labels).tolist()
+    ]

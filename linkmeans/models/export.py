@@ -12,6 +12,7 @@ from pyomo.opt import ProblemFormat
 from pyomo.repn.plugins.nl_writer import NLWriter
 
 from linkmeans.data.files import atomic, check_outputs
+from linkmeans.data.wording import printable
 from linkmeans.models.export_names import DistinctNames
 
 FORMATS = (".lp", ".mps", ".nl", ".txt")
@@ -66,7 +67,7 @@ def model_text(model: pyo.ConcreteModel) -> str:
     """
     text = io.StringIO()
     model.pprint(text)
-    return text.getvalue()
+    return printable(text.getvalue())
 
 
 def model_files(path: str | Path) -> list[Path]:
@@ -111,7 +112,7 @@ def write_model(model: pyo.ConcreteModel, path: str | Path) -> None:
     with ExitStack() as stack:  # No file takes its place until all are written.
         scratch, *name_files = (stack.enter_context(atomic(file)) for file in files)
         if suffix == ".txt":
-            scratch.write_text(model_text(model), encoding="utf-8")
+            scratch.write_text(model_text(model), encoding="utf-8", errors="backslashreplace")
         elif suffix == ".lp":
             _write_lp(model, scratch)
         elif suffix == ".mps":

@@ -1,5 +1,6 @@
 """One small problem through every exact route, to see whether they agree."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundE
 from linkmeans.data.limits import check_size
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
+from linkmeans.models.milp import check_milp_size
 from linkmeans.models.solver import Backend
 from linkmeans.validation.enumeration import can_enumerate, enumerate_optimum
 
@@ -28,7 +30,10 @@ _METHOD_OF = {
     "triangle": "triangle",
     "scip": "integer_program",
 }
-_AS_SLOW_AS_ENUMERATION = ("enumeration", "tuy", "scip")
+TIME_LIMIT = 30.0  # seconds for each route
+# The routes whose work grows with the number of partitions, and the most that each is tried on in
+# TIME_LIMIT. On samples of iris they get through about a hundredth of that.
+_REACH = {"tuy": 1e6, "scip": 1e7}
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,7 @@ def cross_check(
     routes: Sequence[str] = DEFAULT_ROUTES,
     solver: str = "highs",
     solver_options: dict[str, Any] | None = None,
-    time_limit: float | None = 30.0,
+    time_limit: float | None = TIME_LIMIT,
     random_state: Any = 0,
     on_route: Callable[[str], None] | None = None,
 ) -> CrossCheck:
@@ -108,14 +113,14 @@ def cross_check(
     problem : Problem
         With at most 100 must-link closures.
     routes : sequence of str, default=("enumeration", "tuy", "milp", "exact")
-        Also "triangle" for that LP bound, and "scip" for model (1). A route that does not apply is
-        skipped with its reason.
+        Also "triangle" for that LP bound, and "scip" for model (1). A route that does not apply,
+        or has no chance on so large a problem, is skipped with its reason.
     solver : str, default="highs"
         The back end.
     solver_options : dict, optional
         Its own options.
     time_limit : float or None, default=30
-        Seconds for each route but enumeration.
+        Seconds for each route but enumeration. A longer limit lets slow routes try larger problems.
     random_state : int, default=0
         The seed of each route.
     on_route : callable, optional
@@ -146,7 +151,7 @@ def cross_check(
 
     done = {}
     for name in dict.fromkeys(routes):
-        if reason := _why_not(name, problem):
+        if reason := _why_not(name, problem, time_limit):
             done[name] = Route(name, "skipped", reason)
             continue
         if on_route is not None:
@@ -164,15 +169,26 @@ def cross_check(
     return CrossCheck(done)
 
 
-def _why_not(route: str, problem: Problem) -> str:
-    if route in _AS_SLOW_AS_ENUMERATION and not can_enumerate(problem):
+def _why_not(route: str, problem: Problem, time_limit: float | None) -> str:
+    """The reason to skip a route, if there is one."""
+    if route != "enumeration" and not METHODS[_METHOD_OF[route]].honours(problem):
+        unhonoured = problem.ingredients & ~METHODS[_METHOD_OF[route]].ingredients
+        if route == "exact":
+            return f"with {unhonoured.describe()}, exact is the MILP"
+        return f"cannot take {unhonoured.describe()}"
+    if route in ("enumeration", *_REACH) and not can_enumerate(problem):
         return "too many partitions"
-    if route == "enumeration" or METHODS[_METHOD_OF[route]].honours(problem):
-        return ""
-    unhonoured = problem.ingredients & ~METHODS[_METHOD_OF[route]].ingredients
-    if route == "exact":
-        return f"with {unhonoured.describe()}, exact is the MILP"
-    return f"cannot take {unhonoured.describe()}"
+    if route in _REACH and time_limit is not None:
+        m, k = len(problem.closures), problem.n_clusters
+        partitions = k**m // math.factorial(k)  # at least, links and limits aside
+        if partitions > _REACH[route] * max(1, time_limit / TIME_LIMIT):
+            return f"too many partitions for {time_limit:g} s"
+    if route == "milp":
+        try:
+            check_milp_size(problem)
+        except ValueError:
+            return "the model would be too large"
+    return ""
 
 
 def _solve(

@@ -4,6 +4,7 @@ import pytest
 from linkmeans import Problem, models, solve
 from linkmeans.models.export_names import DistinctNames, plain_name
 from tests import readers
+from tests.limited import limited_problems, optimum_by_brute_force
 from tests.readers import each_reading
 
 PROBLEM = Problem([[0.0], [1], [5], [6]], 2, must_link=[(0, 1)], cannot_link=[(2, 3)])
@@ -80,6 +81,88 @@ def test_other_solvers_find_the_same_optimum(solved, reader, suffix, tmp_path, c
     models.write_model(model, tmp_path / f"model{suffix}")
     assert not caplog.records  # Pyomo would print them to stdout.
     assert reader(tmp_path / f"model{suffix}") == pytest.approx(optimum)
+
+
+@each_reading
+def test_limits_give_the_optimum_of_brute_force(limited_files, reader, suffix):
+    for stem, optimum in limited_files:
+        assert reader(stem.with_suffix(suffix)) == pytest.approx(optimum, abs=1e-6), stem
+
+
+@pytest.fixture(scope="module")
+def limited_files(tmp_path_factory):
+    folder, found = tmp_path_factory.mktemp("limited"), []
+    for seed, arguments, problem in limited_problems(range(10), max_rows=6):
+        for suffix in ".lp", ".mps", ".nl":
+            models.write_model(models.exact_milp(problem), folder / f"{seed}{suffix}")
+        found.append((folder / str(seed), optimum_by_brute_force(arguments)))
+    return found
+
+
+AWKWARD_NAMES = [
+    *("a b", "a_b", "a\tb", "'a' \"b\"", "x\nEnd\r\n", "\\* comment *\\", "+ 3 y(0_0) >= 1", ""),
+    *("Zoë", "Zoe", "女", "男", "\u2028\x00\udc80", "long" * 500, "long" * 500 + "er", "ü" * 600),
+]  # fmt: skip
+
+
+def with_awkward_names():
+    """Constraint i keeps row i in the cluster that costs most, and is of each kind in turn."""
+    n = len(AWKWARD_NAMES)
+
+    def named(x):
+        for i, name in enumerate(AWKWARD_NAMES):
+            inside = x[i, 1]
+            yield name, [inside == 1, inside >= 1, -inside <= -1, (1, inside, 2)][i % 4]
+
+    model = models.colouring_model(Problem([[i] for i in range(n)], 2, side_constraints=named))
+    model.nothing.expr = sum(2**i * model.y[i, 1] for i in range(n))
+    return model
+
+
+@each_reading
+def test_no_name_corrupts_a_file_or_loses_its_constraint(tmp_path, reader, suffix):
+    models.write_model(with_awkward_names(), tmp_path / f"names{suffix}")
+    assert reader(tmp_path / f"names{suffix}") == 2 ** len(AWKWARD_NAMES) - 1
+
+
+def test_awkward_names_keep_to_their_lines(tmp_path):
+    model = with_awkward_names()
+    models.write_model(model, tmp_path / "names.nl")
+    names = (tmp_path / "names.row").read_text(encoding="utf-8").splitlines()
+    assert len(set(names)) == len(names) == model.nconstraints() + 1
+    assert {"limit[a b]", "limit[女]"} < set(names)
+    models.write_model(model, tmp_path / "names.txt")
+    text = (tmp_path / "names.txt").read_text(encoding="utf-8")
+    assert "女" in text
+    assert "\x00" not in text
+
+
+def fair(x):
+    yield x[2, 0] + x[4, 0] == 1
+    yield "Zoë's team", (1, x[3, 1] + x[4, 1] + x[5, 1], 2)
+
+
+LIMITED = SIX.replace(size_max=4, side_constraints=fair)
+
+
+@pytest.mark.parametrize("suffix", [".lp", ".mps"])
+@pytest.mark.parametrize("name", ["exact_milp", "colouring_model"])
+def test_limits_are_named_in_linear_files(tmp_path, name, suffix):
+    models.write_model(getattr(models, name)(LIMITED), tmp_path / f"model{suffix}")
+    names = readers.read_with_highs(tmp_path / f"model{suffix}").getLp().row_names_
+    assert {name for name in names if "limit" in name} == {
+        *("c_u_limit(size(0))_", "c_u_limit(size(1))_", "c_e_limit(fair(0))_"),
+        *("r_l_limit(Zoes_team)_", "r_u_limit(Zoes_team)_"),
+    }
+
+
+@pytest.mark.parametrize("name", ["integer_program", "relaxation", "reduced_relaxation"])
+def test_limits_are_named_in_nl_files(tmp_path, name):
+    model = getattr(models, name)(LIMITED)
+    models.write_model(model, tmp_path / "model.nl")
+    names = (tmp_path / "model.row").read_text(encoding="utf-8").splitlines()
+    named = [model.find_component(name).index() for name in names if name.startswith("limit")]
+    assert named == ["size[0]", "size[1]", "fair[0]", "Zoë's team"]
 
 
 @pytest.mark.parametrize("suffix", [".lp", ".mps", ".nl"])

@@ -25,6 +25,22 @@ def test_routes_that_do_not_apply_say_why():
     assert outcome.routes["tuy"].note == "cannot take soft links"
 
 
+def test_a_route_far_beyond_its_reach_is_skipped_unless_it_has_the_time(monkeypatch):
+    monkeypatch.setattr(agreement, "_solve", lambda _, problem, *rest: enumerate_optimum(problem))
+
+    def tuy(n_rows, **options):
+        return cross_check(blobs(n_rows, 3), routes=["tuy"], **options).routes["tuy"]
+
+    assert (tuy(16).status, tuy(16).note) == ("skipped", "too many partitions for 30 s")
+    assert tuy(12, time_limit=1).status == "optimal"
+    assert tuy(16, time_limit=3600).status == tuy(16, time_limit=None).status == "optimal"
+    assert tuy(40, time_limit=None).note == "too many partitions"
+
+
+def test_a_milp_too_large_to_build_is_skipped():
+    assert cross_check(blobs(100, 70), routes=["milp"]).routes["milp"].status == "skipped"
+
+
 def test_routes_agree_on_impossible_links():
     outcome = cross_check(Problem(X, 2, cannot_link=[(0, 1), (1, 2), (0, 2)]))
     assert outcome.agree
