@@ -48,15 +48,15 @@ METHODS = {
     "exact": Method(
         "The exact method",
         "exact.routes.exact",
-        _ANY_METRICS | _SOFT,
+        _ANY_METRICS | _SOFT | _LIMITS,
         ("metric", "gap_tolerance", *_SEARCH),
         "ConstrainedKMeans",
     ),
     "tuy": Method(
         "Tuy's method",
         "tuy.cutting_loop.tuy",
-        _ANY_METRICS,
-        ("metric", "init", "max_cuts", "max_stalled_cuts", "sifting", *_SOLVER),
+        _ANY_METRICS | _LIMITS,
+        ("metric", "init", "max_cuts", "max_stalled_cuts", "sifting", "cut_rule", *_SOLVER),
         "ConstrainedKMeans",
     ),
     "cop": Method(
@@ -103,13 +103,13 @@ METHODS = {
     "semidefinite": Method(
         "The semidefinite bound",
         "exact.routes.semidefinite",
-        _ONE_METRIC,
+        _ONE_METRIC | _LIMITS,  # Its clustering keeps the limits, and its bound leaves them out.
         ("gap_tolerance", *_SEARCH),
     ),
     "milp": Method(
         "The exact MILP",
         "exact.routes.milp",
-        _ANY_METRICS | _SOFT,
+        _ANY_METRICS | _SOFT | _LIMITS,
         ("init", "gap_tolerance", *_SOLVER),
     ),
     "triangle": Method(
@@ -121,7 +121,7 @@ METHODS = {
     "integer_program": Method(
         "Model (1)",
         "exact.routes.integer_program",
-        _ANY_METRICS | _SOFT,
+        _ANY_METRICS | _SOFT | _LIMITS,
         ("init", "gap_tolerance", *_SOLVER),
     ),
 }
@@ -133,8 +133,14 @@ def methods_of(estimator: str) -> list[str]:
 
 
 def can_certify(problem: "Problem") -> bool:
-    """Whether the exact method's bound comes with a certificate, and not on a solver's word."""
+    """Whether the exact method gives a certificate, and not only a solver's word."""
     return METHODS["semidefinite"].honours(problem)
+
+
+def limits_in_words(problem: "Problem") -> str | None:
+    """Which of size limits and side constraints there are: what a certificate's bound ignores."""
+    present = problem.ingredients & _LIMITS
+    return " and ".join(kind.describe() for kind in Ingredient if kind in present) or None
 
 
 def check_ingredients(name: str, problem: "Problem") -> None:

@@ -1,5 +1,6 @@
 from .audit import load_labels as load_labels
 from .audit import objective_value as objective_value
+from .audit import read_labels as read_labels
 from .audit import violated_rows as violated_rows
 from .cut_model import cut_lp as cut_lp
 from .cut_model import cut_lp_of_run as cut_lp_of_run
@@ -14,4 +15,5 @@ from .relaxed import relaxation as relaxation
 from .solver import Backend as Backend
 from .solver import SolverError as SolverError
 from .solver import installed_solvers as installed_solvers
+from .step_lengths import Vertex as Vertex
 from .triangle import triangle_lp as triangle_lp

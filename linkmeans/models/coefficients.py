@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkmeans.data.arrays import distinct_pairs
+from linkmeans.data.arrays import Floats, distinct_pairs
 from linkmeans.data.closures import Closures
 from linkmeans.data.problem import Problem
 
@@ -39,11 +39,16 @@ def in_units(closures: Closures, unit: float | None) -> Closures:
         return replace(
             closures,
             weights=closures.weights / weight,
-            means=closures.means * (math.sqrt(weight) / math.sqrt(unit)),
+            means=closures.means * stretch(closures.weights, unit),
             scatter=closures.scatter / unit,
             soft_costs=closures.soft_costs / unit,
             soft_base=closures.soft_base / unit,
         )
+
+
+def stretch(weights: Floats, unit: float | None) -> float:
+    """The factor by which ``in_units`` multiplies lengths."""
+    return 1.0 if unit is None else math.sqrt(weights.mean()) / math.sqrt(unit)
 
 
 def cost_ceiling(cutoff: float, unit: float | None) -> float:

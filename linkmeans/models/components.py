@@ -115,6 +115,26 @@ def add_soft_links(model: pyo.ConcreteModel, x: Any, ceiling: float = math.inf) 
     return model.least_penalty + weighted_sum(prices, model.broken.values())
 
 
+def add_centres(model: pyo.ConcreteModel, c: Any, stretch: float = 1.0) -> None:
+    """Name ``centre[j, t]`` the centres ``c`` in the data's coordinates.
+
+    In a direction that a singular metric ignores, they stay at the origin.
+    """
+    problem = model.problem
+    origin = problem.origin.tolist()
+    inverses = None if problem.factors is None else np.linalg.pinv(problem.factors) / stretch
+
+    def centre(_: Any, j: int, t: int) -> Any:
+        if inverses is None:
+            return origin[t] + c[j, t] / stretch
+        column = inverses[0 if problem.shared_metric else j, :, t].tolist()
+        return origin[t] + sum(entry * c[j, s] for s, entry in enumerate(column) if entry)
+
+    model.centre = pyo.Expression(
+        model.clusters, model.features, rule=centre, doc="c_j in the data's own coordinates"
+    )
+
+
 def pair_set(pairs: Ints) -> pyo.Set:
     """The distinct ``pairs`` in their order, to index constraints or variables."""
     return pyo.Set(dimen=2, initialize=list(dict.fromkeys(map(tuple, pairs.tolist()))))

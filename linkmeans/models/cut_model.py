@@ -11,11 +11,12 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
 from linkmeans.models.components import add_symmetry_constraints, assignment_model, weighted_sum
+from linkmeans.models.linear_constraints import coarsen_limits
 from linkmeans.models.reduced import closure_region
-from linkmeans.models.refusals import WEIGHTS_AND_METRICS, refuse_unstated
-from linkmeans.models.step_lengths import Vertex
+from linkmeans.models.refusals import LIMITS, WEIGHTS_AND_METRICS, refuse_unstated
+from linkmeans.models.step_lengths import CutRule, Vertex
 
-_STATED = Ingredient.HARD_LINKS | WEIGHTS_AND_METRICS
+_STATED = Ingredient.HARD_LINKS | WEIGHTS_AND_METRICS | LIMITS
 _MAX_BINARIES = 3000  # variables; see ``proves_in_binaries``
 _SAME_SSE = 1e-9  # relative; a user's γ may be this SSE, summed in another order
 
@@ -30,7 +31,7 @@ def cut_lp(problem: Problem, labels: Any, *, gamma: float | None = None) -> pyo.
     problem : Problem
         It must have no soft links.
     labels : array-like of shape (n_rows,)
-        The clustering at which to cut. It must keep all links.
+        The clustering at which to cut. It must keep all constraints.
     gamma : float, optional
         The best SSE that is known. It is at most that of ``labels``, which is the default.
 
@@ -52,11 +53,9 @@ def cut_lp(problem: Problem, labels: Any, *, gamma: float | None = None) -> pyo.
     labels = problem.check_labels(labels)
     broken = [constraint for constraint in problem.broken(labels) if constraint.hard]
     if broken:
-        rows = " and ".join(map(str, broken[0].rows))
-        raise ValueError(
-            f"A cut needs a valid clustering, but the labels break the {broken[0].kind}-link "
-            f"between rows {rows}."
-        )
+        kind, rows, _ = broken[0]
+        name = f"the {kind}-link between rows {rows[0]} and {rows[1]}" if rows else kind
+        raise ValueError(f"A cut needs a valid clustering, but the labels break {name}.")
     sse = problem.sse(labels)
     if gamma is None:
         gamma = np.inf  # Any γ from the SSE up gives the same cut.
@@ -72,6 +71,7 @@ def cut_lp_of_run(
     *,
     proof: bool = False,
     symmetry: bool = False,
+    cut_rule: CutRule = Vertex.cut,
 ) -> pyo.ConcreteModel:
     """Build model (25) as it stood at one cut of a run of Tuy's method.
 
@@ -87,6 +87,8 @@ def cut_lp_of_run(
         Whether the run was in proof mode, which makes the variables of a small problem binary.
     symmetry : bool, default=False
         Add the symmetry constraints that such a run had. Without them the optimum may be higher.
+    cut_rule : callable, optional
+        The run's own rule, if it had one.
 
     Returns
     -------
@@ -106,7 +108,7 @@ def cut_lp_of_run(
     if index < 0:
         index += len(cuts)
     *earlier, newest = (
-        Vertex(problem.closures, labels).cut(gamma) for labels, gamma in cuts[: index + 1]
+        cut_rule(Vertex(problem.closures, labels), gamma) for labels, gamma in cuts[: index + 1]
     )
     binary = proof and proves_in_binaries(problem)
     model = full_cut_lp(problem, binary=binary, symmetry=symmetry)
@@ -128,6 +130,7 @@ def full_cut_lp(problem: Problem, *, binary: bool, symmetry: bool) -> pyo.Concre
     """(25) on the region of (26), ready for ``set_objective`` and ``add_cut``."""
     refuse_unstated(problem, _STATED, "The cut LP", "Use the exact MILP.")
     model = closure_region(problem, "cut_lp", binary=binary)
+    coarsen_limits(model)
     if symmetry:
         add_symmetry_constraints(model, model.y)
     return _with_objective(model)

@@ -8,8 +8,9 @@ import pyomo.environ as pyo
 
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
-from linkmeans.models.coefficients import cost_ceiling, in_units, single_rows
+from linkmeans.models.coefficients import cost_ceiling, in_units, single_rows, stretch
 from linkmeans.models.components import (
+    add_centres,
     add_soft_links,
     add_symmetry_constraints,
     assignment_model,
@@ -49,7 +50,8 @@ def integer_program(
     Returns
     -------
     pyomo.environ.ConcreteModel
-        With the variables ``x[row, cluster]`` and ``c[cluster, column]``.
+        With the variables ``x[row, cluster]`` and ``c[cluster, column]``. The expressions
+        ``centre[cluster, column]`` give ``c`` in the data's own coordinates.
 
     Examples
     --------
@@ -70,6 +72,7 @@ def integer_program(
         bounds=lambda _, j, t: (lows[j][t], highs[j][t]),
         doc="(1a) the centres, which lie in the data's bounding box",
     )
+    add_centres(model, model.c, stretch(problem.sample_weight, unit))
 
     def distance(i: int, j: int) -> Any:
         point = points[j, i].tolist()

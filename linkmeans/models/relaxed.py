@@ -8,7 +8,7 @@ import pyomo.environ as pyo
 from linkmeans.data.arrays import squared_norms
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
-from linkmeans.models.components import add_soft_links, weighted_sum
+from linkmeans.models.components import add_centres, add_soft_links, weighted_sum
 from linkmeans.models.integer import row_region
 from linkmeans.models.refusals import LIMITS, WEIGHTS_AND_METRICS, refuse_unstated
 
@@ -70,6 +70,7 @@ def add_sse(model: pyo.ConcreteModel, x: Any, doc: str) -> None:
         ),
         doc="(2) c_j, and 0 for an empty cluster",
     )
+    add_centres(model, model.centroid)
     model.cluster_sse = pyo.Expression(
         model.clusters,
         rule=lambda _, j: (

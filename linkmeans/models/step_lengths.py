@@ -4,6 +4,7 @@ On the feasible region, π(y − y⁰) of (24) equals Σ_l Σ_{i≠j(l)} y_li / 
 table of 1/θ, with zeros at the clustering itself, and asks for a score of at least 1.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.metric import squared_distances
+from linkmeans.data.side_constraints import SideConstraints
 
 # Any shorter step is valid too. This keeps the moves of nearly weightless closures visible to
 # solvers: they would otherwise add nothing to a score, and slip through the stop test.
@@ -46,7 +48,31 @@ class _Edges(NamedTuple):
 
 
 class Vertex:
-    """A clustering Y⁰, and the SSE along each edge that moves one closure to another cluster."""
+    """A clustering Y⁰, and the SSE along each edge that moves one closure to another cluster.
+
+    A ``cut_rule`` of Tuy's method is given one at each cut.
+
+    Parameters
+    ----------
+    closures : Closures
+        The ``closures`` of a `Problem`.
+    labels : ndarray of shape (n_closures,)
+        Each closure's cluster.
+
+    Attributes
+    ----------
+    sse : float
+        At the clustering.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from linkmeans import Problem, models
+    >>> closures = Problem([[0], [2], [2], [5]], 2).closures
+    >>> vertex = models.Vertex(closures, np.array([0, 1, 1, 1]))
+    >>> vertex.step_lengths(vertex.sse).round(3).tolist()
+    [[inf, 1.0], [1.286, inf], [1.286, inf], [1.703, inf]]
+    """
 
     def __init__(self, closures: Closures, labels: Ints) -> None:
         self.closures = closures
@@ -74,12 +100,16 @@ class Vertex:
         """The best clustering that one valid move, or none, leads to; and its SSE."""
         changes = self._edges.change(1.0)
         changes[blocked_moves(self.closures, self.labels)] = np.inf
+        if (limits := self.closures.linear_constraints) is not None:
+            changes[misses_after_moves(limits, self.labels, np.sign) > 0] = np.inf
         changes[self._own] = 0.0
         closure, cluster = np.unravel_index(changes.argmin(), changes.shape)
         if changes[closure, cluster] == 0:
             return self.labels, self.sse
         labels = self.labels.copy()
         labels[closure] = cluster
+        if not self.closures.keeps_limits(labels):  # by a rounding error
+            return self.labels, self.sse
         return labels, self.closures.sse(labels)
 
     def step_lengths(self, gamma: float) -> Floats:
@@ -104,6 +134,10 @@ class Vertex:
         return 1 / self.step_lengths(gamma)
 
 
+# From a vertex and γ to the (m, k) coefficients of a cut, as ``Vertex.cut``.
+CutRule = Callable[[Vertex, float], Floats]
+
+
 def scores(cuts: Floats, labels: Ints) -> Floats:
     """The left side of each of the (c, m, k) ``cuts`` at a clustering."""
     return cuts[:, np.arange(len(labels)), labels].sum(axis=1)
@@ -116,6 +150,34 @@ def blocked_moves(closures: Closures, labels: Ints) -> Bools:
     blocked[p, labels[q]] = True
     blocked[q, labels[p]] = True
     return blocked
+
+
+def misses_after_moves(
+    limits: SideConstraints, labels: Ints, price: Callable[[Floats], Floats] = np.positive
+) -> Floats:
+    """(m, k): after each single move, the ``price`` of each constraint's miss, summed.
+
+    A move takes out the closure's present terms, and then puts in those of its new cluster.
+    """
+    m, k = len(labels), limits.n_clusters
+    lower, upper = limits.lower - limits.tolerance, limits.upper + limits.tolerance
+
+    def misses(values: Floats, which: Ints | slice) -> Floats:
+        return price(np.maximum(lower[which] - values, values - upper[which]).clip(min=0))
+
+    values = limits.values(labels)
+    before = misses(values, slice(None))
+    entries = limits.matrix.tocoo()
+    which, closure = entries.row, entries.col // k
+    own_columns = closure * k + labels[closure]
+    present = entries.col == own_columns
+    if not entries.nnz:
+        return np.full((m, k), before.sum())
+    without = values[which] - limits.matrix[which, own_columns]
+    taken_out = misses(without, which)
+    leaving = np.bincount(closure[present], (taken_out - before[which])[present], m)
+    joining = np.bincount(entries.col, misses(without + entries.data, which) - taken_out, m * k)
+    return before.sum() + leaving[:, None] + joining.reshape(m, k)
 
 
 def _quadratic_steps(edges: _Edges, slack: float, caps: Floats) -> Floats:

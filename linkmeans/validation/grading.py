@@ -34,8 +34,13 @@ class Grade:
     def broken_cannot_link(self) -> Ints:
         return self._broken_pairs("cannot")
 
+    @property
+    def broken_limits(self) -> list[str]:
+        """The names of the size limits and side constraints that the labels break."""
+        return [constraint.kind for constraint in self.broken if not constraint.rows]
+
     def _broken_pairs(self, kind: str) -> Ints:
-        pairs = [link.rows for link in self.broken if link.hard and link.kind == kind]
+        pairs = [link.rows for link in self.broken if link.hard and link.rows and link.kind == kind]
         return np.array(pairs, np.int64).reshape(-1, 2)
 
     @property
@@ -47,7 +52,7 @@ class Grade:
 
     @property
     def gap(self) -> float | None:
-        """The most that any valid clustering saves, as a share; None if the labels break a link."""
+        """The most that any valid clustering saves, as a share; None for invalid labels."""
         if not self.valid:
             return None
         if not self.representable:
@@ -63,16 +68,17 @@ def grade_labels(problem: Problem, labels: Any, **options: Any) -> Grade:
     problem : Problem
         What was to be clustered.
     labels : array-like of shape (n_rows,)
-        Any values, at most k distinct ones.
+        Any values, at most k distinct ones. Where a metric, a size limit or a side constraint
+        tells the clusters apart, they are the clusters' numbers.
     **options
         Those of ``solve(problem, "exact")``, such as ``time_limit``.
 
     Returns
     -------
     Grade
-        With the labels' ``sse`` and ``objective``; ``valid``, ``broken_must_link`` and
-        ``broken_cannot_link``; the ``lower_bound`` and their ``gap`` to it, which is None unless
-        they are valid; and ``best``, the exact method's own `Result`.
+        With the labels' ``sse`` and ``objective``; ``valid``, ``broken_must_link``,
+        ``broken_cannot_link`` and ``broken_limits``; the ``lower_bound`` and their ``gap`` to it,
+        which is None unless they are valid; and ``best``, the exact method's own `Result`.
 
     Examples
     --------
@@ -91,8 +97,13 @@ def grade_labels(problem: Problem, labels: Any, **options: Any) -> Grade:
 
 
 def _cluster_numbers(problem: Problem, labels: Any) -> Ints:
-    if not problem.shared_metric:  # A cluster's number says which metric it has.
-        return problem.check_labels(labels)
+    if not problem.closures.interchangeable:
+        try:
+            return problem.check_labels(labels)
+        except ValueError as error:
+            raise ValueError(
+                f"{error} The clusters have different metrics or limits, and a label says which."
+            ) from None
     values = np.asarray(problem.rows.align(labels, "labels"), dtype=object)
     if values.shape != (problem.n_rows,):
         raise ValueError(f"Expected {problem.n_rows} labels, one a row; got shape {values.shape}.")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkmeans.algorithms.methods import METHODS
+from linkmeans.algorithms.methods import METHODS, limits_in_words
 from linkmeans.data.certificate import Certificate as Certificate  # public from here
+from linkmeans.data.errors import listing
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import relative_gap
 from linkmeans.validation.checker import check, require
@@ -19,6 +20,7 @@ class Verification:
     sse: float
     lower_bound: float
     gap: float
+    bound_ignores: str | None = None  # as in ``Result``
 
 
 def verify_certificate(
@@ -36,7 +38,8 @@ def verify_certificate(
     Returns
     -------
     Verification
-        The checker's own ``sse``, ``lower_bound`` and ``gap``.
+        The checker's own ``sse``, ``lower_bound`` and ``gap``. The labels keep any size limits
+        and side constraints, but the bound makes no use of them, as ``bound_ignores`` says.
 
     Raises
     ------
@@ -70,7 +73,10 @@ def verify_certificate(
         problem.n_clusters,
         certificate,
     )
-    return Verification(sse, bound, relative_gap(sse, bound))
+    # The bound holds for all clusterings that keep the links, and so for those within the limits.
+    broken = [constraint.kind for constraint in problem.broken(certificate.labels)]
+    require(not broken, f"its labels break {listing(broken)}")
+    return Verification(sse, bound, relative_gap(sse, bound), limits_in_words(problem))
 
 
 def _require_same_problem(problem: Problem, certificate: Certificate) -> None:

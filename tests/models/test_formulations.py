@@ -149,3 +149,28 @@ def test_every_point_of_the_compiled_descent_is_feasible_in_26_with_the_same_obj
             assert objective_value(model) == pytest.approx(objective, abs=1e-8), seed
             last, visited = labels, visited + 1
     assert visited > 400
+
+
+@pytest.mark.parametrize("name", [*CLUSTERING_MODELS, "triangle_lp"])
+def test_labels_are_read_back_unless_there_are_none(name):
+    model = getattr(models, name)(LINE)
+    with pytest.raises(ValueError, match="no clustering yet"):
+        models.read_labels(model)
+    load_labels(model, [0, 0, 1, 2, 1])
+    assert models.read_labels(model).tolist() == [0, 0, 1, 2, 1]
+    for variable in model.component_data_objects(pyo.Var):
+        variable.set_value(1 / 3, skip_validation=True)
+    with pytest.raises(ValueError, match="holds no clustering"):
+        models.read_labels(model)
+
+
+@pytest.mark.parametrize("metric", [None, [[2, 1], [1, 3]], [np.eye(2), [[2, 1], [1, 3]]]])
+def test_centres_come_in_the_datas_own_coordinates(metric):
+    X = np.array([[100.0, 7], [102, 9], [110, -3], [114, 5]])
+    problem = Problem(X, 2, metric=metric, sample_weight=[1, 1, 3, 1])
+    built = [getattr(models, name)(problem) for name in CLUSTERING_MODELS[:3]]
+    for model in [*built, models.integer_program(problem, unit=0.01)]:
+        load_labels(model, [1, 1, 0, 0])
+        assert [pyo.value(entry) for entry in model.centre.values()] == pytest.approx(
+            [111, -1, 101, 8]
+        )

@@ -7,6 +7,7 @@ import pytest
 from benchmarks.bounds import draw_arguments
 from linkmeans import InfeasibleConstraintsError, Problem
 from linkmeans.validation import enumerate_optimum
+from tests.limited import limited_problems, optimum_by_brute_force
 from tests.oracles import sse_by_definition, tiny_arguments, valid_labelings
 
 
@@ -105,3 +106,16 @@ def test_size_counts_closures_and_not_rows():
     groups = np.arange(300).reshape(3, 100)
     result = enumerate_optimum(Problem(X, 3, must_link=groups))
     assert result.sse == pytest.approx(100 * X[groups].var(axis=1).sum())
+
+
+def test_limits_give_the_optimum_of_brute_force():
+    impossible = 0
+    for seed, arguments, problem in limited_problems(range(150), max_rows=6):
+        optimum = optimum_by_brute_force(arguments)
+        if optimum is None:
+            impossible += 1
+            with pytest.raises(InfeasibleConstraintsError, match="constraints: "):
+                enumerate_optimum(problem)
+        else:
+            assert enumerate_optimum(problem).sse == pytest.approx(optimum, abs=1e-8), seed
+    assert impossible > 10

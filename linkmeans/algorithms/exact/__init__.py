@@ -1,6 +1,7 @@
 """Lower bounds: the semidefinite one with its certificate, and those on a solver's word.
 
 ``routes`` holds the methods. ``solver_proofs`` has a back end solve one of the Pyomo models.
+``limited`` combines the bounds where there are size limits or side constraints.
 ``proof`` leads the semidefinite bound of docs/bounds.md:
 
 - ``relaxation`` solves it by ADMM, with the projections of ``spectral`` and ``polyhedron`` and the

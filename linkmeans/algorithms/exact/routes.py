@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from linkmeans.algorithms.exact.limited import prove_with_limits
 from linkmeans.algorithms.exact.proof import prove
 from linkmeans.algorithms.local.starts import first_clustering
 from linkmeans.algorithms.methods import can_certify
@@ -29,11 +30,13 @@ def exact(
     backend: Backend | None = None,
     **search_options: Any,
 ) -> Result:
-    """The search, and then the semidefinite bound where it applies, or else the exact MILP."""
+    """The search, and then the semidefinite bound where it applies, or else the exact MILP.
+
+    That bound leaves size limits and side constraints out, so a small problem may need both.
+    """
     if can_certify(problem):
-        return semidefinite(
-            problem, monitor, rng, gap_tolerance=gap_tolerance, backend=backend, **search_options
-        )
+        options = {"gap_tolerance": gap_tolerance, "backend": backend, **search_options}
+        return semidefinite(problem, monitor, rng, then_milp=True, **options)
     from linkmeans.algorithms.exact.solver_proofs import solve_milp
     from linkmeans.models.milp import check_milp_size
 
@@ -54,13 +57,21 @@ def semidefinite(
     *,
     gap_tolerance: float = 1e-4,
     n_jobs: int | None = None,
+    backend: Backend | None = None,
+    then_milp: bool = False,
     **search_options: Any,
 ) -> Result:
     """The search, and then a bound with a certificate."""
+    search_options |= {"n_jobs": n_jobs, "backend": backend}
     try:
-        found = search(problem, monitor, rng, n_jobs=n_jobs, share=_SEARCH_SHARE, **search_options)
+        found = search(problem, monitor, rng, share=_SEARCH_SHARE, **search_options)
     except Interrupted as stop:  # The clustering still gets a certificate, of the plainest bound.
         found = stop.result
+    if problem.closures.has_limits:
+        options: dict[str, Any] = {"gap_tolerance": gap_tolerance, "n_jobs": n_jobs}
+        return prove_with_limits(
+            problem, monitor, rng, found, backend=backend, then_milp=then_milp, **options
+        )
     return prove(problem, monitor, rng, found, gap_tolerance=gap_tolerance, n_jobs=n_jobs)
 
 

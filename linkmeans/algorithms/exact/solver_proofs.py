@@ -14,8 +14,8 @@ from linkmeans.data.problem import Problem
 from linkmeans.data.ranges import MIN_SQUARE
 from linkmeans.data.result import Result, StopReason, relative_gap
 from linkmeans.models.audit import load_labels
-from linkmeans.models.components import memberships, read_values
 from linkmeans.models.integer import integer_program
+from linkmeans.models.linear_constraints import coarsen_limits, solve_within_limits
 from linkmeans.models.milp import check_milp_size, exact_milp
 from linkmeans.models.reliability import (
     MAX_PRESOLVED_WEIGHT_RATIO,
@@ -45,13 +45,15 @@ def solve_milp(
     *,
     backend: Backend | None = None,
     gap_tolerance: float = 1e-4,
+    known_bound: float = 0.0,
 ) -> Result:
-    """Improve and prove ``start`` by the exact MILP, which takes any metrics and soft links.
+    """Improve and prove ``start`` by the exact MILP, which takes every kind of problem.
 
     Where the back end cannot be trusted with a bound, it may still find a better clustering.
     """
     backend = careful_backend(backend or Backend(), problem)
     proof = _SolverProof(problem, monitor, start, backend, gap_tolerance, weight_limit(backend))
+    proof.bound = max(proof.bound, known_bound)
     size = check_milp_size(problem)
     backend.require(integer=True)
     return proof.run(lambda: proof.branch(exact_milp, size))
@@ -114,11 +116,12 @@ def _branch(
 ) -> tuple[Solution, Ints]:
     """Solve the model from the row labels ``start``, and return the labels that it ends with."""
     model = build()
+    coarsen_limits(model)
     load_labels(model, start)
     session = backend.open(model, integer=True)
-    solution = session.solve(deadline.remaining, gap=gap, warm_start=True)
-    labels = read_values(memberships(model)).argmax(axis=1)
-    return solution, model.data.expand(labels)
+    limits = model.data.linear_constraints
+    solution, labels = solve_within_limits(session, limits, deadline, gap=gap, warm_start=True)
+    return solution, start if labels is None else model.data.expand(labels)
 
 
 class _NoBoundError(Exception):

@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from linkmeans.algorithms.local.assignment import Assigner
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.starts import first_clustering
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.tuy.remaining_region import CutRegion
-from linkmeans.algorithms.tuy.uncut_point import round_uncut
-from linkmeans.data.arrays import Floats, Ints, in_order_of_appearance
+from linkmeans.algorithms.tuy.uncut_point import Rounding
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason, relative_gap
 from linkmeans.models.cut_model import proves_in_binaries
 from linkmeans.models.reliability import MAX_WEIGHT_RATIO, less_rounding, weight_ratio
 from linkmeans.models.solver import Backend
-from linkmeans.models.step_lengths import Vertex
+from linkmeans.models.step_lengths import CutRule, Vertex
 
 _NOISE = 1e-12  # relative; a smaller gain is the same partition, summed in another order
 _NEGLIGIBLE_GAP = 1e-9  # relative; rounding errors up to this count as none
 _WIDEST_GAP = 1e-4  # that rounding may leave in a proof: the exact method's default tolerance
 _FEW_CLOSURES = 30  # up to which a failed rounding falls back on (25) with binary variables
+_NO_DEEPER = 1 - 1e-9  # A user's coefficient may be our own, computed in another order.
 
 
 def tuy(
@@ -38,18 +38,21 @@ def tuy(
     max_cuts: int | None = 21,
     max_stalled_cuts: int | None = 8,
     sifting: bool = True,
+    cut_rule: CutRule | None = None,
 ) -> Result:
     """Descend, cut off the local minimum, and descend again from beyond the cut.
 
     The default limits are the paper's. With both None, the run goes on to a proof. Without
-    ``sifting`` the solver gets every LP whole.
+    ``sifting`` the solver gets every LP whole. A ``cut_rule`` takes the place of ``Vertex.cut``.
     """
     if not isinstance(sifting, bool | np.bool_):
         raise ValueError(f"sifting must be True or False, not {sifting!r}.")
+    if cut_rule is not None and not callable(cut_rule):
+        raise ValueError(f"cut_rule must be a function of (vertex, gamma), not {cut_rule!r}.")
     proof = max_cuts is None and max_stalled_cuts is None
     backend = backend or Backend()
     backend.require(integer=proof)
-    loop = _CuttingLoop(problem, monitor, rng, backend, proof, sifting)
+    loop = _CuttingLoop(problem, monitor, rng, backend, proof, sifting, cut_rule)
     with loop.timing("search"):
         start = first_clustering(problem, init, rng, monitor, backend)
     loop.best = start
@@ -75,17 +78,19 @@ class _CuttingLoop:
         backend: Backend,
         proof: bool,
         sifting: bool,
+        cut_rule: CutRule | None,
     ) -> None:
         self.problem = problem
         self.closures = problem.closures
         self.monitor = monitor
-        self.rng = rng
+        self.cut_rule = cut_rule
+        self.n_deeper_cuts = 0  # of that rule, which may have removed a better clustering
         binary = proof and proves_in_binaries(problem)
         self.region = CutRegion(problem, backend, monitor, binary, sifting)
         # Whether (25) is solved with binary variables when rounding finds no uncut clustering.
         self.falls_back = proof or (len(self.closures) <= _FEW_CLOSURES and backend.solves_integers)
         self.descent = Descent(self.closures)
-        self.assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor, backend)
+        self.rounding = Rounding(problem, rng, monitor, backend)
         self.gamma = np.inf
         self.cuts: list[tuple[Ints, float]] = []
         self.timings = dict.fromkeys(("search", "cuts", "pyomo"), 0.0)
@@ -110,7 +115,7 @@ class _CuttingLoop:
                 # A better neighbour would score exactly 1, and so escape the stop test.
                 self.offer(*vertex.best_neighbour())
                 gamma = self.gamma
-                cut = vertex.cut(gamma)
+                cut = self.cut_at(vertex, gamma)
             with self.timing("pyomo"):
                 farthest = self.region.cut_off(cut)
             try:
@@ -124,13 +129,30 @@ class _CuttingLoop:
             stalled = stalled + 1 if self.gamma == before else 0
         return "proved"
 
+    def cut_at(self, vertex: Vertex, gamma: float) -> Floats:
+        """The (m, k) coefficients of the next cut. Any that are no lower than ours are valid."""
+        ours = vertex.cut(gamma)
+        if self.cut_rule is None:
+            return ours
+        cut = np.array(self.cut_rule(vertex, gamma), np.float64)
+        if cut.shape != ours.shape or not np.isfinite(cut).all():
+            raise ValueError(
+                f"cut_rule must return finite coefficients of the shape {ours.shape}, one for each "
+                "closure and cluster. For a step of zero, 1 will do."
+            )
+        if cut[np.arange(len(cut)), vertex.labels].any():
+            raise ValueError("cut_rule must give 0 to each closure's own cluster at the vertex.")
+        if (cut < _NO_DEEPER * ours).any():
+            self.n_deeper_cuts += 1
+        return cut
+
     def descend(self, start: Ints) -> Ints:
         """Find a local minimum over the region, and return the vertex at which to cut next."""
         with self.timing("search"):
             labels, sse = self.descent.run(start, self.monitor, self.region.cuts)
         self.offer(labels, sse)
-        if self.region.binary and self.closures.shared_metric:
-            labels = in_order_of_appearance(labels)
+        if self.region.binary:
+            labels = self.closures.renumbered(labels)
         # Cutting at a point that is gone already would make no progress.
         return start if self.region.excludes(labels) else labels
 
@@ -138,15 +160,7 @@ class _CuttingLoop:
         """A clustering near the optimum ``point`` of (25) that no cut excludes, or why not."""
         if point is not None and not self.region.binary:
             with self.timing("search"):
-                labels = round_uncut(
-                    point,
-                    self.region.cuts,
-                    self.closures,
-                    self.assigner,
-                    valid,
-                    self.rng,
-                    self.monitor,
-                )
+                labels = self.rounding.uncut(point, self.region.cuts, valid, not self.falls_back)
             if labels is not None:
                 return labels
             if self.monitor.expired:
@@ -180,6 +194,10 @@ class _CuttingLoop:
         timings = self.timings | {"pyomo": in_pyomo, "solver": in_solver}
         fields: dict[str, Any] = {"cuts": self.cuts, "timings": timings}
         fields["figures"] = asdict(self.region.work)
+        if self.cut_rule is not None:
+            fields["figures"]["deeper_cuts"] = self.n_deeper_cuts
+        if reason == "proved" and self.n_deeper_cuts and self.gamma > 0:
+            reason = "no_uncut_point"
         if reason == "proved":
             bound = self.proved_bound(self.problem.sse(labels))
             if bound is None:

@@ -12,6 +12,7 @@ from linkmeans.data.graphs import link_matrix
 from linkmeans.data.problem import Problem
 from linkmeans.models.components import assignment_size, read_values
 from linkmeans.models.cut_model import add_cut, full_cut_lp, partial_cut_lp, set_objective
+from linkmeans.models.linear_constraints import solve_within_limits
 from linkmeans.models.refusals import check_model_size
 from linkmeans.models.solver import Backend, Session, SolverError, check_time_to_build
 from linkmeans.models.step_lengths import scores
@@ -93,7 +94,12 @@ class CutRegion:
         The result has no point if that proves that nothing better than γ is left.
         """
         calls_before = self.work.solver_calls
-        if self.binary or not self.sifting or cut.size <= _SMALL:
+        if (
+            self.binary
+            or not self.sifting
+            or cut.size <= _SMALL
+            or self.problem.closures.has_limits
+        ):
             farthest = self._solve(self._whole(self.binary), cut, range(len(self.cuts)))
         else:
             farthest = self._sift(cut)
@@ -180,7 +186,11 @@ class CutRegion:
             score_outside = float(np.vdot(cut, point))
             program.constraints[index] = add_cut(model, cut[members], 1 - score_outside)
         set_objective(model, objective[members])
-        solution = session.solve(self.deadline.remaining)
+        if program is self._kept.get("binary"):
+            limits = self.problem.closures.linear_constraints
+            solution, _ = solve_within_limits(session, limits, self.deadline)
+        else:
+            solution = session.solve(self.deadline.remaining)
         self.solver_seconds += solution.seconds
         self.work.solver_calls += 1
         self.work.variables_given_to_solver += len(model.y)

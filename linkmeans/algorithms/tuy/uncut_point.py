@@ -1,55 +1,94 @@
 """From an optimum of (25), which may be fractional, to a clustering that no cut excludes."""
 
-import numpy as np
+from dataclasses import replace
 
+import numpy as np
+from scipy import sparse
+
+from linkmeans.algorithms.feasibility import any_valid_labels
 from linkmeans.algorithms.local.assignment import Assigner
 from linkmeans.algorithms.local.moves import CUT_SLACK
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
-from linkmeans.models.step_lengths import blocked_moves, scores
+from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
+from linkmeans.data.problem import Problem
+from linkmeans.data.side_constraints import SideConstraints
+from linkmeans.models.linear_constraints import largest_coefficients
+from linkmeans.models.solver import Backend
+from linkmeans.models.step_lengths import blocked_moves, misses_after_moves, scores
 
 # The widths of the random costs in successive retries, against shares of at most 1.
 _NOISE_LEVELS = (1.5, 2, 4, 8, 16)
 _MAX_REPAIRS = 100  # moves, after which a fresh rounding is the better chance
+_SOLVER_SECONDS = 5.0  # for a clustering within the limits, where single moves reach none
 
 
-def round_uncut(
-    point: Floats,
-    cuts: Floats,
-    closures: Closures,
-    assigner: Assigner,
-    valid: Ints,
-    rng: np.random.Generator,
-    deadline: Deadline,
-) -> Ints | None:
-    """Round the (m, k) ``point`` within the cannot-links and repair it. None if that keeps failing.
+class Rounding:
+    """Rounds within the cannot-links, and repairs what that breaks of the cuts and the limits."""
 
-    Each retry shakes the point harder, which also moves whole chains of linked closures.
-    ``valid`` is any valid clustering.
-    """
-    labels = _repair(assigner(-point, valid), cuts, closures)
-    for noise in _NOISE_LEVELS:
-        if labels is not None or deadline.expired:
-            break
-        costs = noise * rng.random(point.shape) - point
-        labels = _repair(assigner(costs, valid), cuts, closures)
-    return labels
+    def __init__(
+        self, problem: Problem, rng: np.random.Generator, deadline: Deadline, backend: Backend
+    ) -> None:
+        self.problem = problem
+        self.closures = problem.closures
+        self.rng = rng
+        self.deadline = deadline
+        self.backend = backend
+        self.assigner = Assigner(problem.constraints, problem.n_clusters, rng, deadline, backend)
+        limits = self.closures.linear_constraints
+        self.limits = None if limits is None else _in_moves(limits)
 
+    def uncut(self, point: Floats, cuts: Floats, valid: Ints, by_solver: bool) -> Ints | None:
+        """A valid clustering near the (m, k) ``point``, or None if that keeps failing.
 
-def _repair(labels: Ints, cuts: Floats, closures: Closures) -> Ints | None:
-    """Make the valid move that reduces the cuts' total violation most, until none is left."""
-    for _ in range(_MAX_REPAIRS):
-        shortfalls = 1 - scores(cuts, labels)
-        if (shortfalls <= CUT_SLACK).all():
+        Each retry shakes the point harder, which also moves whole chains of linked closures.
+        ``valid`` is any valid clustering. The limits are at last restored ``by_solver``.
+        """
+        rounded = self.assigner(-point, valid)
+        labels = self._repair(rounded, cuts)
+        for noise in _NOISE_LEVELS:
+            if labels is not None or self.deadline.expired:
+                break
+            costs = noise * self.rng.random(point.shape) - point
+            labels = self._repair(self.assigner(costs, valid), cuts)
+        if labels is not None or not by_solver or self.closures.keeps_limits(rounded):
             return labels
-        violation_after = np.where(blocked_moves(closures, labels), np.inf, 0.0)  # (m, k)
-        # A move changes a score by at most 1, so the cuts that score 2 or more play no part.
-        for cut in np.flatnonzero(shortfalls > -1):
-            given_up = cuts[cut, np.arange(len(labels)), labels]
-            violation_after += (shortfalls[cut] + given_up[:, None] - cuts[cut]).clip(min=0)
-        closure, cluster = np.unravel_index(violation_after.argmin(), violation_after.shape)
-        if violation_after[closure, cluster] >= shortfalls.clip(min=0).sum() - CUT_SLACK:
-            break
-        labels[closure] = cluster
-    return None
+        soon = Deadline(min(_SOLVER_SECONDS, self.deadline.remaining))
+        try:
+            return self._repair(any_valid_labels(self.problem, soon, self.backend, rounded), cuts)
+        except (NoClusteringFoundError, InfeasibleConstraintsError):  # ``valid`` refutes the latter
+            return None
+
+    def _repair(self, labels: Ints, cuts: Floats) -> Ints | None:
+        """Make the move that reduces the total violation most, until none is left."""
+        labels = labels.copy()
+        for _ in range(_MAX_REPAIRS):
+            shortfalls = 1 - scores(cuts, labels)
+            if (shortfalls <= CUT_SLACK).all() and self.closures.keeps_limits(labels):
+                return labels
+            after = np.where(blocked_moves(self.closures, labels), np.inf, 0.0)  # (m, k)
+            if self.limits is not None:
+                after += misses_after_moves(self.limits, labels)
+            # A move changes a score by at most 1, so the cuts that score 2 or more play no part.
+            for cut in np.flatnonzero(shortfalls > -1):
+                given_up = cuts[cut, np.arange(len(labels)), labels]
+                after += (shortfalls[cut] + given_up[:, None] - cuts[cut]).clip(min=0)
+            closure, cluster = np.unravel_index(after.argmin(), after.shape)
+            staying = after[closure, labels[closure]]
+            if after[closure, cluster] >= staying - CUT_SLACK or self.deadline.expired:
+                break
+            labels[closure] = cluster
+        return None
+
+
+def _in_moves(limits: SideConstraints) -> SideConstraints:
+    """The same constraints with a largest coefficient of 1, as a cut has."""
+    units = largest_coefficients(limits)
+    units[units == 0] = 1
+    return replace(
+        limits,
+        matrix=sparse.csr_array(sparse.diags_array(1 / units) @ limits.matrix),
+        lower=limits.lower / units,
+        upper=limits.upper / units,
+        tolerance=limits.tolerance / units,
+    )

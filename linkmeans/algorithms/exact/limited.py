@@ -1,0 +1,126 @@
+"""A bound under size limits and side constraints.
+
+The semidefinite bound is that of the problem without them, which can only be lower. It proves the
+clustering where they cost nothing. Otherwise a small problem goes on to the MILP, which has them.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from linkmeans.algorithms.exact.proof import prove
+from linkmeans.algorithms.methods import limits_in_words
+from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.search.driver import search
+from linkmeans.data.errors import Interrupted
+from linkmeans.data.problem import Problem
+from linkmeans.data.result import Result, Step, StopReason, relative_gap
+from linkmeans.models.solver import Backend
+
+_MILP_REACH = 15_000  # closures² × clusters, above which the MILP seldom ends within minutes
+_SHARE_BEFORE_MILP = 0.25  # of the time that is left, for the bound without the limits, ...
+_SECONDS_BEFORE_MILP = 10.0  # ... but no more than this
+_SEARCH_SHARE = 0.25  # of that bound's time, for a good clustering without the limits
+_FINEST_SHARE = 0.1  # of the tolerance, to which that bound is closed if the limits use up the rest
+
+
+def prove_with_limits(
+    problem: Problem,
+    monitor: Monitor,
+    rng: np.random.Generator,
+    start: Result,
+    *,
+    gap_tolerance: float = 1e-4,
+    n_jobs: int | None = None,
+    backend: Backend | None = None,
+    then_milp: bool = True,
+) -> Result:
+    """Bound the optimum from below. The result's clustering keeps every limit, as ``start`` does.
+
+    The certificate proves the bound without the limits, even where the MILP has raised it.
+    """
+    then_milp = then_milp and len(problem.closures) ** 2 * problem.n_clusters <= _MILP_REACH
+    seconds = monitor.remaining
+    if then_milp:
+        seconds = min(_SHARE_BEFORE_MILP * seconds, _SECONDS_BEFORE_MILP)
+
+    def pass_on(step: Step) -> None:
+        """The incumbents of that proof may break the limits, so only its bounds are recorded."""
+        if step.stage == "bound":
+            monitor.record("bound", start.sse, lower_bound=step.lower_bound)
+
+    relaxed = _prove_relaxed(problem, Monitor(seconds, pass_on), rng, start, gap_tolerance, n_jobs)
+    best = start
+    if relaxed.sse < start.sse and not problem.broken(relaxed.labels):
+        best = relaxed
+    bound = relaxed.lower_bound
+    reason: StopReason = "bound_stalled" if relaxed.stop_reason == "proved" else relaxed.stop_reason
+    fields: dict[str, Any] = {}
+    if bound is not None:
+        fields = {"bound_source": "certificate", "bound_ignores": limits_in_words(problem)}
+
+    def proved() -> bool:
+        return bound is not None and relative_gap(best.sse, bound) <= gap_tolerance
+
+    if then_milp and not proved() and reason != "interrupted":
+        best = _solve_milp(problem, monitor, best, backend, gap_tolerance, bound or 0.0)
+        reason = best.stop_reason
+        if best.lower_bound is not None and (bound is None or best.lower_bound > bound):
+            bound, fields = best.lower_bound, {"bound_source": "solver"}
+    if proved():
+        fields["status"] = "optimal"
+        reason = "interrupted" if reason == "interrupted" else "proved"
+    if relaxed.certificate is not None:
+        fields["certificate"] = replace(relaxed.certificate, labels=best.labels, sse=best.sse)
+    return monitor.result("exact", problem, best.labels, reason, lower_bound=bound, **fields)
+
+
+def _prove_relaxed(
+    problem: Problem,
+    monitor: Monitor,
+    rng: np.random.Generator,
+    start: Result,
+    gap_tolerance: float,
+    n_jobs: int | None,
+) -> Result:
+    """The exact method on the problem without its limits. It ends when that problem is closed."""
+    relaxed = problem.replace(size_min=None, size_max=None, side_constraints=None)
+    found = start
+    if start.stop_reason != "interrupted":
+        try:
+            found = search(
+                relaxed, monitor, rng, init=start.labels, n_jobs=n_jobs, share=_SEARCH_SHARE
+            )
+        except Interrupted as stop:
+            found = stop.result
+        except KeyboardInterrupt:
+            found = replace(start, stop_reason="interrupted")
+    # If the limits cost less than the tolerance, a closer bound can still prove ``start``.
+    left_over = relative_gap(found.sse, start.sse * (1 - gap_tolerance))
+    if left_over > 0:
+        gap_tolerance = float(np.clip(left_over, _FINEST_SHARE * gap_tolerance, gap_tolerance))
+    try:
+        return prove(relaxed, monitor, rng, found, gap_tolerance=gap_tolerance, n_jobs=n_jobs)
+    except Interrupted as stop:
+        return stop.result
+
+
+def _solve_milp(
+    problem: Problem,
+    monitor: Monitor,
+    start: Result,
+    backend: Backend | None,
+    gap_tolerance: float,
+    bound: float,
+) -> Result:
+    try:
+        from linkmeans.algorithms.exact.solver_proofs import solve_milp  # which loads Pyomo
+
+        return solve_milp(
+            problem, monitor, start, backend=backend, gap_tolerance=gap_tolerance, known_bound=bound
+        )
+    except Interrupted as stop:
+        return stop.result
+    except KeyboardInterrupt:
+        return replace(start, stop_reason="interrupted", lower_bound=None)
