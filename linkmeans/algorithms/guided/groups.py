@@ -1,0 +1,101 @@
+"""What the hard links and the answers say by themselves: groups of rows, and which of them differ.
+
+Answers are votes. Two groups are joined if more answers between them say "same" than "different",
+so a wrong answer can be outvoted, and contradictions are no error.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from linkmeans.algorithms.guided.answers import Answer
+from linkmeans.data.arrays import Ints
+from linkmeans.data.constraints import Constraints
+
+HARD_VOTES = 10**6  # more than any number of answers
+REFUSALS = 4  # A group that differs from this many classes, the likeliest, is taken for a new one.
+
+
+class Groups:
+    """Groups are named by one of their must-link closures.
+
+    Attributes
+    ----------
+    of_row : each row's group.
+    sizes : by group.
+    votes : ``votes[a][b]`` is the number of "same" less that of "different" between two groups.
+    classes : the groups that stand for a cluster, as they differ from each other; oldest first.
+    class_of_row : each row's place in ``classes``, or -1.
+    """
+
+    def __init__(self, links: Constraints, answers: Sequence[Answer]) -> None:
+        self.votes: dict[int, Counter[int]] = defaultdict(Counter)
+        for first, second in links.closure_links.tolist():
+            self._vote(first, second, -HARD_VOTES)
+        closure_of = links.closure_of.tolist()
+        decided = [
+            (closure_of[a], closure_of[b], same) for a, b, same in answers if same is not None
+        ]
+        for first, second, same in decided:
+            self._vote(first, second, 1 if same else -1)
+
+        self._parent = list(range(links.n_closures))
+        self._join([(first, second) for first, second, same in decided if same])
+        group_of_closure = np.array(self._parent)
+        while (group_of_closure != group_of_closure[group_of_closure]).any():
+            group_of_closure = group_of_closure[group_of_closure]
+        self.of_row: Ints = group_of_closure[links.closure_of]
+        self.sizes: Ints = np.bincount(self.of_row, minlength=links.n_closures)
+
+        # Given links come before answers, and of those the largest closures first.
+        closure_sizes = np.bincount(links.closure_of)
+        given = np.union1d(np.flatnonzero(closure_sizes > 1), links.closure_links)
+        by_age = given[np.argsort(-closure_sizes[given], kind="stable")].tolist()
+        by_age += [closure for answer in decided for closure in answer[:2]]
+        self.classes = self._classes(list(dict.fromkeys(group_of_closure[by_age].tolist())))
+        places = np.full(links.n_closures, -1)
+        places[self.classes] = np.arange(len(self.classes))
+        self.class_of_row: Ints = places[self.of_row]
+
+    def _vote(self, first: int, second: int, count: int) -> None:
+        if first != second:
+            self.votes[first][second] += count
+            self.votes[second][first] += count
+
+    def _find(self, closure: int) -> int:
+        while self._parent[closure] != closure:
+            closure = self._parent[closure]
+        return closure
+
+    def _join(self, same: list[tuple[int, int]]) -> None:
+        """The oldest answers, on which most rests, are judged last, when all others can vote."""
+        changed = True
+        while changed:
+            changed = False
+            for pair in reversed(same):
+                kept, joined = sorted(map(self._find, pair), key=lambda g: -len(self.votes[g]))
+                if self.votes[kept][joined] > 0:
+                    self._parent[joined] = kept
+                    for other, count in self.votes.pop(joined).items():
+                        del self.votes[other][joined]
+                        self._vote(kept, other, count)
+                    changed = True
+
+    def _classes(self, by_age: list[int]) -> list[int]:
+        classes: dict[int, None] = {}
+        for group in by_age:
+            refusals = sum(other in classes for other, n in self.votes[group].items() if n < 0)
+            if refusals >= min(len(classes), REFUSALS):
+                classes[group] = None
+        return list(classes)
+
+    def members(self, group: int) -> Ints:
+        return np.flatnonzero(self.of_row == group)
+
+    def largest_classes(self, count: int) -> Ints:
+        """Each row's class among the ``count`` largest, in their order, or -1."""
+        kept = np.sort(np.argsort(-self.sizes[self.classes], kind="stable")[:count])
+        places = np.full(len(self.classes) + 1, -1)  # The last serves the class -1.
+        places[kept] = np.arange(len(kept))
+        return places[self.class_of_row]
