@@ -1,11 +1,13 @@
 """``linkmeans solvers``: which back ends are installed, and how they compare."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from linkmeans.cli import CHECK_FAILED
 from linkmeans.cli.demo import iris_problem
+from linkmeans.cli.method_options import parse_settings
 from linkmeans.cli.options import (
     OUTPUT_FILE,
     input_options,
@@ -16,6 +18,14 @@ from linkmeans.cli.options import (
 )
 from linkmeans.data.files import atomic, check_outputs
 from linkmeans.data.io.source import Source
+from linkmeans.models.solver import INSTALL, Backend
+from linkmeans.models.solver.abilities import UNTESTED
+
+
+def _parse_entries(context: click.Context, option: click.Parameter, given: Any) -> list[Backend]:
+    """A back end for each ``NAME,OPTION=VALUE,...``."""
+    entries = [[part.strip() for part in entry.split(",")] for entry in given]
+    return [Backend(name, parse_settings(context, option, rest)) for name, *rest in entries]
 
 
 @click.command()
@@ -23,8 +33,14 @@ from linkmeans.data.io.source import Source
 @input_options(required=False)
 @click.option("--list", "only_list", is_flag=True, help="List the back ends, and compare nothing.")
 @click.option(
-    "--solver", "names", metavar="NAME", multiple=True, help="Compare just these. Repeat it."
+    "--solver",
+    "entries",
+    metavar="NAME[,OPTION=VALUE...]",
+    multiple=True,
+    callback=_parse_entries,
+    help="Compare just these, such as highs and highs,solver=ipm. Repeat it.",
 )
+@click.option("--no-sifting", is_flag=True, help="Give the solver every LP of a run whole.")
 @click.option("--runs", type=click.IntRange(min=1), default=1, help="Seeds, from --seed on [1].")
 @click.option("--out", type=OUTPUT_FILE, help="Write the comparison as CSV, with every LP value.")
 @click.option(
@@ -40,7 +56,8 @@ def solvers(
     source: Source | None,
     k: int | None,
     only_list: bool,
-    names: tuple[str, ...],
+    entries: list[Backend],
+    no_sifting: bool,
     runs: int,
     out: Path | None,
     time_limit: float,
@@ -50,22 +67,17 @@ def solvers(
     """List the installed back ends, and compare them on one problem.
 
     Each runs Tuy's method on DATA, or on iris without it, and then solves the LPs of the first
-    one's run. The exit code is 1 if their values on those LPs differ.
+    one's run, each whole and from scratch. The exit code is 1 if their values on those LPs differ.
     """
     if only_list and (source or k or out):
         raise click.UsageError("--list compares nothing, so it takes no DATA, -k or --out.")
     if out and out.suffix.lower() in (".xlsx", ".parquet"):
         raise click.UsageError("--out writes CSV here. End its name in .csv.")
     check_outputs([out])
-    from linkmeans.algorithms.runtime.progress import progress
-    from linkmeans.models.solver import INSTALL, Backend
-    from linkmeans.reporting.terminal import print_json, print_table, say
+    from linkmeans.reporting.terminal import print_json, print_table
 
     problem = load(source, out).problem(k) if source else None
-    versions = {
-        backend.name: backend.version if backend.available else None
-        for backend in map(Backend, [*INSTALL, *names])
-    }
+    versions = _versions(entries)
     if not as_json:
         print_table(
             ["Solver", "Version", "To install"],
@@ -79,42 +91,46 @@ def solvers(
             print_json({"solvers": versions})
         return
 
-    from linkmeans.validation.backends import compare_solvers
+    from linkmeans.algorithms.runtime.progress import progress
+    from linkmeans.reporting.solver_tables import print_comparison
+    from linkmeans.validation import compare_solvers, performance_profile, summarise_solvers
 
     with progress("solvers") as on_run:
         table = compare_solvers(
             {source.data.name if source else "iris": problem or iris_problem(seed, k)[0]},
-            names or None,
+            entries or None,
             seeds=range(seed, seed + runs),
+            sifting=not no_sifting,
             time_limit=time_limit,
             on_run=on_run,
         )
     if out:
         with atomic(out) as scratch:
             table.drop(columns="problem").to_csv(scratch, index=False)
-    disagree = not table.agrees.dropna().all()
-    compared = int(table.same_lp_values.map(len).min())
-    agree = not disagree if compared or disagree else None
+    summary, profile = summarise_solvers(table), performance_profile(table)
+    compared = table.dropna(subset="agrees")
+    agree = bool(compared.agrees.all()) if len(compared) else None
     if as_json:
-        verdict = {"agree": agree, "lps_compared": compared}
-        print_json({"solvers": versions, **verdict, "runs": table.to_dict("records")})
-    else:
-        say(f"\nTuy's method on {table.problem[0]}:")
-        print_table(
-            ["Solver", "Seed", "Cuts", "SSE", "Pyomo", "Solve", "First LP", "Same LPs differ by"],
-            [
-                [
-                    *(run.solver, run.seed, run.cuts, run.sse),
-                    *(f"{seconds:.3f} s" for seconds in (run.build_seconds, run.solve_seconds)),
-                    next(iter(run.lp_values), None),
-                    f"{run.lp_difference:.1e}" if run.same_lp_values else None,
-                ]
-                for run in table.itertuples()
-            ],
+        print_json(
+            {
+                "solvers": versions,
+                "agree": agree,
+                "lps_compared": min(map(len, compared.same_lp_values), default=0),
+                "runs": table.to_dict("records"),
+                "summary": summary.reset_index().to_dict("records"),
+                "profile": profile.reset_index().to_dict("list"),
+            }
         )
-        if agree is not None:
-            say(f"\nOn identical LPs the back ends {'agree' if agree else 'DISAGREE'}.")
-        else:
-            say("\nNo LP was solved by all of them, so nothing is shown to agree.")
-    if disagree:
+    else:
+        print_comparison(table, summary, profile, agree)
+    if agree is False:
         raise SystemExit(CHECK_FAILED)
+
+
+def _versions(entries: list[Backend]) -> dict[str, str | None]:
+    """The tested solvers, the named ones, and any other that is installed. None if missing."""
+    others = [backend for backend in map(Backend, UNTESTED) if backend.available]
+    return {
+        backend.name: (backend.version or "unknown") if backend.available else None
+        for backend in [*map(Backend, INSTALL), *others, *entries]
+    }

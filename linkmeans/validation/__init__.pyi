@@ -19,5 +19,7 @@ from .reproduction.xia import reproduce_xia as reproduce_xia
 from .samplers import sample_items as sample_items
 from .samplers import sample_labels as sample_labels
 from .samplers import sample_pairs as sample_pairs
+from .solver_summary import performance_profile as performance_profile
+from .solver_summary import summarise_solvers as summarise_solvers
 from .verification import Certificate as Certificate
 from .verification import verify_certificate as verify_certificate

@@ -86,6 +86,8 @@ def check_options(family: str, options: Mapping[str, Any]) -> None:
                 f"The solver option {name}={value!r} is so loose that the answer could be false. "
                 f"Use at most {_LOOSEST_TOLERANCE:g}."
             )
+    if family == "glpk" and "interior" in options:
+        raise SolverError("Pyomo cannot read an answer of GLPK's option 'interior'. Leave it out.")
     if family == "highs":
         _check_highs_accepts(options)
 
