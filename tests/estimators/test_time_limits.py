@@ -186,10 +186,10 @@ def test_a_pass_of_swaps_is_split_without_changing_its_result(monkeypatch):
 
     (whole, labels), (split, _) = run(), run()
     expected = whole.run(labels, Monitor())[0]
-    monkeypatch.setattr(descent, "_WORK_PER_CALL", 1.0)
+    monkeypatch.setattr(moves, "WORK_PER_CALL", 1.0)
     calls = spy(monkeypatch, moves, "sweep_chains")
     assert np.array_equal(split.run(labels, Monitor())[0], expected)
-    assert any(first > 0 for _, _, first, *_ in calls)
+    assert any(first > 0 for _, _, _, first, *_ in calls)
 
 
 def test_many_labels_take_no_table_of_links_by_clusters():

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from linkmeans.algorithms.local import moves
+from linkmeans.algorithms.local.exchanges import exchange
 from linkmeans.algorithms.local.instance_data import InstanceData
+from linkmeans.algorithms.local.limits import LimitArrays, Limits
 from linkmeans.algorithms.local.state import (
     ANY_NUMBER,
     InstanceArrays,
@@ -17,11 +19,11 @@ from linkmeans.algorithms.local.state import (
     ScoredCuts,
     State,
 )
+from linkmeans.algorithms.local.transport import Transport
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
-_WORK_PER_CALL = 4e8  # about 0.1 s, after which Python gets to see Ctrl-C and the deadline
 _CALLS_PER_CHECK = 10  # that the objective really falls, lest moves cycle on rounding errors
 _LEAST_GAIN = 1e-13  # of the objective: a smaller gain may be a rounding error
 _LEAST_REPAIR_GAIN = 1e-9  # of a row's cost, as the objective is infinite while a link is broken
@@ -30,7 +32,15 @@ _PENALTY_GROWTH = 0.3  # of the first penalty, each time that a link is found br
 _REINFORCEMENTS = np.linspace(0, 1, 10) ** 2
 _COLD_PASSES = np.zeros(100)  # the most in one call; a repair gives up after as many
 _NO_PASSES = np.zeros(0)
+_NO_MULTIPLIERS = np.zeros(0)
 _NO_CUTS = ScoredCuts(np.empty((0, 0, 0)), np.empty(0))
+
+# Under size limits and side constraints.
+_SOFTEST = 1.0  # in rows' costs: about the stiffness at which a price undoes an excess in one pass
+_STIFFENING = 1.1  # in each cold pass, so that the limits hold in the end
+_LIMIT_PASSES = np.zeros(300)  # after which the limits are 10¹² times as stiff
+_LEAST_LLOYD_GAIN = 1e-4  # of the SSE, in a step; exchanges are the quicker way to the rest
+_LEAST_EXCHANGE_GAIN = 1e-6  # of the objective, in a round; a large problem always has a little
 
 
 class Descent:
@@ -40,13 +50,21 @@ class Descent:
         self.data = data if isinstance(data, InstanceData) else InstanceData.of_closures(data)
         self.arrays = InstanceArrays._make(map(_read_only, self.data.arrays))
         self.state = State.allocate(self.arrays, self.data.n_clusters)
+        self.limits = None
+        if self.data.limits is not None:
+            self.limits = Limits.allocate(LimitArrays._make(map(_read_only, self.data.limits)))
         self.objective = math.inf  # as last evaluated, without ``data.floor``
-        self._passes_per_call = int(_WORK_PER_CALL / self.data.sweep_work) + 1
+        self._passes_per_call = int(moves.WORK_PER_CALL / self.data.sweep_work) + 1
 
     @property
     def row_cost(self) -> float:
         """What a typical row costs at its centre: the unit of penalties and temperatures."""
         return float(self.state.own_cost.sum() or self.data.ceiling) / self.data.n_rows
+
+    @property
+    def multipliers(self) -> Floats:
+        """The prices of the limits, which placement and repair start from. Empty without limits."""
+        return _NO_MULTIPLIERS if self.limits is None else self.limits.multiplier
 
     def run(
         self,
@@ -70,7 +88,7 @@ class Descent:
     def load(
         self, labels: Ints | int, centres: Floats | None = None, greedy: bool = False
     ) -> float:
-        """Start from ``labels``, and return their objective: infinity if a hard link is broken.
+        """Start from ``labels``, and return their objective: infinity if they are not valid.
 
         An ``UNPLACED`` closure goes to the nearest of ``centres``. If ``greedy``, it goes to the
         nearest one that no cannot-link blocks, if there is any; the most linked go first.
@@ -90,16 +108,17 @@ class Descent:
         """
         scored_cuts = self._score(cuts)
         least_gain = _LEAST_GAIN * self.objective
-        passes = _COLD_PASSES[: self._passes_per_call]
         self.state.penalty[:] = self.arrays.price
         self._wake_all()
+        if self.limits is not None:
+            self.limits.relaxed[0] = False
         # The count of moves left tells whether anything has moved since an earlier moment.
         at_last_waking = self._moves_left
         at_last_chains = None
         for call in itertools.count(1):
             if deadline.expired:
                 break
-            pivoting = moves.sweep(self.arrays, self.state, passes, 0.0, least_gain, scored_cuts)
+            pivoting = self._pivot(thorough, least_gain, scored_cuts)
             after_pivots = self._moves_left
             if after_pivots == 0:
                 break
@@ -113,7 +132,9 @@ class Descent:
             if self._moves_left in (0, at_last_waking):
                 break
             if self._moves_left == after_pivots:
-                # A local minimum, unless the distance bounds hide a move.
+                # A local minimum, unless the distance bounds hide a move. Exchanges use none.
+                if self.limits is not None:
+                    break
                 self._wake_all()
                 at_last_waking = self._moves_left
         return self._evaluate()
@@ -125,31 +146,74 @@ class Descent:
         messages = self._messages
         messages.cluster.fill(0)
         messages.value.fill(0.0)
+        self._relax_limits()
         self._wake_all()
         for part in self._in_calls(self.row_cost * _REINFORCEMENTS, deadline):
-            changes = moves.min_sum(self.arrays, self.state, messages, part, self.data.ceiling)
+            changes = moves.min_sum(
+                self.arrays, self.state, self.limits, messages, part, self.data.ceiling
+            )
             if changes == 0:
                 break
 
     def repair(self, deadline: Deadline, penalty: float, temperatures: Floats = _NO_PASSES) -> bool:
-        """Sweep at any ``temperatures``, then cold until no hard link is broken, or give up.
+        """Sweep at any ``temperatures``, then cold until no hard constraint is broken, or give up.
 
-        Breaking a link costs ``penalty`` at first, and more while it stays broken. Returns whether
-        the clustering is valid.
+        Breaking a link costs ``penalty`` at first, and more while it stays broken. Limits are
+        relaxed by the method of multipliers. Returns whether the clustering is valid.
         """
         self._relax_hard_links(penalty)
-        self._wake_all()
-        growth = _PENALTY_GROWTH * penalty
-        least_gain = _LEAST_REPAIR_GAIN * self.row_cost
+        if self.limits is not None:
+            return self._repair_with_limits(self.limits, deadline, penalty, temperatures)
         # With two clusters, turning whole components around beats chasing the clashes.
         cold = _COLD_PASSES if self.data.n_clusters > 2 else _NO_PASSES
-        for part in self._in_calls(np.concatenate([temperatures, cold]), deadline):
-            events = moves.sweep(self.arrays, self.state, part, growth, least_gain, _NO_CUTS)
-            if events == 0 and part[-1] == 0:
-                break
+        self._sweep_relaxed(deadline, penalty, np.concatenate([temperatures, cold]))
         if self.data.sides is not None:
             self._orient_components(*self.data.sides)
         return self._evaluate() < math.inf
+
+    def _repair_with_limits(
+        self, limits: Limits, deadline: Deadline, penalty: float, temperatures: Floats
+    ) -> bool:
+        """Transport finds the prices of small clusters, and sweeps mend what it leaves broken."""
+        if len(temperatures) > 0:
+            self._sweep_relaxed(deadline, penalty, temperatures)
+        if self.data.suits_transport:
+            self._lloyd(Transport(self.arrays, self.state, limits), deadline)
+            if self.objective < math.inf:
+                return True
+        self._sweep_relaxed(deadline, penalty, _LIMIT_PASSES)
+        return self._evaluate() < math.inf
+
+    def _lloyd(self, transport: Transport, deadline: Deadline) -> None:
+        """Lloyd's method, with each assignment a transportation problem."""
+        last_sse = math.inf
+        while True:
+            transport.assign(deadline)
+            self._evaluate()
+            sse = self.state.own_cost.sum()
+            if sse >= last_sse * (1 - _LEAST_LLOYD_GAIN) or deadline.expired:
+                return
+            last_sse = sse
+
+    def _sweep_relaxed(self, deadline: Deadline, penalty: float, temperatures: Floats) -> None:
+        """A pass at each temperature, until a cold one rests. Hard constraints may break."""
+        self._relax_limits()
+        self._wake_all()
+        growth = _PENALTY_GROWTH * penalty
+        least_gain = _LEAST_REPAIR_GAIN * self.row_cost
+        for part in self._in_calls(temperatures, deadline):
+            events = moves.sweep(
+                self.arrays,
+                self.state,
+                self.limits,
+                part,
+                growth,
+                _STIFFENING,
+                least_gain,
+                _NO_CUTS,
+            )
+            if events == 0 and part[-1] == 0:
+                break
 
     def _sweep_chains(
         self, deadline: Deadline, thorough: bool, least_gain: float, cuts: ScoredCuts
@@ -161,8 +225,35 @@ class Descent:
         closure = 0
         while closure < len(self.state.labels) and not deadline.expired:
             closure = moves.sweep_chains(
-                self.arrays, self.state, closure, _WORK_PER_CALL, thorough, least_gain, cuts
+                self.arrays,
+                self.state,
+                self.limits,
+                closure,
+                moves.WORK_PER_CALL,
+                thorough,
+                least_gain,
+                cuts,
             )
+
+    def _pivot(self, thorough: bool, least_gain: float, cuts: ScoredCuts) -> bool:
+        """Some passes of pivots or, under limits, one of exchanges. Returns whether to go on."""
+        passes = _COLD_PASSES[: self._passes_per_call]
+        if self.limits is None:
+            return (
+                moves.sweep(self.arrays, self.state, None, passes, 0.0, 1.0, least_gain, cuts) > 0
+            )
+        given = self.arrays, self.state, self.limits
+        if thorough:  # Exchanges include pivots, but only those of the candidates.
+            self._wake_all()
+            before = self._moves_left
+            moves.sweep(*given, passes, 0.0, 1.0, least_gain, cuts)
+            if self._moves_left != before:
+                return True
+        return exchange(*given, least_gain, cuts) > _LEAST_EXCHANGE_GAIN * self.objective
+
+    def _relax_limits(self) -> None:
+        if self.limits is not None:
+            self.limits.relax(_SOFTEST * self.row_cost)
 
     def _orient_components(self, component: Ints, side: Ints) -> None:
         """Of each component's two valid colourings, take the one that most of its rows have now."""
@@ -178,7 +269,7 @@ class Descent:
         return ScoredCuts(np.require(cuts, np.float64, ["C", "W"]), scores)
 
     def _evaluate(self) -> float:
-        self.objective = moves.evaluate(self.arrays, self.state)
+        self.objective = moves.evaluate(self.arrays, self.state, self.limits)
         return self.objective
 
     def _has_fallen(self) -> bool:

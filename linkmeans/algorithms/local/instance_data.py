@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from linkmeans.algorithms.local.limits import LimitArrays
 from linkmeans.algorithms.local.moves import DISTANCE_OVERHEAD, LINK_WORK
 from linkmeans.algorithms.local.state import InstanceArrays
 from linkmeans.algorithms.runtime.pieces import pieces
@@ -10,6 +11,10 @@ from linkmeans.data.closures import Closures
 from linkmeans.data.graphs import adjacency, two_sides
 
 _CLOSURE_WORK = 100  # of a visit to a closure, besides its distances and links
+_LIMITS_WORK = 4  # how many times the work a descent takes under limits
+# Transport moves one closure at a time. Larger clusters respond smoothly to prices, and need none.
+_LARGEST_CLUSTER = 1000  # closures, on average
+_LARGEST_TABLE = 20_000_000  # closures × clusters: 160 MB of costs for each island
 
 
 class InstanceData:
@@ -21,12 +26,15 @@ class InstanceData:
     Attributes
     ----------
     arrays : what the kernels read.
+    limits : the same for the size limits and side constraints, or None.
     sizes : (m,) how many typical rows each closure counts for, and at least one.
     hard : (e,) whether each link is a hard one.
     sides : for two clusters, each closure's component and side in the cannot-link graph.
     ceiling : more than any clustering costs, so a penalty this high acts as a ban.
     floor : the price of the soft links that no clustering avoids. A descent leaves it out.
     sweep_work : the cost of one pass over all closures, in the unit of ``moves.LINK_WORK``.
+    suits_transport : whether size limits are best restored by ``transport``.
+    transport_is_exact : whether that then gives the best valid assignment to the centres.
     """
 
     def __init__(
@@ -42,6 +50,7 @@ class InstanceData:
         soft_pairs: Ints | None = None,
         soft_costs: Floats | None = None,
         soft_base: float = 0.0,
+        limits: LimitArrays | None = None,
     ) -> None:
         if soft_pairs is None or soft_costs is None:
             soft_pairs = np.empty((0, 2), np.int64)
@@ -67,16 +76,26 @@ class InstanceData:
             penalty_scale=lighter_ends[links.pair],
             order=_hardest_first(np.diff(links.first_link), n_clusters),
         )
+        self.limits = limits
         self.hard = np.isinf(self.arrays.price)
         self.sides = two_sides(cannot_link, m) if n_clusters == 2 else None
         self.ceiling = float(2 * (total + np.abs(soft_costs).sum())) or 1.0
         self.floor = max(soft_base + soft_costs.clip(max=0).sum(), 0.0)
         closure_work = n_clusters * (d + DISTANCE_OVERHEAD) + _CLOSURE_WORK
         self.sweep_work = m * closure_work + LINK_WORK * len(pairs)
+        self.suits_transport = self.transport_is_exact = False
+        if limits is not None:
+            self.sweep_work += LINK_WORK * len(limits.coefficient)
+            self.sweep_work *= _LIMITS_WORK
+            small = m <= _LARGEST_CLUSTER * n_clusters and m * n_clusters <= _LARGEST_TABLE
+            self.suits_transport = small and limits.loads.any()
+            sizes_alone = len(pairs) == len(limits.coefficient) == 0
+            equal_loads = np.ptp(limits.loads) == 0
+            self.transport_is_exact = self.suits_transport and sizes_alone and equal_loads
 
     @classmethod
     def of_closures(cls, closures: Closures) -> "InstanceData":
-        """Problem (26), with its soft links."""
+        """Problem (26), with its soft links and limits."""
         return cls(
             n_clusters=closures.n_clusters,
             n_rows=len(closures.of_row),
@@ -88,6 +107,7 @@ class InstanceData:
             soft_pairs=closures.soft_pairs,
             soft_costs=closures.soft_costs,
             soft_base=closures.soft_base,
+            limits=LimitArrays.of(closures) if closures.has_limits else None,
         )
 
     @classmethod

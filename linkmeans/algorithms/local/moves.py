@@ -12,6 +12,8 @@ Before them comes what they share: costs, Hamerly-style distance bounds, and the
 They work in place on a ``State``, which ``Descent`` owns, and allocate nothing. They share one
 file because numba renews a cached kernel only when its own file changes. Equation numbers are
 those of Xia (2008).
+
+Without size limits and side constraints, ``limits`` is None, and numba compiles nothing for them.
 """
 
 import math
@@ -19,6 +21,18 @@ from typing import Any
 
 import numpy as np
 
+from linkmeans.algorithms.local.limits import (
+    Limits,
+    add_penalties,
+    add_prices,
+    excess,
+    keeps_limits,
+    marginal_price,
+    tally,
+    tally_move,
+    terms,
+    update_multipliers,
+)
 from linkmeans.algorithms.local.state import (
     STAYS,
     UNPLACED,
@@ -35,6 +49,7 @@ CUT_SLACK = 1e-9  # a score this far below 1 still satisfies a cut
 # Work is counted in the time that one coordinate of one distance takes.
 DISTANCE_OVERHEAD = 8  # of a distance, besides its coordinates
 LINK_WORK = 16  # of following a link, which jumps in memory
+WORK_PER_CALL = 4e8  # about 0.1 s, after which Python gets to see Ctrl-C and the deadline
 _KEMPE_DISTANCES = 8  # the work for each member of a Kempe chain, in distances
 
 _TINY = 1e-300  # keeps a divisor from being zero
@@ -51,7 +66,7 @@ _HUB_MARGIN = 8  # ... and this many more, so that sparse graphs have no hubs
 _MESSAGE_TOLERANCE = 0.1  # a message that changes by a smaller share is not sent again
 
 _KEMPE, _EJECTION = range(2)  # the kinds of chain
-_NO_CLUSTER: Any = np.int64(-1)  # for a Python int, numba would compile ``_cheapest`` once more
+NO_CLUSTER: Any = np.int64(-1)  # for a Python int, numba would compile ``cheapest`` once more
 _CLUSTER_BITS = 2**15 - 1  # the limit on rows × clusters keeps k below this
 _ALL_BUT_SIGN = 2**63 - 1
 _BARRED = int(np.float64(np.inf).view(np.int64))
@@ -68,7 +83,7 @@ def _metric(means: Floats, cluster: int) -> int:
 
 
 @inlined
-def _links(first_link: Ints, closure: int) -> range:
+def links_of(first_link: Ints, closure: int) -> range:
     return range(first_link[closure], first_link[closure + 1])
 
 
@@ -123,7 +138,7 @@ def _fill_distances(
 
 
 @inlined
-def _fill_costs(data: InstanceArrays, state: State, closure: int) -> None:
+def fill_costs(data: InstanceArrays, state: State, closure: int) -> None:
     """Fill ``state.cost`` with the SSE that the closure adds to each cluster: the sides of (20).
 
     That is r·n/(n + r) times the squared distance, and r·n/(n − r) times it in its own cluster.
@@ -143,6 +158,22 @@ def _fill_costs(data: InstanceArrays, state: State, closure: int) -> None:
 
 
 @inlined
+def fill_placement_costs(data: InstanceArrays, state: State, closure: int) -> None:
+    """Fill ``state.cost`` for centres that stay put, as in (18), with the links' penalties."""
+    cost, r = state.cost, data.weights[closure]
+    _fill_distances(data.means, state.centres, state.centres_by_axis, closure, state.distance)
+    pull = r if r > 0 else 1.0  # A weightless closure, too, prefers the nearest centre.
+    for j in range(len(cost)):
+        cost[j] = pull * state.distance[j]
+        if len(data.means) > 1:
+            cost[j] += data.scatter[j, closure]
+    for link in links_of(data.first_link, closure):
+        taken = state.labels[data.partner[link]]
+        if taken != UNPLACED:
+            cost[taken] += state.penalty[link]
+
+
+@inlined
 def _rounding_error(mean: Floats, weight: float, cost: float) -> float:
     """How far rounding may have moved a closure's cost: more, the farther from the origin."""
     squared_norm = 0.0
@@ -153,8 +184,8 @@ def _rounding_error(mean: Floats, weight: float, cost: float) -> float:
 
 
 @inlined
-def _cheapest(cost: Floats, skip: int, skip_too: int) -> int:
-    """The cheapest cluster but for two, or ``_NO_CLUSTER`` if all others cost infinity.
+def cheapest(cost: Floats, skip: int, skip_too: int) -> int:
+    """The cheapest cluster but for two, or ``NO_CLUSTER`` if all others cost infinity.
 
     Floats order as their bits do when read as integers, once those of negative numbers are
     flipped. With the cluster written into the last bits, one vectorised minimum finds it.
@@ -166,7 +197,7 @@ def _cheapest(cost: Floats, skip: int, skip_too: int) -> int:
         key = ordered & ~_CLUSTER_BITS | j
         skipped = (j == skip) | (j == skip_too)
         lowest = min(lowest, _BARRED if skipped else key)
-    return lowest & _CLUSTER_BITS if lowest < _BARRED else _NO_CLUSTER
+    return lowest & _CLUSTER_BITS if lowest < _BARRED else NO_CLUSTER
 
 
 # Hamerly-style distance bounds
@@ -176,23 +207,43 @@ def _cheapest(cost: Floats, skip: int, skip_too: int) -> int:
 
 
 @inlined
-def _within_bound(state: State, closure: int) -> bool:
-    """Whether the centres have moved too little to change the closure's choice."""
-    drift = state.drift[state.labels[closure]] + state.drift[state.runner_up[closure]]
-    return drift < state.drift_limit[closure]
+def _drift(state: State, limits: Limits | None, closure: int) -> float:
+    """How far the closure's two centres have moved, and their prices as if they were centres."""
+    own, runner_up = state.labels[closure], state.runner_up[closure]
+    drift = state.drift[own] + state.drift[runner_up]
+    if limits is not None:
+        surcharge = marginal_price(limits, own) - marginal_price(limits, runner_up)
+        drift += surcharge * limits.drift_per_price[closure]
+    return drift
 
 
 @inlined
-def _set_bound(state: State, closure: int, weight: float, runner_up: int, lead: float) -> None:
+def _within_bound(state: State, limits: Limits | None, closure: int) -> bool:
+    """Whether the centres have moved too little to change the closure's choice."""
+    return _drift(state, limits, closure) < state.drift_limit[closure]
+
+
+@inlined
+def _set_bound(
+    state: State, limits: Limits | None, closure: int, weight: float, runner_up: int, lead: float
+) -> None:
     """Skip the closure until the two centres have moved far enough to cancel its ``lead``.
 
     At distances a and b, the lead r·(b² − a²) is gone after a drift of b − a = lead / (r·(a + b)).
     """
     own = state.labels[closure]
     a_plus_b = math.sqrt(state.distance[own]) + math.sqrt(state.distance[runner_up])
-    allowance = lead / (weight * a_plus_b + _TINY)
-    state.drift_limit[closure] = state.drift[own] + state.drift[runner_up] + allowance
+    lead_per_drift = weight * a_plus_b + _TINY
+    allowance = lead / lead_per_drift
+    if limits is not None:
+        limits.drift_per_price[closure] = 0.0
+        if limits.relaxed[0]:
+            if len(terms(limits, closure)) > 0 or lead_per_drift == _TINY:
+                allowance = -math.inf  # Only the prices of the loads are watched.
+            else:
+                limits.drift_per_price[closure] = limits.given.loads[closure] / lead_per_drift
     state.runner_up[closure] = runner_up
+    state.drift_limit[closure] = _drift(state, limits, closure) + allowance
     state.runner_up_cost[closure] = state.cost[runner_up]
     state.lead[closure] = lead
     state.swept[closure] = True
@@ -250,7 +301,7 @@ def _move(data: InstanceArrays, state: State, closure: int, there: int) -> None:
     _shift_centre(data.means, state, closure, there, data.weights[closure])
     state.labels[closure] = there
     state.drift_limit[closure] = -math.inf
-    for link in _links(data.first_link, closure):
+    for link in links_of(data.first_link, closure):
         partner = data.partner[link]
         if state.labels[partner] == there or data.price[link] < 0:
             state.drift_limit[partner] = -math.inf
@@ -258,7 +309,25 @@ def _move(data: InstanceArrays, state: State, closure: int, there: int) -> None:
 
 
 @inlined
-def _keeps_cuts(cuts: ScoredCuts, chain: Ints, labels: Ints, target: Ints) -> bool:
+def move_chain(data: InstanceArrays, state: State, chain: Ints, cuts: ScoredCuts) -> None:
+    """Send the closures of ``chain`` to their targets, and clear those."""
+    for place in range(len(chain)):
+        closure = chain[place]
+        _rescore(cuts, closure, state.labels[closure], state.target[closure])
+        _move(data, state, closure, state.target[closure])
+        state.target[closure] = STAYS
+
+
+@inlined
+def _is_allowed(state: State, limits: Limits | None, cuts: ScoredCuts, chain: Ints) -> bool:
+    """Whether the cuts, and any limits that are not relaxed, let ``chain`` go to its targets."""
+    if limits is not None and not keeps_limits(limits, chain, state.labels, state.target):
+        return False
+    return keeps_cuts(cuts, chain, state.labels, state.target)
+
+
+@inlined
+def keeps_cuts(cuts: ScoredCuts, chain: Ints, labels: Ints, target: Ints) -> bool:
     """Whether no cut is violated if the closures of ``chain`` go to their targets."""
     for cut in range(len(cuts.scores)):
         change = 0.0
@@ -282,10 +351,11 @@ def _rescore(cuts: ScoredCuts, closure: int, here: int, there: int) -> None:
 
 
 @lean
-def evaluate(data: InstanceArrays, state: State) -> float:
+def evaluate(data: InstanceArrays, state: State, limits: Limits | None) -> float:
     """Place the closures that are ``UNPLACED``, and recompute the centres and the objective.
 
-    That is the SSE plus the prices of the broken links, and infinite if one of them is hard.
+    That is the SSE plus the prices of the broken links, and infinite if a hard link or a limit is
+    broken.
     """
     labels, centres, cost = state.labels, state.centres, state.cost
     k, d = centres.shape
@@ -297,17 +367,10 @@ def evaluate(data: InstanceArrays, state: State) -> float:
     for closure in data.order:
         r = data.weights[closure]
         if labels[closure] == UNPLACED:
-            _fill_distances(data.means, centres, state.centres_by_axis, closure, state.distance)
-            pull = r if r > 0 else 1.0  # A weightless closure, too, prefers the nearest centre.
-            for j in range(k):
-                cost[j] = pull * state.distance[j]
-                if len(data.means) > 1:
-                    cost[j] += data.scatter[j, closure]
-            for link in _links(data.first_link, closure):
-                taken = labels[data.partner[link]]
-                if taken != UNPLACED:
-                    cost[taken] += state.penalty[link]
-            labels[closure] = max(_cheapest(cost, _NO_CLUSTER, _NO_CLUSTER), 0)
+            fill_placement_costs(data, state, closure)
+            if limits is not None:
+                add_prices(limits, closure, cost)
+            labels[closure] = max(cheapest(cost, NO_CLUSTER, NO_CLUSTER), 0)
         own = labels[closure]
         mean = data.means[_metric(data.means, own), closure]
         total = state.sum_change[own]
@@ -332,10 +395,19 @@ def evaluate(data: InstanceArrays, state: State) -> float:
         distance = _distance(data.means, centres, closure, own)
         state.own_cost[closure] = data.weights[closure] * distance
         objective += state.own_cost[closure] + data.scatter[_metric(data.means, own), closure]
-        for link in _links(data.first_link, closure):
+        for link in links_of(data.first_link, closure):
             together = labels[data.partner[link]] == own
             if together == (data.price[link] > 0):
                 objective += abs(data.price[link]) / 2
+
+    if limits is not None:
+        for constraint in range(len(limits.value)):
+            limits.value[constraint] = 0.0
+        for closure in range(len(labels)):
+            tally(limits, closure, labels[closure], 1.0)
+        for constraint in range(len(limits.value)):
+            if excess(limits, constraint) != 0:
+                return math.inf
     return objective
 
 
@@ -343,17 +415,17 @@ def evaluate(data: InstanceArrays, state: State) -> float:
 
 
 @inlined
-def _best_pivot(state: State, closure: int, cuts: ScoredCuts) -> int:
-    """The cheapest other cluster by ``state.cost``, but for improvements that violate a cut."""
+def _best_pivot(state: State, limits: Limits | None, closure: int, cuts: ScoredCuts) -> int:
+    """The cheapest other cluster by ``state.cost``, but for improvements that are not allowed."""
     cost = state.cost
     own = state.labels[closure]
     state.chain[0] = closure
     while True:
-        best = _cheapest(cost, own, own)
-        if best == _NO_CLUSTER or cost[best] >= cost[own]:
+        best = cheapest(cost, own, own)
+        if best == NO_CLUSTER or cost[best] >= cost[own]:
             return best
         state.target[closure] = best
-        allowed = _keeps_cuts(cuts, state.chain[:1], state.labels, state.target)
+        allowed = _is_allowed(state, limits, cuts, state.chain[:1])
         state.target[closure] = STAYS
         if allowed:
             return best
@@ -385,7 +457,7 @@ def _raise_penalties(
     """Make the closure's broken hard links dearer, as in the breakout method. Counts them."""
     clashes = 0
     own = state.labels[closure]
-    for link in _links(data.first_link, closure):
+    for link in links_of(data.first_link, closure):
         partner = data.partner[link]
         if state.labels[partner] == own and data.price[link] == math.inf:
             dearer = state.penalty[link] + growth * data.penalty_scale[link] + surcharge
@@ -399,8 +471,10 @@ def _raise_penalties(
 def sweep(
     data: InstanceArrays,
     state: State,
+    limits: Limits | None,
     temperatures: Floats,
     growth: float,
+    stiffening: float,
     least_gain: float,
     cuts: ScoredCuts,
 ) -> int:
@@ -409,7 +483,8 @@ def sweep(
     At temperature zero this is step 1 of Xia's routine: each closure pivots to the cluster that
     lowers the objective most, by more than ``least_gain``, without violating a cut. Above zero it
     is simulated annealing. A hard link whose ``state.penalty`` is finite may be broken. While it
-    is, it grows dearer by ``growth`` and by what would make the closure leave.
+    is, it grows dearer by ``growth`` and by what would make the closure leave. Relaxed limits get
+    new multipliers after each pass, and in a cold one grow stiffer by the factor ``stiffening``.
     """
     cost = state.cost
     events = 0
@@ -418,16 +493,18 @@ def sweep(
         reach = _FROZEN * temperature  # the largest rise in cost that may be drawn
         lead_share = _WARM_LEAD_SHARE if temperature > 0 else 1.0
         for closure in range(len(state.labels)):
-            if _within_bound(state, closure):
+            if _within_bound(state, limits, closure):
                 continue
             own = state.labels[closure]
             r = data.weights[closure]
-            _fill_costs(data, state, closure)
-            for link in _links(data.first_link, closure):
+            fill_costs(data, state, closure)
+            for link in links_of(data.first_link, closure):
                 cost[state.labels[data.partner[link]]] += state.penalty[link]
+            if limits is not None and limits.relaxed[0]:
+                add_penalties(limits, closure, own, cost)
 
-            other = _best_pivot(state, closure, cuts)
-            lead = math.inf if other == _NO_CLUSTER else cost[other] - cost[own]
+            other = _best_pivot(state, limits, closure, cuts)
+            lead = math.inf if other == NO_CLUSTER else cost[other] - cost[own]
             choice = own
             if lead < -least_gain:
                 mean = data.means[_metric(data.means, own), closure]
@@ -437,16 +514,24 @@ def sweep(
                 choice = _boltzmann_draw(cost, choice, temperature, state.random)
 
             if choice == own:
-                _set_bound(state, closure, r, max(other, 0), lead - reach)
+                _set_bound(state, limits, closure, r, max(other, 0), lead - reach)
             else:
                 _rescore(cuts, closure, own, choice)
                 _move(data, state, closure, choice)
+                if limits is not None:
+                    tally_move(limits, closure, own, choice)
                 events += 1
                 state.moves_left[0] -= 1
                 if state.moves_left[0] == 0:
                     return 0
             events += _raise_penalties(data, state, closure, growth, max(lead, 0.0) * lead_share)
         _record_drift(state.centres, state.last_centres, state.drift)
+        if limits is not None and limits.relaxed[0]:
+            n_broken = update_multipliers(limits, stiffening if temperature == 0 else 1.0)
+            if events == 0:  # The cluster that needs closures may be no closure's runner-up.
+                for closure in range(len(state.labels)):
+                    state.drift_limit[closure] = -math.inf
+            events += n_broken
         if events == 0 and temperature == 0:
             break
     return events
@@ -483,7 +568,7 @@ def _grow_kempe_chain(data: InstanceArrays, state: State, here: int, there: int)
     while done < size:
         member = state.chain[done]
         done += 1
-        for link in _links(data.first_link, member):
+        for link in links_of(data.first_link, member):
             partner = data.partner[link]
             price = data.price[link]
             side = state.labels[partner]
@@ -515,20 +600,20 @@ def _grow_ejection_chain(data: InstanceArrays, state: State, there: int) -> tupl
     """
     closure = state.chain[0]
     size = 1
-    for link in _links(data.first_link, closure):
+    for link in links_of(data.first_link, closure):
         blocker = data.partner[link]
         if state.labels[blocker] == there and data.price[link] == math.inf:
             if _is_hub(data.first_link, blocker, closure):
                 return size, False
-            _fill_costs(data, state, blocker)
-            for other in _links(data.first_link, blocker):
+            fill_costs(data, state, blocker)
+            for other in links_of(data.first_link, blocker):
                 if data.partner[other] != closure:
                     state.cost[state.labels[data.partner[other]]] += data.price[other]
-            refuge = _cheapest(state.cost, there, there)
+            refuge = cheapest(state.cost, there, there)
             state.chain[size] = blocker
             state.target[blocker] = refuge
             size += 1
-            if refuge == _NO_CLUSTER or size > _LONGEST_EJECTION:
+            if refuge == NO_CLUSTER or size > _LONGEST_EJECTION:
                 return size, False
     return size, True
 
@@ -594,10 +679,17 @@ def _price_change(data: InstanceArrays, chain: Ints, labels: Ints, target: Ints)
     return change
 
 
+@inlined
+def objective_change(data: InstanceArrays, state: State, chain: Ints) -> float:
+    """The most that the objective rises if ``chain`` goes to its targets."""
+    return _sse_change(data, state, chain) + _price_change(data, chain, state.labels, state.target)
+
+
 @lean
 def sweep_chains(
     data: InstanceArrays,
     state: State,
+    limits: Limits | None,
     first: int,
     work: float,
     thorough: bool,
@@ -618,7 +710,7 @@ def sweep_chains(
     for closure in range(first, len(labels)):
         if work <= 0:
             return closure
-        links = _links(data.first_link, closure)
+        links = links_of(data.first_link, closure)
         if len(links) == 0 or not (thorough or state.swept[closure]):
             continue
         state.swept[closure] = False
@@ -651,21 +743,19 @@ def sweep_chains(
                     size, complete = _grow_ejection_chain(data, state, there)
                     member_work = k * (d + DISTANCE_OVERHEAD)
                 chain = state.chain[:size]
-                pays = False
-                if complete:
-                    change = _sse_change(data, state, chain)
-                    change += _price_change(data, chain, labels, target)
-                    pays = change < -least_gain and _keeps_cuts(cuts, chain, labels, target)
+                pays = complete and objective_change(data, state, chain) < -least_gain
+                pays = pays and _is_allowed(state, limits, cuts, chain)
 
                 # Whether or not the chain moves, its work is counted and its targets are cleared.
                 for place in range(size):
                     member = chain[place]
-                    work -= member_work + LINK_WORK * len(_links(data.first_link, member))
-                    if pays:
-                        _rescore(cuts, member, labels[member], target[member])
-                        _move(data, state, member, target[member])
-                    target[member] = STAYS
+                    work -= member_work + LINK_WORK * len(links_of(data.first_link, member))
+                    if not pays:
+                        target[member] = STAYS
+                    elif limits is not None:
+                        tally_move(limits, member, labels[member], target[member])
                 if pays:
+                    move_chain(data, state, chain, cuts)
                     state.moves_left[0] -= 1
                     if state.moves_left[0] == 0:
                         return len(labels)
@@ -691,7 +781,7 @@ def _preference(
     if freed < cost[best_other]:
         return cluster, cost[best_other] - freed
     second_other = third if cluster in (best, second) else second
-    next_cost = math.inf if second_other == _NO_CLUSTER else cost[second_other]
+    next_cost = math.inf if second_other == NO_CLUSTER else cost[second_other]
     return best_other, min(next_cost, freed) - cost[best_other]
 
 
@@ -699,6 +789,7 @@ def _preference(
 def min_sum(
     data: InstanceArrays,
     state: State,
+    limits: Limits | None,
     messages: MinSumMessages,
     reinforcements: Floats,
     ceiling: float,
@@ -715,28 +806,33 @@ def min_sum(
     for reinforcement in reinforcements:
         changes = 0
         for closure in range(len(state.labels)):
-            if _within_bound(state, closure):
+            if _within_bound(state, limits, closure):
                 continue
             own = state.labels[closure]
-            links = _links(data.first_link, closure)
+            links = links_of(data.first_link, closure)
 
             # The belief is the closure's own costs plus all that it has heard.
-            _fill_costs(data, state, closure)
+            fill_costs(data, state, closure)
             for link in links:
                 cost[messages.cluster[link]] += messages.value[link]
+            if limits is not None:
+                add_penalties(limits, closure, own, cost)
             if len(links) > 1:  # A leaf is on no cycle.
                 cost[own] -= reinforcement
-            best = _cheapest(cost, _NO_CLUSTER, _NO_CLUSTER)
-            second = _cheapest(cost, best, best)
+            best = cheapest(cost, NO_CLUSTER, NO_CLUSTER)
+            second = cheapest(cost, best, best)
             if cost[best] < cost[own]:
                 _move(data, state, closure, best)
+                if limits is not None:
+                    tally_move(limits, closure, own, best)
                 changes += 1
-            _set_bound(state, closure, data.weights[closure], second, cost[second] - cost[best])
+            lead = cost[second] - cost[best]
+            _set_bound(state, limits, closure, data.weights[closure], second, lead)
             if len(links) == 0:
                 continue
 
             # Each partner is sent the belief without its own message.
-            third = _cheapest(cost, best, second)
+            third = cheapest(cost, best, second)
             for link in links:
                 wanted, loss = _preference(
                     cost, best, second, third, messages.cluster[link], messages.value[link]

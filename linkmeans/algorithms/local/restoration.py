@@ -1,4 +1,4 @@
-"""The ways to restore the hard links of a clustering that breaks some. None suits all graphs.
+"""The ways to restore the hard constraints of a clustering that breaks some. None suits all graphs.
 
 Each works on the clustering that a ``Descent`` has loaded, and returns whether it is now valid.
 """
@@ -35,9 +35,9 @@ def restore_by_annealing(descent: Descent, deadline: Deadline, temperatures: Flo
     return descent.repair(deadline, penalty, temperatures)
 
 
-def anneal_within_links(descent: Descent, deadline: Deadline, temperatures: Floats) -> None:
+def anneal_within_links(descent: Descent, deadline: Deadline, temperatures: Floats) -> bool:
     """For links too tight to restore: anneal a valid clustering without ever breaking one."""
-    descent.repair(deadline, math.inf, temperatures)
+    return descent.repair(deadline, math.inf, temperatures)
 
 
 def assign_to_centres(descent: Descent, deadline: Deadline, centres: Floats | None = None) -> bool:

@@ -1,11 +1,12 @@
 """Where a local search begins: the paper's random partition, k-means++, or what the user gives."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from linkmeans.algorithms.local.assignment import Assigner
+from linkmeans.algorithms.local.assignment import Assigner, with_grace
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.local.restoration import place_greedily
@@ -30,12 +31,42 @@ def first_clustering(
     deadline: Deadline,
     backend: "Backend | None" = None,
 ) -> Ints:
-    """Valid labels of the closures, as near to ``init`` as the cannot-links allow.
+    """Valid labels of the closures, as near to ``init`` as the hard constraints allow.
 
     ``init`` is "k-means++", "random", a label for each row, or a (k, d) array of centres.
     """
-    closures = problem.closures
     assigner = Assigner(problem.constraints, problem.n_clusters, rng, deadline, backend)
+    return within_limits(problem, _within_links(problem, init, assigner), rng, deadline, backend)
+
+
+def within_limits(
+    problem: Problem,
+    labels: Ints,
+    rng: np.random.Generator,
+    deadline: Deadline,
+    backend: "Backend | None" = None,
+) -> Ints:
+    """From ``labels`` that keep the links to ones that keep the limits too.
+
+    The descent's moves get the first tries, and a solver the last.
+    """
+    closures = problem.closures
+    if closures.keeps_limits(labels):
+        return labels
+    descent, allowed = Descent(closures), with_grace(deadline)
+    descent.state.random[:] = rng.integers(2**63)
+    descent.load(labels)
+    for penalty in (descent.row_cost, math.inf):  # The second try breaks no link on its way.
+        descent.load(labels)
+        if descent.repair(allowed, penalty):
+            return descent.state.labels
+    from linkmeans.algorithms.feasibility import any_valid_labels  # seldom needed
+
+    return any_valid_labels(problem, with_grace(deadline), backend, near=descent.state.labels)
+
+
+def _within_links(problem: Problem, init: Any, assigner: Assigner) -> Ints:
+    closures, rng, deadline = problem.closures, assigner.rng, assigner.deadline
     if not isinstance(init, str):
         if np.ndim(init) == 1:
             return _near_labels(closures, closures.contract(_checked(problem, init)), assigner)
@@ -121,11 +152,7 @@ def _near_labels(closures: Closures, labels: Ints, assigner: Assigner) -> Ints:
 
 def _given_centres(problem: Problem, init: Any) -> Floats:
     """The user's centres, in the coordinates of ``Closures.means``."""
-    centres = np.asarray(init, dtype=np.float64)
-    shape = problem.n_clusters, problem.n_features
-    if centres.shape != shape or not np.isfinite(centres).all():
-        raise ValueError(f"init must hold finite centres of shape {shape}, not {centres.shape}.")
-    return centres_in_metric(centres - problem.origin, problem.factors)
+    return centres_in_metric(problem.check_centers(init) - problem.origin, problem.factors)
 
 
 def _checked(problem: Problem, labels: Any) -> Ints:

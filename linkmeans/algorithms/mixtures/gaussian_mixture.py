@@ -24,6 +24,7 @@ from linkmeans.algorithms.mixtures.inference.field import MarkovField, best_clus
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_choice, check_number
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.named_metrics import metric_name
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.scaling import Scaling
@@ -75,6 +76,10 @@ def gaussian_mixture(
     sample = Sample(problem.X, problem.sample_weight, field)
     scaling = Scaling.standard(problem.X, problem.sample_weight)
     ridge = _default_ridge(scaling) if reg_covar is None else reg_covar
+    if name := metric_name(metric):
+        raise ValueError(
+            f'The Gaussian mixture cannot take metric="{name}". ConstrainedKMeans can.'
+        )
     to_partition = with_metric(problem, metric, monitor)
     # Only spherical components depend on the columns' units, so for the others the start must not.
     if metric is None and isinstance(init, str) and covariance_type != "spherical":

@@ -9,13 +9,13 @@ from scipy.optimize import linear_sum_assignment
 from linkmeans.algorithms.local.assignment import with_grace
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.instance_data import InstanceData
-from linkmeans.algorithms.local.starts import first_clustering
+from linkmeans.algorithms.local.starts import first_clustering, within_limits
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.search.islands import IslandModel
 from linkmeans.algorithms.search.memetic import MemeticSearch
 from linkmeans.algorithms.search.population import Individual
-from linkmeans.data.arrays import Ints, in_order_of_appearance
+from linkmeans.data.arrays import Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
@@ -69,12 +69,12 @@ def search(
         deadline.stop()  # Threads that are still at work end too.
 
     labels = _place_weightless(data, islands.best)
-    if problem.shared_metric:  # Otherwise a cluster's number names its metric.
+    if problem.shared_metric and not closures.has_limits:
         labels = _fill_empty_clusters(closures, labels)
-        if warm_start:
-            labels = _numbered_like(labels, first.labels, problem.n_clusters)
-        else:
-            labels = in_order_of_appearance(labels)
+    if not warm_start:
+        labels = closures.renumbered(labels)
+    elif closures.interchangeable:
+        labels = _numbered_like(labels, first.labels, problem.n_clusters)
     return monitor.result("search", problem, closures.expand(labels), reason)
 
 
@@ -105,7 +105,7 @@ def _first_individual(
     from linkmeans.algorithms.colouring.decision import colour  # seldom needed
 
     labels = colour(problem.constraints, problem.n_clusters, rng, deadline, backend)
-    return starter.start_from(labels)
+    return starter.start_from(within_limits(problem, labels, rng, deadline, backend))
 
 
 def _place_weightless(data: InstanceData, best: Individual) -> Ints:

@@ -1,4 +1,4 @@
-"""The variation operators of the memetic search: crossover, relocation and metric permutation."""
+"""The variation operators of the memetic search: crossover, relocation and permutation."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ class Draft(NamedTuple):
 
     labels: np.ndarray  # (m,) where an UNPLACED closure will go to the nearest centre
     centres: Floats  # (k, d)
+    multipliers: Floats  # of the limits, if there are any; the first k are the clusters' prices
 
 
 def crossover(
@@ -38,7 +39,11 @@ def crossover(
     held_by_mate = from_mate[mate_labels]
     labels = np.where(held_by_mate, mate_labels, parent.labels)
     labels[held_by_parent == held_by_mate] = UNPLACED
-    return Draft(labels, np.where(from_mate[:, None], mate.centres[match], parent.centres))
+    return Draft(
+        labels,
+        np.where(from_mate[:, None], mate.centres[match], parent.centres),
+        parent.multipliers,
+    )
 
 
 def relocate(
@@ -59,9 +64,15 @@ def relocate(
     displaced = (draft.labels == cluster) | (draft.labels == draft.labels[site])
     centres = draft.centres.copy()
     centres[cluster] = closures.means[0 if closures.shared_metric else cluster, site]
-    return Draft(np.where(displaced, UNPLACED, draft.labels), centres)
+    multipliers = draft.multipliers.copy()
+    if closures.sizes is not None:  # At its old price it might take all closures there, or none.
+        multipliers[cluster] = multipliers[parent.labels[site]]
+    return Draft(np.where(displaced, UNPLACED, draft.labels), centres, multipliers)
 
 
-def permute_metrics(parent: Individual, rng: np.random.Generator) -> np.ndarray:
-    """Labels that keep the parent's groups, and deal the clusters' metrics out to them anew."""
-    return rng.permutation(len(parent.centres))[parent.labels]
+def permute_clusters(parent: Individual, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Labels that keep the parent's groups, of which ``size`` trade their metrics and limits."""
+    numbers = np.arange(len(parent.centres))
+    traders = rng.choice(numbers, size, replace=False)
+    numbers[traders] = np.roll(traders, 1)
+    return numbers[parent.labels]

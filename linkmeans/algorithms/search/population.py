@@ -1,6 +1,6 @@
 """The population of the memetic search, and who may enter it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -19,6 +19,7 @@ class Individual:
     centres: Floats  # (k, d)
     removal_costs: Floats  # (k,) roughly what it would cost to dissolve each cluster
     sites: Ints  # closures drawn in proportion to their cost, as places for a new centre
+    multipliers: Floats = field(default_factory=lambda: np.zeros(0))  # of the limits
 
     def beats(self, other: "Individual") -> bool:
         return self.objective < other.objective - _SAME_OBJECTIVE * other.objective

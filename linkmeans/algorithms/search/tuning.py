@@ -33,8 +33,8 @@ class MemeticParameters:
     tournament_size: int = 6
     # Closures that an individual keeps as sites for new centres, in place of all their costs.
     n_sites: int = 32
-    # With a metric for each cluster, no small move lets two groups trade their metrics.
-    metric_permutation_rate: float = 0.3
+    # Where clusters differ in their metrics or limits, no small move lets groups trade them.
+    permutation_rate: float = 0.3
     # Inheriting only the centres frees the closures that links held in a poor place.
     reassignment_rate: float = 0.3
 
