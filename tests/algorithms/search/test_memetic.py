@@ -17,7 +17,7 @@ SWITCHED_OFF = {
     "crossover_rate": 0,
     "relocation_rate": 0,
     "relocation_rate_after_crossover": 0,
-    "metric_permutation_rate": 0,
+    "permutation_rate": 0,
     "reassignment_rate": 0,
     "hottest_start": 1e-9,
 }
@@ -69,7 +69,7 @@ def test_metric_permutation_lets_two_groups_trade_metrics():
     """One group is wide and the other tall. Each has the metric that minds its long side."""
     X = [[-1.0, 0], [1, 0], [100, 99], [100, 101]]
     problem = Problem(X, 2, metric=[np.diag([4, 1]), np.diag([1, 4])])
-    assert_only_with("metric_permutation_rate", problem, [[0, 0, 1, 1]], optimum=4)
+    assert_only_with("permutation_rate", problem, [[0, 0, 1, 1]], optimum=4)
 
 
 def spy(monkeypatch, name):
