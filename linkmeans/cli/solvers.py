@@ -18,7 +18,7 @@ from linkmeans.cli.options import (
 )
 from linkmeans.data.files import atomic, check_outputs
 from linkmeans.data.io.source import Source
-from linkmeans.models.solver import INSTALL, Backend
+from linkmeans.models.solver import INSTALL, Backend, SolverError
 from linkmeans.models.solver.abilities import UNTESTED
 
 
@@ -104,12 +104,16 @@ def solvers(
             time_limit=time_limit,
             on_run=on_run,
         )
+    if table.error.notna().all():
+        raise SolverError(table.error[0])
     if out:
         with atomic(out) as scratch:
             table.drop(columns="problem").to_csv(scratch, index=False)
     summary, profile = summarise_solvers(table), performance_profile(table)
     compared = table.dropna(subset="agrees")
-    agree = bool(compared.agrees.all()) if len(compared) else None
+    agree: bool | None = bool(compared.agrees.all())
+    if agree and compared.solver.nunique() < 2:
+        agree = None
     if as_json:
         print_json(
             {

@@ -25,8 +25,6 @@ def print_comparison(
 
 def _print_runs(table: pd.DataFrame) -> None:
     runs = table[table.error.isna()]
-    if runs.empty:
-        return
     print_table(
         ["Solver", "Seed", "Cuts", "SSE", "Sifted", "Calls", "Given", "CPU ms", "Solver ms"],
         [
@@ -84,7 +82,7 @@ def _print_failures(table: pd.DataFrame) -> None:
 def _verdict(agree: bool | None, compared: list[str], n_entries: int) -> str:
     if agree is False:
         return "On identical LPs the back ends DISAGREE."
-    if len(compared) < 2:
+    if agree is None:
         return "No LP was solved by two back ends, so nothing is shown to agree."
     if len(compared) < n_entries:
         return f"On identical LPs these back ends agree: {'; '.join(compared)}."

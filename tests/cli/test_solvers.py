@@ -43,6 +43,7 @@ def test_solvers_lists_and_compares():
 
 def test_solvers_claims_no_agreement_without_an_lp():
     assert "nothing is shown to agree" in invoke("solvers", "data.csv", "-k", "1")
+    assert invoke("solvers", *DATA, "--solver", "highs", "--json")["agree"] is None
     assert "writes CSV" in invoke("solvers", "--out", "runs.xlsx", code=2)
 
 
@@ -92,6 +93,8 @@ def test_a_back_end_past_its_licence_is_reported_beside_the_others(monkeypatch):
         pytest.skip("the licence is a full one")
     assert "size-limited licence" in text
     assert "these back ends agree: highs,solver=simplex; highs,solver=ipm" in text
+    alone = "solvers", "blobs.csv", "-k", "3", "--no-sifting", "--solver", "cplex"
+    assert "size-limited licence" in invoke(*alone, code=2)
 
 
 def test_a_wrong_value_fails_the_check(monkeypatch):

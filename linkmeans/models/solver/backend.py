@@ -134,7 +134,7 @@ class Backend:
                 f"The solver {self.name!r} cannot keep variables whole, as far as is known, and "
                 f"the model needs that. Use one of {', '.join(INSTALL)}."
             )
-        if nonlinear and self.family in ("highs", "glpk", "cbc"):
+        if nonlinear and self.family in ("highs", "glpk", "cbc", "cplex"):
             raise SolverError(
                 f"The solver {self.name!r} cannot solve nonlinear models. "
                 f"Use 'scip' ({INSTALL['scip']})."

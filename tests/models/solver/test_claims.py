@@ -12,7 +12,7 @@ from linkmeans import Problem, models
 from linkmeans.models.solver import Backend, SolverError
 from linkmeans.models.solver.classic import ClassicSession
 from linkmeans.validation import compare_solvers
-from tests.backends import each_solver_and_vendor, need
+from tests.backends import each_solver_and_vendor, each_vendor, need
 
 FIVE = Problem([[0], [1], [2], [10], [12]], 2, must_link=[(0, 1)], cannot_link=[(1, 2)])
 BEST_OF_FIVE = 56.5
@@ -99,6 +99,24 @@ def test_a_wide_gap_leaves_the_bound_true(solver):
     optimum = need(solver).open(covering()).solve().value
     solution = need(solver, {name: 0.3}).open(covering()).solve()
     assert solution.bound < optimum <= solution.value + 1e-6
+
+
+@each_vendor
+def test_a_gain_that_is_a_small_share_of_the_objective_is_not_passed_over(solver):
+    optimum = Backend().open(covering()).solve().value
+    model = covering()
+    model.fee = pyo.Var(bounds=(1e6, None))
+    model.cost.expr += model.fee
+    solution = need(solver).open(model).solve()
+    assert solution.bound - 1e6 == pytest.approx(optimum)
+
+
+@pytest.mark.parametrize(
+    ("solver", "name", "value"), [("highs", "solver", "ipm"), ("cbc", "barrier", "")]
+)
+def test_an_algorithm_for_lps_leaves_integers_whole(solver, name, value):
+    optimum = Backend().open(covering()).solve().value
+    assert need(solver, {name: value}).open(covering()).solve().value == pytest.approx(optimum)
 
 
 @pytest.mark.parametrize(
