@@ -17,6 +17,7 @@ PROMISES = {
     "spreadsheet": "Check this pair first: Ochre 016 and Umber 041",
     "soft_links": "Broken: [(1, 120, 'must', 1.0)]",
     "pipeline": "Like the first wine: True",
+    "territories": "Every territory is within 5% of the mean workload: True",
     "proof": "Enumeration agrees: True",
 }
 

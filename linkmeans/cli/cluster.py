@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Any
@@ -28,10 +28,13 @@ from linkmeans.data.files import check_outputs
 from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
+    from linkmeans.algorithms.diagnostics.limit_cost import LimitCost
     from linkmeans.data.io.inputs import Inputs
     from linkmeans.data.k_choice import KChoice
     from linkmeans.data.problem import Problem
     from linkmeans.data.result import Result
+
+_FIT_SHARE = 0.9  # of the time limit, where the rest goes to estimating what the limits cost
 
 
 def _limit(text: str) -> int | None:
@@ -120,6 +123,7 @@ def cluster(
 
     from linkmeans.reporting import answer
     from linkmeans.reporting.k_evidence import evidence_fields, print_evidence
+    from linkmeans.reporting.limits import limit_fields
     from linkmeans.reporting.terminal import print_json, say, warn
 
     if not as_json:
@@ -133,6 +137,9 @@ def cluster(
         if hasattr(options.get("metric"), "fit"):
             # verify learns the metric again, so the time limit must not cut the learning short.
             options["metric"] = method_options.metric_matrix(tuning["metric"], inputs)
+    time_limit = options.get("time_limit")
+    if problem.has_limits and isinstance(time_limit, int | float):
+        options["time_limit"] = _FIT_SHARE * time_limit
     result, choice = _fit(problem, k, method, options)
 
     with _finishing() as presses:
@@ -141,19 +148,22 @@ def cluster(
         )
         remarks = outputs.save(inputs, result, tuning["metric"])
         costs = None
+        limits_cost = _limits_cost(problem, result, time_limit) if problem.has_limits else None
         if report:
-            costs = report_on_files(report, inputs, problem, result, options.get("init"), choice)
+            init = options.get("init")
+            costs = report_on_files(report, inputs, problem, result, init, choice, limits_cost)
             remarks.append(f"Wrote {report}.")
         if as_json:
             fields = answer.as_fields(inputs, result, costs) | result.figures
+            fields |= limit_fields(problem, result, limits_cost)
             print_json({"k": problem.n_clusters} | evidence_fields(choice) | fields)
         else:
             if choice is not None:
                 print_evidence(choice)
-            answer.print_summary(inputs, problem, result, costs, result.figures)
+            answer.print_summary(inputs, problem, result, costs, limits_cost)
             if not out:
                 remarks.append("Add --out FILE to save your rows with their clusters.")
-            if inputs.classes and method == "search":
+            if inputs.classes and method == "search" and METHODS["exemplar"].honours(problem):
                 remarks.append("With labels, --method exemplar is often more accurate.")
     for remark in remarks:
         warn(remark)
@@ -171,15 +181,13 @@ def _problem_for_some(candidates: list[int], inputs: "Inputs") -> "Problem":
             f"{listed} gives a limit for each cluster, so k cannot be chosen. Give one k, or one "
             "limit, written without a comma."
         )
-    clashes = []
-    for k in sorted({min(k, len(inputs.X)) for k in candidates}, reverse=True):
-        try:
+    *larger, smallest = sorted({min(k, len(inputs.X)) for k in candidates}, reverse=True)
+    if inputs.source.size_min is None and inputs.source.balance is None:
+        return inputs.problem(max([*larger, smallest]))  # All else gains from more clusters.
+    for k in larger:
+        with suppress(InfeasibleConstraintsError):
             return inputs.problem(k)
-        except InfeasibleConstraintsError as clash:
-            if inputs.source.size_min is None and inputs.source.balance is None:
-                raise  # Only a lower limit can gain from fewer clusters.
-            clashes.append(clash)
-    raise clashes[0]
+    return inputs.problem(smallest)
 
 
 def _fit(
@@ -201,6 +209,16 @@ def _fit(
         return stop.result, stop.choice
     except Interrupted as stop:
         return stop.result, None
+
+
+def _limits_cost(problem: "Problem", result: "Result", time_limit: float | None) -> "LimitCost":
+    """The estimate, in the time that the fit has left."""
+    from linkmeans.algorithms.diagnostics.limit_cost import limit_cost
+
+    if result.stop_reason == "interrupted":
+        return limit_cost(problem, result, time_limit=0)
+    left = None if time_limit is None else time_limit - result.seconds
+    return limit_cost(problem, result, time_limit=left)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from linkmeans.cli import hints
 from linkmeans.data.files import require_extra
+from linkmeans.data.wording import show
 
 if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
@@ -66,6 +67,9 @@ class Outputs:
         if self.certificate and result.certificate is not None:
             replace(result.certificate, reading=hints.record(inputs, metric)).save(self.certificate)
             remarks.append(f"Wrote {self.certificate}.")
+            if result.bound_source != "certificate":
+                bound = show(result.certificate.lower_bound)
+                remarks.append(f"It proves only the bound without the limits, {bound}.")
         elif self.certificate:
             remarks.append(f"{self.certificate} was not written: the run ended without a bound.")
         return remarks

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from linkmeans.algorithms.diagnostics.limit_cost import LimitCost
     from linkmeans.algorithms.diagnostics.link_costs import LinkCost
     from linkmeans.data.io.inputs import Inputs
     from linkmeans.data.k_choice import KChoice
@@ -19,6 +20,7 @@ def report_on_files(
     result: "Result",
     init: Any,
     choice: "KChoice | None",
+    limits_cost: "LimitCost | None",
 ) -> list["LinkCost"]:
     """Write the page, and return the costliest links. ``init`` is the start that the fit had."""
     import numpy as np
@@ -37,6 +39,7 @@ def report_on_files(
             title=f"{inputs.source.data.name} in {counted(problem.n_clusters, 'cluster')}",
             table=inputs,
             costs=costs,
+            limits_cost=limits_cost,
             earlier=init if np.ndim(init) == 1 else None,
             choice=choice,
         )

@@ -134,6 +134,8 @@ def _print_verdict(found: "Verification", stated: dict[str, Any]) -> None:
     say(f"Verified. The labels keep every constraint, and their SSE is {show(found.sse)}.")
     say(f"No valid clustering into {k} clusters has an SSE below {show(found.lower_bound)}.")
     say(f"Gap: {show_gap(found.gap)}.")
+    if found.bound_ignores is not None:
+        say(f"The bound leaves out the {found.bound_ignores}, so the true gap may be smaller.")
     say("\nThis holds for the following problem.")
     for title, text in _in_words(stated).items():
         say(f"{title:<12} {text}")
@@ -141,6 +143,7 @@ def _print_verdict(found: "Verification", stated: dict[str, Any]) -> None:
 
 def _in_words(stated: dict[str, Any]) -> dict[str, str]:
     from linkmeans.data.errors import listing
+    from linkmeans.data.wording import show
 
     columns = [
         name if kind == "numbers" else f"{name} ({kind})"
@@ -170,11 +173,8 @@ def _in_words(stated: dict[str, Any]) -> dict[str, str]:
         words["Metric"] = "geographic, with the SSE in km²"
     elif metric not in (None, "euclidean"):
         words["Metric"] = f"from {metric}"
-    limits = [
-        f"{flag_of(name)} {stated[name]}" for name in SIZE_OPTIONS if stated[name] is not None
-    ]
-    if limits:
-        words["Sizes"] = " ".join(limits)
+    if limits := [name for name in SIZE_OPTIONS if stated[name] is not None]:
+        words["Sizes"] = " ".join(f"{flag_of(name)} {show(stated[name])}" for name in limits)
     if links := stated["links"]:
         counts = f"{links['n_must_link']:,} must-link, {links['n_cannot_link']:,} cannot-link"
         naming = f"column {links['id']}" if links["id"] else f"position from {links['count_from']}"

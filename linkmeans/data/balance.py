@@ -18,7 +18,8 @@ def balanced_limits(percent: Any, loads: Floats, k: int) -> tuple[float, float]:
     Rows of equal load may always be split as evenly as whole rows allow. With uneven loads a
     percentage holds as it stands, and 0 asks for the evenness of ``dealt_out``.
     """
-    if isinstance(percent, bool) or not isinstance(percent, Real) or not 0 <= percent < math.inf:
+    is_number = isinstance(percent, Real) and not isinstance(percent, bool)
+    if not (is_number and 0 <= percent < math.inf):
         raise ValueError(f"balance must be a percentage of 0 or more, such as 5, not {percent!r}.")
     below, above = max(1 - float(percent) / 100, 0.0), 1 + float(percent) / 100
     carried = loads[loads > 0]

@@ -189,7 +189,7 @@ class Problem:
             loads = sizes.contracted(links.closure_of, links.n_closures).loads
             raise InfeasibleConstraintsError(
                 clash.reason,
-                clash.must_link,
+                [(first, second) for first, second in clash.must_link],
                 index=clash.index,
                 lone_rows=clash.lone_rows,
                 remedy=f"Here balance={self.balance:g} stands for size_min={sizes.lower[0]:.10g} "
@@ -226,7 +226,7 @@ class Problem:
             "sample_weight": None if (self.sample_weight == 1).all() else self.sample_weight,
             "metric": self.metric_name or self.metric,
             **limits,
-            "sample_load": None if (self.sample_load == 1).all() else self.sample_load,
+            "sample_load": self.sample_load if self.has_loads else None,
             "side_constraints": self.side_constraints,
         }
 
@@ -279,6 +279,10 @@ class Problem:
         arguments.update(changes)
         return Problem(**arguments)
 
+    def without_limits(self) -> "Problem":
+        """The same problem with neither size limits nor side constraints."""
+        return self.replace(size_min=None, size_max=None, side_constraints=None)
+
     def _refuse_other_rows(self, index: pd.Index, changes: dict[str, Any]) -> None:
         """Under a new ``index``, the rows may have been renamed or else reordered."""
         if self.rows.index is None or index.equals(self.rows.index):
@@ -304,6 +308,11 @@ class Problem:
     @property
     def has_soft_links(self) -> bool:
         return len(self.constraints.soft_pairs) > 0
+
+    @property
+    def has_loads(self) -> bool:
+        """Whether a cluster's load is anything but its number of rows."""
+        return bool((self.sample_load != 1).any())
 
     @property
     def has_limits(self) -> bool:

@@ -67,6 +67,8 @@ class LinkedClusterer(LinkedEstimator):
     ) -> Ints:
         """The best cluster of each row. Links apply only if passed here, between these rows.
 
+        Size limits and side constraints hold for the fitted rows alone, and never apply here.
+
         Parameters
         ----------
         X : array-like of shape (n_rows, n_features)
@@ -98,7 +100,7 @@ class LinkedClusterer(LinkedEstimator):
         return cheapest_clusters(self._costs, data, len(self.result_.centers))
 
     def problem(self, X: Any) -> Problem:
-        """The problem that was solved, with the links, weights and metric of the fit.
+        """The problem that was solved, with the constraints, weights and metric of the fit.
 
         Parameters
         ----------

@@ -1,6 +1,6 @@
 """k-means under must-link and cannot-link constraints, by any of four methods."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
@@ -88,6 +88,13 @@ class ConstrainedKMeans(
     >>> model.status_, model.predict([[-1], [9]]).tolist()
     ('optimal', [0, 1])
     """
+
+    # Like labels, loads stay right when rows are subset, so they are routed unasked.
+    __metadata_request__fit: ClassVar = {
+        "constraints": True,
+        "partial_labels": True,
+        "sample_load": True,
+    }
 
     def __init__(
         self,

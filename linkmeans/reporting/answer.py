@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from linkmeans.algorithms.diagnostics.cluster_sizes import sizes
+from linkmeans.algorithms.diagnostics.limit_cost import LimitCost
 from linkmeans.algorithms.diagnostics.link_costs import LinkCost
 from linkmeans.data.errors import listing
 from linkmeans.data.io.inputs import Inputs
@@ -11,7 +12,8 @@ from linkmeans.data.named_metrics import metric_name
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.wording import show
-from linkmeans.reporting.summary import broken_rows, cautions, cost_rows, facts
+from linkmeans.reporting.limits import load_rows
+from linkmeans.reporting.summary import SIZES_LISTED, broken_rows, cautions, cost_rows, facts
 from linkmeans.reporting.terminal import print_table, say
 
 _LINKS_SHOWN = 5
@@ -22,16 +24,20 @@ def print_summary(
     problem: Problem,
     result: Result,
     costs: list[LinkCost] | None,
-    extras: dict[str, Any],
+    limits_cost: LimitCost | None,
 ) -> None:
-    """The result's figures, the method's ``extras``, and the links to look at."""
-    lines = facts(problem, result)
+    """The result's figures, the clusters' loads, and the links to look at."""
+    lines = facts(problem, result, cost=limits_cost)
+    extras = result.figures
     lines += [(name.replace("_", " ").capitalize(), show(value)) for name, value in extras.items()]
     if homes := inputs.cluster_of_label(result.labels):
         lines.append(("Labels", listing([f"{name} in {at}" for name, at in homes.items()], 30)))
     width = max(len(name) for name, _ in lines)
     for name, value in lines:
         say(f"{name:<{width}}  {value}")
+    if (problem.sizes is not None or problem.has_loads) and problem.n_clusters <= SIZES_LISTED:
+        say()
+        print_table(*load_rows(problem, result))
     for caution in cautions(problem, result, inputs.name):
         say(f"\n{caution}")
     if result.broken_soft_links:
@@ -55,6 +61,8 @@ def as_fields(inputs: Inputs, result: Result, costs: list[LinkCost] | None) -> d
         "lower_bound": result.lower_bound,
         "gap": result.gap,
         "bound_source": result.bound_source,
+        "bound_ignores": result.bound_ignores,
+        "solver": result.solver,
         "cuts": len(result.cuts) if result.method == "tuy" else None,
         "seconds": result.seconds,
         "sizes": sizes(result),

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from linkmeans.algorithms.diagnostics.changes import DISSOLVED, Changes, changes_since
-from linkmeans.algorithms.diagnostics.link_costs import LinkCost, link_costs
+from linkmeans.algorithms.diagnostics.limit_cost import LimitCost, limit_cost
+from linkmeans.algorithms.diagnostics.link_costs import LinkCost, affordable_searches, link_costs
 from linkmeans.algorithms.diagnostics.solved import final_estimator, problem_and_result
 from linkmeans.data.files import require_extra
 from linkmeans.data.k_choice import KChoice
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.wording import counted
-from linkmeans.reporting import page, plots, summary
+from linkmeans.reporting import limits, page, plots, summary
 from linkmeans.reporting.cluster_plot import POINTS_DRAWN, draw_clusters
 from linkmeans.reporting.cluster_sections import ClusterSections
 from linkmeans.reporting.formatting import number, percent
@@ -24,6 +25,7 @@ from linkmeans.reporting.k_evidence import evidence_table
 from linkmeans.reporting.user_table import Namer, UserTable, user_table
 
 _MOST_BROKEN = 100  # soft links in their table
+_MOST_SIDE_CONSTRAINTS = 100  # in theirs
 _MOST_MARKED = 3  # costly links in the plot
 _MARKED_SHARE = 0.2  # of the highest cost; a link that costs less is no suspect beside it
 _MOST_MOVES = 20  # pairs of clusters in the table of what moved
@@ -41,6 +43,7 @@ def write_report(
     columns: Sequence[str] | None = None,
     name: Namer | None = None,
     costs: list[LinkCost] | None = None,
+    limits_cost: LimitCost | None = None,
     earlier: Any = None,
     choice: KChoice | None = None,
 ) -> None:
@@ -66,6 +69,8 @@ def write_report(
         Gives the name of the row at a position.
     costs : list of LinkCost, optional
         From `link_costs`, which is called if they are not given.
+    limits_cost : LimitCost, optional
+        From `limit_cost`, which is called if there are limits and it is not given.
     earlier : array-like of shape (n_rows,), optional
         An earlier clustering, to show what moved since. By default it is the estimator's ``init``,
         if that holds labels.
@@ -97,19 +102,23 @@ def write_report(
     changes = None if earlier is None else changes_since(earlier, problem, result.labels)
     if costs is None:
         costs = link_costs(problem, result)
+    if limits_cost is None and problem.has_limits:
+        limits_cost = limit_cost(problem, result)
 
     clusters = ClusterSections(problem, result, terms)
-    facts = summary.facts(problem, result, partial(number, digits=_HEADLINE_DIGITS))
+    facts = summary.facts(problem, result, partial(number, digits=_HEADLINE_DIGITS), limits_cost)
     parts = [
         page.definitions(facts),
         *map(page.warning, summary.cautions(problem, result, terms.short_name)),
         _picture(problem, result, terms, costs),
+        _loads(problem, result),
+        _side_constraints(problem, result),
         clusters.descriptions(),
         clusters.means(),
         _evidence_on_k(choice),
         _moves(changes, result, terms),
         _costly_links(problem, result, terms, costs),
-        _broken_links(result, terms),
+        _broken_links(problem, result, terms),
         _convergence(result),
         _notes(terms),
     ]
@@ -134,6 +143,28 @@ def _picture(problem: Problem, result: Result, table: UserTable, costs: list[Lin
     if problem.n_rows > POINTS_DRAWN:
         parts.append(page.paragraph(f"A sample of about {POINTS_DRAWN:,} rows is drawn."))
     return page.section("The rows", *parts)
+
+
+def _loads(problem: Problem, result: Result) -> str:
+    if problem.sizes is None and not problem.has_loads:
+        return ""
+    title = "Loads" if problem.has_loads else "Sizes"
+    draw = partial(limits.draw_loads, problem, result)
+    table = page.table(*limits.load_rows(problem, result))
+    if problem.n_clusters > summary.SIZES_LISTED:
+        table = page.folded(f"The {title.lower()} as numbers", table)
+    return page.section(title, page.figure(draw, f"{title} by cluster", height=2.6), table)
+
+
+def _side_constraints(problem: Problem, result: Result) -> str:
+    side = problem.side_constraints
+    if side is None:
+        return ""
+    text = "Each is shown with all its terms in x on one side, which add up to its value."
+    if len(side) > _MOST_SIDE_CONSTRAINTS:
+        text += f" These are {_MOST_SIDE_CONSTRAINTS} of {len(side):,}, those at a limit first."
+    lines = limits.side_rows(side, result, _MOST_SIDE_CONSTRAINTS)
+    return page.section("Side constraints", page.paragraph(text), page.table(*lines))
 
 
 def _evidence_on_k(choice: KChoice | None) -> str:
@@ -191,6 +222,8 @@ def _costly_links(problem: Problem, result: Result, table: UserTable, costs: lis
     title = "Constraints that cost most"
     if not costs:
         text = "No link was found that holds the clustering back by itself."
+        if problem.has_limits and not affordable_searches(problem):
+            text = "Under limits each link needs a search, and these data are too large for that."
         return page.section(title, page.paragraph(text))
     text = (
         "Without the link, and with all others kept, the SSE falls by at least this much. "
@@ -200,11 +233,13 @@ def _costly_links(problem: Problem, result: Result, table: UserTable, costs: lis
     return page.section(title, page.paragraph(text), page.table(*lines))
 
 
-def _broken_links(result: Result, table: UserTable) -> str:
+def _broken_links(problem: Problem, result: Result, table: UserTable) -> str:
     n_broken = len(result.broken_soft_links)
     if not n_broken:
         return ""
     text = "Keeping these would have cost more than it was worth."
+    if problem.has_limits:
+        text = "Keeping these would have broken a limit, or cost more than it was worth."
     if n_broken > _MOST_BROKEN:
         text += f" These are the {_MOST_BROKEN} heaviest of {n_broken:,}."
     lines = summary.broken_rows(result, table.short_name, table.origin, _MOST_BROKEN)

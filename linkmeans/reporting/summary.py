@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from linkmeans.algorithms.diagnostics.cluster_sizes import sizes, tiny_clusters
+from linkmeans.algorithms.diagnostics.limit_cost import LimitCost
 from linkmeans.algorithms.diagnostics.link_costs import LinkCost
 from linkmeans.data.arrays import Ints, distinct_pairs
 from linkmeans.data.errors import listing
@@ -13,9 +14,10 @@ from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.wording import counted, show, show_gap
 from linkmeans.reporting.formatting import number
+from linkmeans.reporting.limits import limit_facts
 from linkmeans.reporting.user_table import Namer, Origin
 
-_SIZES_LISTED = 30  # of more clusters, the range is given
+SIZES_LISTED = 30  # of more clusters, the range is given
 _TINY_ROWS_NAMED = 5
 _STOPS = {
     "converged": "converged",
@@ -36,7 +38,10 @@ _SOURCES = {
 
 
 def facts(
-    problem: Problem, result: Result, write: Callable[[float], str] = show
+    problem: Problem,
+    result: Result,
+    write: Callable[[float], str] = show,
+    cost: LimitCost | None = None,
 ) -> list[tuple[str, str]]:
     """The result's headline figures, by name. ``write`` gives the text of an SSE or its like."""
     lines = [
@@ -49,6 +54,9 @@ def facts(
         total = len(problem.constraints.soft_pairs)
         kept = total - len(result.broken_soft_links)
         lines.append(("Soft links", f"{kept:,} of {total:,} kept, penalty {write(result.penalty)}"))
+    lines += limit_facts(problem, result, cost, write)
+    if result.solver is not None:
+        lines.append(("Solver", result.solver))
     if result.method == "tuy":
         lines.append(("Cuts", str(len(result.cuts))))
     lines.append(("Status", f"{result.status} ({_STOPS.get(result.stop_reason, 'stopped')})"))
@@ -60,6 +68,10 @@ def facts(
     bound = write(result.lower_bound)
     if result.bound_source is not None:
         bound += f", {_SOURCES[result.bound_source]}"
+    if result.bound_ignores is not None:
+        bound += f"; it leaves out the {result.bound_ignores}"
+        if result.status != "optimal":
+            bound += ", so the true gap may be far smaller"
     return [*lines, ("Lower bound", bound), ("Gap", show_gap(result.gap))]
 
 
@@ -126,7 +138,7 @@ def _sse_in_words(problem: Problem, result: Result, write: Callable[[float], str
 
 def _sizes_in_words(result: Result) -> str:
     counts = sizes(result)
-    if len(counts) > _SIZES_LISTED:
+    if len(counts) > SIZES_LISTED:
         return f"from {counts.min():,} to {counts.max():,}, median {number(np.median(counts))}"
     separator = "; " if counts.max() >= 1000 else ", "  # where commas part thousands
     return separator.join(f"{count:,}" for count in counts)
@@ -145,4 +157,6 @@ def _hard_links(problem: Problem) -> str:
     cannot = len(distinct_pairs(links.cannot_link, problem.n_rows)[0])
     if must + cannot:
         return f"all kept: {must:,} must-link, {cannot:,} cannot-link"
+    if problem.has_limits:
+        return "no hard links"
     return "no hard ones" if problem.has_soft_links else "none"

@@ -42,8 +42,8 @@ def choose_k(
     Parameters
     ----------
     problem : Problem
-        Its own number of clusters plays no part. Give it any that its links allow, such as the
-        largest candidate.
+        Its own number of clusters plays no part. Give it any that its links and size limits allow.
+        A ``balance`` sets the limits anew for each k.
     candidates : iterable of int, default=range(2, 13)
         The numbers of clusters to try. 1 has no elbow, and is chosen only if no other can be.
     method : str, default="search"
@@ -172,6 +172,10 @@ def _check_request(problem: Problem, method: str, options: dict[str, Any]) -> No
     check_ingredients(method, problem)
     if not isinstance(options.get("init", ""), str):
         raise ValueError("Starting labels or centres hold for one k only, so k cannot be chosen.")
+    if problem.side_constraints is not None:
+        raise ValueError("Side constraints are written for one k only, so k cannot be chosen.")
+    if (sizes := problem.sizes) and len(set(zip(sizes.lower, sizes.upper, strict=True))) > 1:
+        raise ValueError("Size limits for each cluster hold for one k only, so k cannot be chosen.")
     shape = np.shape(options.get("metric", ()))
     if not problem.shared_metric or (len(shape) == 3 and shape[0] > 1):
         raise ValueError("A metric for each cluster holds for one k only, so k cannot be chosen.")

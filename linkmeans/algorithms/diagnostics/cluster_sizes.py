@@ -22,14 +22,25 @@ def total_weights(problem: Problem, result: Result) -> Floats:
     return np.bincount(result.labels, problem.sample_weight, problem.n_clusters).astype(np.float64)
 
 
+def total_loads(problem: Problem, result: Result) -> Floats:
+    """(k,) the sum of each cluster's loads."""
+    return np.bincount(result.labels, problem.sample_load, problem.n_clusters).astype(np.float64)
+
+
 def tiny_clusters(problem: Problem, result: Result) -> Bools:
-    """(k,) which clusters hold rows, but far less than the average both in rows and in weight."""
-    counts = sizes(result)
-    weights = total_weights(problem, result)
+    """(k,) which clusters hold rows, but far less than the average in rows, weight and load.
+
+    One that its size limit keeps so small is as the user wants it.
+    """
+    counts, loads = sizes(result), total_loads(problem, result)
     occupied = counts > 0
-    share = np.maximum(counts / counts[occupied].mean(), weights / weights[occupied].mean())
+    amounts = np.array([counts, total_weights(problem, result), loads])
+    share = (amounts / amounts[:, occupied].mean(axis=1, keepdims=True)).max(axis=0)
     limit = np.where(counts <= _STRAY_ROWS, _STRAY_SHARE, _TINY_SHARE)
-    return occupied & (share < limit)
+    tiny = occupied & (share < limit)
+    if problem.sizes is not None:
+        tiny &= problem.sizes.upper >= limit * loads[occupied].mean()
+    return tiny
 
 
 def sample_rows(result: Result, about: int) -> Ints:

@@ -128,14 +128,15 @@ class Trials:
                 previous = result
 
     def _first_fall(self, result: Result, seconds: float) -> float:
-        """The fall from one cluster fewer. If the links allow no fewer, they are set aside."""
+        """The fall from one cluster fewer. Constraints that allow no fewer are set aside."""
         k = len(result.centers)
         try:
             before = self.fit(self.problem.replace(n_clusters=k - 1), seconds)
         except (InfeasibleConstraintsError, NoClusteringFoundError):
-            free = self.problem.replace(constraints=Constraints(self.problem.n_rows))
-            before = self.fit(free.replace(n_clusters=k - 1), seconds / 2, "without links")
-            result = self.fit(free.replace(n_clusters=k), seconds / 2, "without links")
+            free = self.problem.without_limits()
+            free = free.replace(constraints=Constraints(free.n_rows))
+            before = self.fit(free.replace(n_clusters=k - 1), seconds / 2, "unconstrained")
+            result = self.fit(free.replace(n_clusters=k), seconds / 2, "unconstrained")
         return fall(before.objective, result.objective, 1)
 
     def _try(self, k: int, seconds: float) -> Result | None:
@@ -151,7 +152,8 @@ class Trials:
         except InfeasibleConstraintsError as clash:
             if k in self.candidates:
                 self.clash = clash
-            self.entries[k] = KEvidence(k, "impossible", note="impossible with these links")
+            causes = "links" if self.problem.sizes is None else "constraints"
+            self.entries[k] = KEvidence(k, "impossible", note=f"impossible with these {causes}")
             return None
         except NoClusteringFoundError:
             note = "no valid clustering was found; one may exist"

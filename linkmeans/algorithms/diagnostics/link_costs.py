@@ -3,10 +3,14 @@
 Every saving is that of a clustering which keeps all other links, so the true saving is at least
 as large. All links are priced by the one move that their removal allows. The most suspect are
 priced again by a search, since a wrong link between large closures bends the whole clustering.
+
+One move may break a size limit or a side constraint. Under those, moves only name the suspects, and
+every saving is that of a search.
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any, Literal
 
@@ -16,14 +20,16 @@ from linkmeans.algorithms.degeneracy import FewClustersWarning
 from linkmeans.algorithms.diagnostics.link_moves import Evidence, LinkMoves
 from linkmeans.algorithms.diagnostics.solved import problem_and_result
 from linkmeans.algorithms.solve import solve
-from linkmeans.data.arrays import Floats, Ints, distinct_pairs
+from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 
 _MOST_SEARCHES = 24  # eight from each ranking of the suspects
+_MOST_ROW_SEARCHES = 4
 _SEARCH_WORK = 3e7  # rows × clusters × columns of all searches; in large data one move is near
 _WORK_PER_LINK = 50  # setting up a link, in the same unit
+_LIMITS_WORK = 10  # how many times as much a search is under size limits or side constraints
 _SEARCH_EFFORT = 0.1  # enough, as each search starts from the clustering in hand
 _ROW_OVER_LINK = 1.5  # a row is listed only if it saves this much more than any one of its links
 _ROUNDING = 1e-9  # of the SSE; a smaller saving is none
@@ -60,7 +66,8 @@ def link_costs(model: Any, X: Any, count: int = 10, *, quick: bool = False) -> l
     count : int, default=10
         The most entries to return.
     quick : bool, default=False
-        Price each link by one move alone, without a search.
+        Price each link by one move alone, without a search. Under size limits or side constraints
+        that prices none.
 
     Returns
     -------
@@ -89,19 +96,39 @@ def link_costs(model: Any, X: Any, count: int = 10, *, quick: bool = False) -> l
     savings[of_must.links] = of_must.savings
     savings[of_cannot.links] = of_cannot.savings
 
-    if not quick:
-        work = problem.X.size * problem.n_clusters + _WORK_PER_LINK * len(links)
-        suspects = _suspects(of_must, of_cannot)[: int(_SEARCH_WORK / work)]
-        searched = _savings_by_search(problem, result, links, len(must), suspects)
-        savings[suspects] = np.maximum(savings[suspects], searched)
+    n_searches = 0 if quick else affordable_searches(problem)
+    suspects = _suspects(of_must, of_cannot)[:n_searches]
+    search = _Searches(problem, result, links, len(must))
+    by_one_move = savings.copy()
+    if problem.has_limits:
+        savings[:] = 0.0
+    for link in suspects:
+        savings[link] = max(savings[link], search.saving(np.arange(len(links)) == link))
+
+    rows = _costly_rows(moves, links, np.maximum(savings, by_one_move), count)
+    if problem.has_limits:
+        rows = [
+            replace(cost, saving=search.saving((links == cost.rows[0]).any(axis=1)))
+            for cost in rows[: min(n_searches, _MOST_ROW_SEARCHES)]
+        ]
 
     found = []
     for link in _largest(savings, count):
         kind: Literal["must", "cannot"] = "must" if link < len(must) else "cannot"
         found.append(LinkCost(kind, tuple(links[link].tolist()), float(savings[link])))
-    found += _costly_rows(moves, links, savings, count)
+    found += rows
     found.sort(key=lambda cost: -cost.saving)
     return [cost for cost in found[:count] if cost.saving > _ROUNDING * result.sse]
+
+
+def affordable_searches(problem: Problem) -> int:
+    """How many links can be priced by a search."""
+    links = problem.constraints
+    n_links = len(links.must_link) + len(links.cannot_link) + len(links.soft_pairs)
+    work = problem.X.size * problem.n_clusters + _WORK_PER_LINK * n_links
+    if problem.has_limits:
+        work *= _LIMITS_WORK
+    return int(_SEARCH_WORK / work)
 
 
 def _kept_links(problem: Problem, labels: Ints) -> tuple[Ints, Ints]:
@@ -126,34 +153,34 @@ def _suspects(of_must: Evidence, of_cannot: Evidence) -> list[int]:
     return list(dict.fromkeys(in_turn))[:_MOST_SEARCHES]
 
 
-def _savings_by_search(
-    problem: Problem, result: Result, links: Ints, n_must: int, suspects: list[int]
-) -> list[float]:
-    """What a search saves without each of the ``suspects``. The must-links come first."""
-    if not suspects:
-        return []
-    places = np.arange(len(links))
-    is_must = places < n_must
+class _Searches:
+    """Brief searches from the clustering in hand. Of its ``links``, the must-links come first."""
 
-    def search_without(link: int | None) -> Result:
-        kept = places != link
-        others = Constraints(
-            problem.n_rows, must_link=links[kept & is_must], cannot_link=links[kept & ~is_must]
-        )
-        relaxed = problem.replace(constraints=others)
+    def __init__(self, problem: Problem, result: Result, links: Ints, n_must: int) -> None:
+        self.problem = problem
+        self.start = result.labels
+        self.links = links
+        self.is_must = np.arange(len(links)) < n_must
+
+    def saving(self, dropped: Bools) -> float:
+        """What a search saves by breaking any of the ``dropped`` links."""
+        found = self._search(~dropped)
+        first, second = found.labels[self.links[dropped]].T
+        is_broken = (first == second) != self.is_must[dropped]
+        return self._baseline - found.sse if is_broken.any() else 0.0
+
+    @cached_property
+    def _baseline(self) -> float:
+        """What a search gains with every link in place is no link's cost."""
+        return self._search(np.ones(len(self.links), bool)).sse
+
+    def _search(self, kept: Bools) -> Result:
+        must, cannot = self.links[kept & self.is_must], self.links[kept & ~self.is_must]
+        others = Constraints(self.problem.n_rows, must_link=must, cannot_link=cannot)
+        relaxed = self.problem.replace(constraints=others)
         with warnings.catch_warnings():  # The fit itself has warned already.
             warnings.simplefilter("ignore", FewClustersWarning)
-            return solve(relaxed, init=result.labels, effort=_SEARCH_EFFORT, random_state=0)
-
-    # What a search gains with every link in place is no link's cost.
-    baseline = search_without(None).sse
-    savings = []
-    for link in suspects:
-        found = search_without(link)
-        first, second = found.labels[links[link]]
-        is_broken = (first == second) != is_must[link]
-        savings.append(baseline - found.sse if is_broken else 0.0)
-    return savings
+            return solve(relaxed, init=self.start, effort=_SEARCH_EFFORT, random_state=0)
 
 
 def _costly_rows(moves: LinkMoves, links: Ints, savings: Floats, count: int) -> list[LinkCost]:

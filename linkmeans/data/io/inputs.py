@@ -150,7 +150,7 @@ class Inputs:
 
     def describe(self, error: InfeasibleConstraintsError) -> str:
         """The clash with the user's own ids, and the place where each of its links was given."""
-        lines = [in_option_words(error.describe(self.name))]
+        lines = [in_option_words(error.describe(self.name), self.source)]
         for together, links in ((True, error.must_link), (False, error.cannot_link)):
             for link in links[:_ORIGINS_SHOWN]:
                 kind, rows = "must" if together else "cannot", listing(list(map(self.name, link)))

@@ -1,6 +1,7 @@
 """The options that limit the clusters' sizes, and errors about limits in their words."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +10,18 @@ from linkmeans.data.io.source import Source
 _NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 _LEADING_ZERO = re.compile(r"0\d")
-_PARAMETER = re.compile(r"(?<![\w-])(?:size_(min|max)\b(=?)|balance=)")
+_LIST = re.compile(r"(?<=size_m(?:in|ax)=)\[(.*?)\]")
+_OPTION_WORDS = {
+    " and size_max=": " --size-max ",
+    "size_min=": "--size-min ",
+    "size_max=": "--size-max ",
+    "balance=": "--balance ",
+    "size_min": "--size-min",
+    "size_max": "--size-max",
+}
 
-Limit = float | list[float] | None
 
-
-def read_limits(source: Source, k: int, total_load: float) -> dict[str, Limit]:
+def read_limits(source: Source, k: int, total_load: float) -> dict[str, Any]:
     """The arguments of a ``Problem`` with k clusters."""
     lower = _read_limit(source.size_min, "--size-min", k, total_load)
     upper = _read_limit(source.size_max, "--size-max", k, total_load)
@@ -31,18 +38,19 @@ def list_of_limits(source: Source) -> str | None:
     return None
 
 
-def in_option_words(message: str) -> str:
-    """The ``message`` with the options in the place of Python's parameters."""
+def in_option_words(message: str, source: Source) -> str:
+    """The ``message`` of a clash, with the options in the place of Python's parameters."""
+    if source.balance is not None and "size_m" in message and "balance=" not in message:
+        message += f"\nThe limits come from balance={source.balance:g}. Raise it, or replace it."
+    message = _LIST.sub(r'"\1"', message)
+    for parameter, option in _OPTION_WORDS.items():
+        message = message.replace(parameter, option)
+    return message
 
-    def option(found: re.Match[str]) -> str:
-        if found[1] is None:
-            return "--balance "
-        return f"--size-{found[1]} " if found[2] else f"--size-{found[1]}"
 
-    return _PARAMETER.sub(option, message)
-
-
-def _read_limit(text: str | None, flag: str, k: int, total_load: float) -> Limit:
+def _read_limit(
+    text: str | None, flag: str, k: int, total_load: float
+) -> float | list[float] | None:
     if text is None:
         return None
     entries = [entry.strip() for entry in text.split(",")]

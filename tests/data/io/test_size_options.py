@@ -1,7 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 
-from linkmeans import InfeasibleConstraintsError, read_files
+from linkmeans import InfeasibleConstraintsError, read_files, solve
 from linkmeans.data.io.labels_file import read_labels
 
 
@@ -65,8 +67,16 @@ def test_impossible_limits_are_explained_in_the_words_of_the_options(read):
     with pytest.raises(InfeasibleConstraintsError) as clash:
         inputs.problem(2)
     text = inputs.describe(clash.value)
-    assert "--balance 5 stands for --size-min 763.0875 and --size-max 843.4125" in text
+    assert "--balance 5 stands for --size-min 763.0875 --size-max 843.4125" in text
     assert "size_m" not in text
+
+
+def test_limits_that_would_do_can_be_pasted(read):
+    inputs = read([4, 4, 4, 4, 4, 1], size_max="10,11")
+    with pytest.raises(InfeasibleConstraintsError) as clash:
+        solve(inputs.problem(2))
+    (offer,) = re.findall(r'--size-max "(.*)" would do', inputs.describe(clash.value))
+    assert solve(read([4, 4, 4, 4, 4, 1], size_max=offer).problem(2)).status == "feasible"
 
 
 def test_labels_keep_their_numbers_where_each_cluster_has_its_own_limit(read, tmp_path):
