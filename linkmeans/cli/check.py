@@ -20,6 +20,7 @@ from linkmeans.data.io.source import Source
 
 if TYPE_CHECKING:
     from linkmeans.data.arrays import Ints
+    from linkmeans.data.errors import InfeasibleConstraintsError
     from linkmeans.data.io.inputs import Inputs
     from linkmeans.data.problem import Problem
     from linkmeans.data.sizes import SizeLimits
@@ -93,7 +94,8 @@ def _compare(problem: "Problem", as_json: bool, options: dict[str, Any]) -> bool
     with progress("check") as on_route:
         outcome = cross_check(problem, on_route=on_route, **options)
     routes = outcome.routes.values()
-    clash = next((route.clash for route in routes if route.clash), None)
+    # Enumeration names every constraint, and other routes only a few that clash.
+    clash = min((route.clash for route in routes if route.clash), key=_witness_size, default=None)
     if as_json:
         names = ("agree", "objective", "proved_by", "contradictions")
         lines = {r.name: {field: getattr(r, field) for field in _ROUTE_FIELDS} for r in routes}
@@ -124,6 +126,10 @@ def _compare(problem: "Problem", as_json: bool, options: dict[str, Any]) -> bool
     return outcome.agree
 
 
+def _witness_size(clash: "InfeasibleConstraintsError") -> int:
+    return len(clash.must_link) + len(clash.cannot_link) + len(clash.side_constraints)
+
+
 def _grade(
     inputs: "Inputs", k: int | None, metric: Any, path: Path, as_json: bool, options: dict[str, Any]
 ) -> bool:
@@ -138,7 +144,7 @@ def _grade(
     with progress("bound") as on_step:
         grade = grade_labels(problem, labels, verbose=on_step, **options)
     broken = {"must": grade.broken_must_link, "cannot": grade.broken_cannot_link}
-    loads = [] if problem.sizes is None else _loads_outside(problem.sizes, labels)
+    loads = [] if problem.sizes is None else _loads_outside(problem.sizes, labels, inputs)
     if as_json:
         names = ("valid", "sse", "objective", "lower_bound", "gap")
         print_json(
@@ -167,13 +173,21 @@ def _grade(
             say(f"The labels break {len(pairs):,} {kind}-link(s): {', '.join(shown)}{more}")
     if loads:
         say("The labels break the size limits of these clusters:")
-        print_table(["Cluster", "Size", "Least", "Most"], [list(line.values()) for line in loads])
+        header = ["Cluster", "Its first row", "Size", "Least", "Most"]
+        print_table(header, [list(line.values()) for line in loads])
     return grade.valid
 
 
-def _loads_outside(sizes: "SizeLimits", labels: "Ints") -> list[dict[str, Any]]:
+def _loads_outside(sizes: "SizeLimits", labels: "Ints", inputs: "Inputs") -> list[dict[str, Any]]:
+    """The clusters that break their limits. A row identifies each, as the file may name them."""
     loads = sizes.values(labels)
     return [
-        {"cluster": j, "load": loads[j], "size_min": sizes.lower[j], "size_max": sizes.upper[j]}
+        {
+            "cluster": j,
+            "first_row": inputs.name(int((labels == j).argmax())) if j in labels else None,
+            "load": loads[j],
+            "size_min": sizes.lower[j],
+            "size_max": sizes.upper[j],
+        }
         for j in sizes.broken(labels).tolist()
     ]

@@ -108,6 +108,9 @@ def cross_check(
 ) -> CrossCheck:
     """Solve a small problem by several exact routes, none of which sees another's answer.
 
+    Every route's clustering keeps the size limits and side constraints. The bound of "exact" leaves
+    them out, so that route gives a proof only where they cost nothing.
+
     Parameters
     ----------
     problem : Problem
@@ -159,8 +162,7 @@ def cross_check(
         clock, ending = Deadline(), dict[str, Any]()
         try:
             result = _solve(name, problem, backend, time_limit, random_state)
-            note = "" if result.status == "optimal" else result.stop_reason
-            ending.update(status=result.status, note=note, result=result)
+            ending.update(status=result.status, note=_why_unproved(result), result=result)
         except InfeasibleConstraintsError as clash:
             ending.update(status="infeasible", clash=clash)
         except NoClusteringFoundError:
@@ -189,6 +191,14 @@ def _why_not(route: str, problem: Problem, time_limit: float | None) -> str:
         except ValueError:
             return "the model would be too large"
     return ""
+
+
+def _why_unproved(result: Result) -> str:
+    if result.status == "optimal":
+        return ""
+    if result.bound_ignores:
+        return f"its bound leaves out the {result.bound_ignores}"
+    return result.stop_reason
 
 
 def _solve(

@@ -150,3 +150,46 @@ def test_check_grades_labels():
 )
 def test_odd_values_get_a_message(option, value, message):
     assert message in invoke("cluster", *DATA, option, value, code=2)
+
+
+@pytest.fixture
+def teams(tmp_path):
+    """Without limits, di is alone. She also has half of the hours."""
+    (tmp_path / "teams.csv").write_text("name,x,hours\nann,0,1\nbo,1,1\ncy,2,1\ndi,10,3\n")
+    (tmp_path / "uneven.csv").write_text("team\n1\n1\n1\n0\n")
+    return "teams.csv", "-k", "2", "--id", "name", "--columns", "x"
+
+
+@pytest.mark.parametrize(
+    ("limits", "optimum"),
+    [
+        (["--size-max", "2"], 32.5),
+        (["--size-min", "2"], 32.5),
+        (["--balance", "0"], 32.5),
+        (["--size-max", "1, 3"], 2),
+        (["--load", "hours", "--size-min", "4, 0"], 32.5),
+    ],
+)
+def test_check_and_model_take_size_limits(teams, tmp_path, limits, optimum):
+    answer = invoke("check", *teams, *limits, "--json")
+    assert answer["agree"]
+    assert answer["objective"] == pytest.approx(optimum)
+    invoke("model", "milp", *teams, *limits, "--out", "teams.lp")
+    assert readers.highs(tmp_path / "teams.lp") == pytest.approx(optimum)
+
+
+def test_labels_that_break_size_limits_are_told_which(teams):
+    grade = "check", *teams, "--grade", "uneven.csv"
+    assert invoke(*grade, "--size-max", "1, 3", "--json")["valid"]
+    assert invoke(*grade, "--size-max", "3, 1", "--json", code=1)["broken_size_limits"] == [
+        {"cluster": 1, "first_row": "ann", "load": 3, "size_min": 0, "size_max": 1}
+    ]
+    assert re.search(r"1 +ann +3 +0 +2", invoke(*grade, "--size-max", "2", code=1))
+    audit = "model", "milp", *teams, "--check", "uneven.csv", "--size-max", "2", "--json"
+    assert [row["row"] for row in invoke(*audit, code=1)["violated"]] == ["size[1]"]
+
+
+def test_routes_agree_on_limits_that_the_links_rule_out(teams, tmp_path):
+    (tmp_path / "apart.csv").write_text("a,b\nann,bo\nann,cy\nann,di\n")
+    printed = invoke("check", *teams, "--cannot-link", "apart.csv", "--size-max", "2", code=3)
+    assert "4 of them prove that no clustering is valid" in printed

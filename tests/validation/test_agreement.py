@@ -5,6 +5,7 @@ import pytest
 from linkmeans import Problem, models
 from linkmeans.validation import agreement, compare_solvers, cross_check, enumerate_optimum
 from tests.backends import blobs
+from tests.limited import limited_problems, optimum_by_brute_force
 
 X = blobs(7, 2).X
 
@@ -45,6 +46,27 @@ def test_routes_agree_on_impossible_links():
     outcome = cross_check(Problem(X, 2, cannot_link=[(0, 1), (1, 2), (0, 2)]))
     assert outcome.agree
     assert {route.status for route in outcome.routes.values()} == {"infeasible"}
+
+
+def test_routes_keep_size_limits_and_side_constraints():
+    optima = []
+    for seed, arguments, problem in limited_problems(range(12), max_rows=5):
+        optima.append(optimum := optimum_by_brute_force(arguments))
+        outcome = cross_check(problem)
+        assert outcome.agree, seed
+        assert {"enumeration", "tuy", "milp"} <= set(outcome.proved_by), seed
+        for name in outcome.proved_by:
+            assert outcome.routes[name].objective == pytest.approx(optimum, abs=1e-9), (seed, name)
+    assert 0 < optima.count(None) < len(optima)
+
+
+def test_a_route_that_relaxes_the_limits_gives_only_a_bound():
+    outcome = cross_check(Problem([[0], [1], [2], [10]], 2, size_max=2))
+    assert outcome.agree
+    assert outcome.proved_by == ["enumeration", "tuy", "milp"]
+    exact = outcome.routes["exact"]
+    assert (exact.objective, exact.lower_bound) == pytest.approx((32.5, 2), rel=1e-4)
+    assert exact.note == "its bound leaves out the size limits"
 
 
 def test_a_false_proof_is_caught(monkeypatch):
