@@ -101,12 +101,14 @@ def model(
       cut_lp              cut, 25        the LP of a concavity cut (25)
       exact_milp          milp           an exact linear form of (1)
       triangle_lp         triangle       an LP lower bound
-      colouring_model     colouring      whether the cannot-links can be kept
+      colouring_model     colouring      whether the hard constraints can be kept
     """
     if at and name != "cut_lp":
         raise click.UsageError("--at is for cut_lp alone.")
     if symmetry and name not in _WITH_SYMMETRY:
         raise click.UsageError(f"--symmetry is for {', '.join(_WITH_SYMMETRY)} alone.")
+    if unit is not None and math.isnan(unit):
+        raise click.UsageError("--unit must be a number above 0.")
     if unit is not None and name not in _WITH_UNIT:
         raise click.UsageError(f"--unit is for {', '.join(_WITH_UNIT)} alone.")
 
@@ -124,7 +126,8 @@ def model(
         built = _cut_lp(problem, None if at is None else read_labels(at, inputs), seed)
     else:
         options = {"symmetry": symmetry, "unit": unit}
-        built = getattr(models, name)(problem, **{key: on for key, on in options.items() if on})
+        given = {option: value for option, value in options.items() if value}
+        built = getattr(models, name)(problem, **given)
     if out:
         models.write_model(built, out)
         _tell_of_files(name, files, problem, unit)

@@ -159,10 +159,10 @@ def compare_table6() -> Iterator[Record]:
         place = means.index.get_loc(dataset), means.columns.get_loc(method)
         # Both tables are rounded, so an aligned value can be off by one in its last digit.
         for measure, ours, slack in (("aligned", test.aligned, 1e-4), ("rank", test.ranks, 0)):
-            rule: Record = {"measure": measure, "tolerance": slack} | _RECOMPUTED
+            rule: Record = {"measure": measure, "tolerance": slack, **_RECOMPUTED}
             yield judge("wang_table6", dataset, method, cell[measure], [ours[place]], **rule)
     note = f"(21) divides by 5 where 6 belongs, which gives {_CORRECT_T}; p = {test.p_value:.1e}."
-    rule = {"measure": "statistic", "tolerance": 0.005, "note": note} | _RECOMPUTED
+    rule = {"measure": "statistic", "tolerance": 0.005, "note": note, **_RECOMPUTED}
     yield judge("wang_table6", "all", "T", _PRINTED_T, [test.statistic], erratum=_CORRECT_T, **rule)
 
 
