@@ -48,6 +48,7 @@ def test_routes_agree_on_impossible_links():
     assert {route.status for route in outcome.routes.values()} == {"infeasible"}
 
 
+@pytest.mark.filterwarnings("ignore:Only . of . clusters have rows")
 def test_routes_keep_size_limits_and_side_constraints():
     optima = []
     for seed, arguments, problem in limited_problems(range(12), max_rows=5):
