@@ -7,8 +7,8 @@ from linkmeans import ConstrainedKMeans, Constraints, reporting
 
 # 300 made-up customers around four towns of very different sizes.
 rng = np.random.default_rng(0)
-towns = np.array([[-16.4, 179.4], [-16.8, -179.9], [-17.8, 177.6], [-18.1, 178.4]])
-places = rng.normal(np.repeat(towns, [50, 30, 70, 150], axis=0), 0.18)
+towns = np.array([[-16.5, 179.5], [-16.8, 180.4], [-17.5, 179.2], [-17.5, 180.1]])
+places = rng.normal(np.repeat(towns, [50, 30, 70, 150], axis=0), 0.22)
 customers = pd.DataFrame(
     {
         "latitude": places[:, 0],
@@ -27,15 +27,15 @@ links = Constraints(
 
 X = customers[["latitude", "longitude"]]
 model = ConstrainedKMeans(6, metric="geographic", balance=5, random_state=0)
-model.fit(X, sample_load=customers["hours"], constraints=links)
+# As weights too, the hours keep busy customers near their centre, and the territories in one piece.
+model.fit(X, sample_load=customers["hours"], sample_weight=customers["hours"], constraints=links)
 
 territories = pd.DataFrame(model.cluster_centers_, columns=X.columns)
 territories["customers"] = np.bincount(model.labels_)
 territories["hours"] = hours = np.bincount(model.labels_, customers["hours"])
 print(territories.round(2))
-print(
-    "Every territory is within 5% of the mean workload:", all(abs(hours / hours.mean() - 1) <= 0.05)
-)
+is_even = all(abs(hours / hours.mean() - 1) <= 0.05)
+print("Every territory is within 5% of the mean workload:", is_even)
 
 reporting.write_report("territories.html", model, X, title="Six territories of equal workload")
 print("The map is in territories.html.")

@@ -5,7 +5,7 @@ from math import ceil
 
 import numpy as np
 
-from linkmeans.algorithms.diagnostics.cluster_sizes import sizes, total_weights
+from linkmeans.algorithms.diagnostics.cluster_sizes import sizes, total_loads, total_weights
 from linkmeans.algorithms.diagnostics.typical_rows import (
     BORDER_RATIO,
     ClusterRows,
@@ -41,6 +41,7 @@ class ClusterSections:
         self.profiles = Profiles(problem, result, table)
         self.sizes = sizes(result)
         self.weights = total_weights(problem, result)
+        self.loads = total_loads(problem, result)
         self.colours = drawing.cluster_colours(problem.n_clusters)
         self.n_occupied = int(np.count_nonzero(self.sizes))
         largest_first = np.argsort(-self.sizes, kind="stable")[: self.n_occupied]
@@ -69,7 +70,7 @@ class ClusterSections:
             "Typical rows lie nearest to its centre.",
             f"For a borderline row, another centre is less than {BORDER_RATIO} times as far.",
         ]
-        if not (self.table.quantities or self.groupings):
+        if not self._has_columns:
             sentences[:2] = ["Typical rows lie nearest to their cluster's centre."]
         if self.problem.has_limits:
             sentences.append("The limits can hold a row in a cluster that is not its nearest.")
@@ -86,6 +87,11 @@ class ClusterSections:
         return " ".join(sentences)
 
     @property
+    def _has_columns(self) -> bool:
+        """Whether there is any by which a cluster could stand out."""
+        return bool(self.table.quantities) or not all(g.carried for g in self.table.groupings)
+
+    @property
     def _has_weights(self) -> bool:
         return bool((self.problem.sample_weight != 1).any())
 
@@ -94,6 +100,8 @@ class ClusterSections:
         subtitle = f"{counted(size, 'row')} ({percent(size / self.problem.n_rows)})"
         if self._has_weights:
             subtitle += f", weight {number(weight)} ({percent(weight / self.weights.sum())})"
+        if self.problem.has_loads:
+            subtitle += f", load {number(self.loads[cluster])}"
         if self.profiles.tiny[cluster]:
             subtitle += ", tiny"
 
@@ -129,9 +137,8 @@ class ClusterSections:
 
     def _without_traits(self) -> list[str]:
         """That a cluster is average can be said only if there is something to compare."""
-        has_columns = self.table.quantities or not all(g.carried for g in self.table.groupings)
         n_usual = self.n_occupied - np.count_nonzero(self.profiles.tiny)
-        if has_columns and n_usual > 1:
+        if self._has_columns and n_usual > 1:
             return [page.paragraph("No single column sets it apart.")]
         return []
 

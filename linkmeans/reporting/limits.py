@@ -56,23 +56,23 @@ def load_rows(problem: Problem, result: Result) -> Table:
     if problem.has_loads:
         columns["Load"] = list(map(_amount, loads))
     if (limits := problem.sizes) is not None:
-        lower = np.where(limits.lower > 0, limits.lower, -np.inf)
-        columns |= _against_limits(loads, lower, limits.upper, limits.tolerance)
+        columns |= _against_limits(loads, limits)
     return list(columns), list(map(list, zip(*columns.values(), strict=True)))
 
 
 def side_rows(side: SideConstraints, result: Result, most: int) -> Table:
-    """The same for at ``most`` so many side constraints, those that are at a limit first."""
+    """The same for at ``most`` so many side constraints, those without room first.
+
+    Pyomo may turn a relation round, so its sides are not shown, but only how far apart they are.
+    """
     values = side.values(result.labels)
     room = np.minimum(values - side.lower, side.upper - values)
-    chosen = np.argsort(room > side.tolerance, kind="stable")[:most]
-    shown = side.only(chosen)
-    values = np.where(np.abs(values) > side.tolerance, values, 0.0)[chosen]
-    columns = {
-        "Constraint": [shorten(name, LONGEST_NAME) for name in shown.names],
-        "Value": list(map(_amount, values)),
-    } | _against_limits(values, shown.lower, shown.upper, shown.tolerance)
-    return list(columns), list(map(list, zip(*columns.values(), strict=True)))
+    has_room = room > side.tolerance
+    lines = [
+        [shorten(side.names[at], LONGEST_NAME), _amount(room[at]) if has_room[at] else "0"]
+        for at in np.argsort(has_room, kind="stable")[:most]
+    ]
+    return ["Constraint", "Room to spare"], lines
 
 
 def limit_fields(problem: Problem, result: Result, cost: LimitCost | None) -> dict[str, Any]:
@@ -88,6 +88,7 @@ def limit_fields(problem: Problem, result: Result, cost: LimitCost | None) -> di
 
 def draw_loads(problem: Problem, result: Result, *, ax: "Axes") -> None:
     """A bar for each cluster, with its limits as lines."""
+    ax = drawing.axes(ax)
     clusters, loads = np.arange(problem.n_clusters), total_loads(problem, result)
     ax.bar(clusters, loads, _BAR_WIDTH, color=drawing.cluster_colours(problem.n_clusters))
     if (limits := problem.sizes) is not None:
@@ -107,17 +108,16 @@ def draw_loads(problem: Problem, result: Result, *, ax: "Axes") -> None:
     drawing.legend_above(ax)
 
 
-def _against_limits(
-    values: Floats, lower: Floats, upper: Floats, tolerance: Floats | float
-) -> dict[str, list[str]]:
-    """The columns of the limits that there are, and one that marks the values at a limit."""
+def _against_limits(loads: Floats, limits: SizeLimits) -> dict[str, list[str]]:
+    """The columns of the limits that there are, and one that marks the loads at a limit."""
+    lower, upper = np.where(limits.lower > 0, limits.lower, -np.inf), limits.upper
     columns = {
-        title: [_amount(limit) if np.isfinite(limit) else "" for limit in limits]
-        for title, limits in (("At least", lower), ("At most", upper))
-        if np.isfinite(limits).any()
+        title: [_amount(limit) if np.isfinite(limit) else "" for limit in values]
+        for title, values in (("At least", lower), ("At most", upper))
+        if np.isfinite(values).any()
     }
-    at_limit = [lower == upper, values >= upper - tolerance, values <= lower + tolerance]
-    return columns | {"": np.select(at_limit, ["", "at its most", "at its least"], "").tolist()}
+    cases = [lower == upper, loads >= upper - limits.tolerance, loads <= lower + limits.tolerance]
+    return columns | {"": np.select(cases, ["", "full", "at its minimum"], "").tolist()}
 
 
 def _common_limits(problem: Problem, limits: SizeLimits) -> str:

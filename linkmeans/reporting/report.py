@@ -160,9 +160,9 @@ def _side_constraints(problem: Problem, result: Result) -> str:
     side = problem.side_constraints
     if side is None:
         return ""
-    text = "Each is shown with all its terms in x on one side, which add up to its value."
+    text = "All are kept. The room is the difference between a constraint's two sides."
     if len(side) > _MOST_SIDE_CONSTRAINTS:
-        text += f" These are {_MOST_SIDE_CONSTRAINTS} of {len(side):,}, those at a limit first."
+        text += f" These are {_MOST_SIDE_CONSTRAINTS} of {len(side):,}, those without any first."
     lines = limits.side_rows(side, result, _MOST_SIDE_CONSTRAINTS)
     return page.section("Side constraints", page.paragraph(text), page.table(*lines))
 

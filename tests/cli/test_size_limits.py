@@ -67,6 +67,7 @@ def test_the_estimate_stays_inside_the_time_limit(monkeypatch):
 
 def test_each_k_gets_its_own_balance_or_is_ruled_out():
     found = answer("-k 2-4 --ignore hours --balance 0")
+    assert "size limits shape the SSE" in found["k_reason"]
     assert found["sizes"] == [12 // found["k"]] * found["k"]
     evidence = answer("-k 2-6 --ignore hours --size-min 3 --size-max 5")["k_evidence"]
     assert [entry["k"] for entry in evidence if entry["outcome"] == "clustered"] == [3, 4]

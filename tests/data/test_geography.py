@@ -60,6 +60,14 @@ def test_centres_are_places_and_distances_are_kilometres():
     assert (model.metric_, model.n_features_in_) == ("geographic", 2)
 
 
+@pytest.mark.parametrize("method", ["search", "tuy", "cop"])
+def test_starting_centres_are_places(method):
+    model = geographic(method=method, init=[[-17, 170], [-17, -179]]).fit(DATE_LINE)
+    assert model.labels_.tolist() == [1, 1, 1, 0, 0, 0]
+    with pytest.raises(ValueError, match="init: In row 0, the latitude 170"):
+        geographic(method=method, init=[[170, -17], [-179, -17]]).fit(DATE_LINE)
+
+
 def test_variants_of_a_problem_stay_on_the_globe():
     problem = Problem(DATE_LINE, 3, metric="geographic")
     assert problem.replace(n_clusters=2).X.tolist() == problem.X.tolist()

@@ -22,11 +22,9 @@ def solved():
 
 def test_tables_mark_what_is_at_its_limit(solved):
     problem, result = solved
-    assert load_rows(problem, result)[1] == [["0", "1", "2", ""], ["1", "3", "3", "at its most"]]
-    assert side_rows(problem.side_constraints, result, 1) == (
-        ["Constraint", "Value", "At least", ""],
-        [["<b>crew</b>", "3", "3", "at its least"]],
-    )
+    assert load_rows(problem, result)[1] == [["0", "1", "2", ""], ["1", "3", "3", "full"]]
+    lines = side_rows(problem.side_constraints, result, 5)[1]
+    assert lines == [["<b>crew</b>", "0"], ["loose", "0.5"]]
 
 
 def test_the_report_names_side_constraints_as_text(solved, tmp_path):

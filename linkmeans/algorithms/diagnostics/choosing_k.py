@@ -126,6 +126,8 @@ def _choice(trials: Trials, monitor: Monitor) -> KChoice:
     evidence = trials.evidence()
     best = best_of(evidence)
     sentences = [grounds(best, evidence), *doubts(best, evidence)]
+    if trials.problem.sizes is not None and best.elbow is not None:
+        sentences.append("The size limits shape the SSE too, so the elbow may be theirs.")
     if trials.cut_short:
         sentences.append("The time limit cut the comparison short.")
     problem = trials.problem.replace(n_clusters=best.k)
