@@ -10,8 +10,9 @@ from pyomo.core.expr import LinearExpression, MonomialTermExpression
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
+from linkmeans.data.side_constraints import SideConstraints
 from linkmeans.models.components import add_symmetry_constraints, assignment_model, weighted_sum
-from linkmeans.models.linear_constraints import coarsen_limits
+from linkmeans.models.linear_constraints import add_limits, coarsen_limits
 from linkmeans.models.reduced import closure_region
 from linkmeans.models.refusals import LIMITS, WEIGHTS_AND_METRICS, refuse_unstated
 from linkmeans.models.step_lengths import CutRule, Vertex
@@ -136,9 +137,12 @@ def full_cut_lp(problem: Problem, *, binary: bool, symmetry: bool) -> pyo.Concre
     return _with_objective(model)
 
 
-def partial_cut_lp(n_closures: int, n_clusters: int, cannot_link: Ints) -> pyo.ConcreteModel:
-    """The same on a part of the closures, which ``cannot_link`` numbers from 0."""
+def partial_cut_lp(
+    n_closures: int, n_clusters: int, cannot_link: Ints, limits: SideConstraints | None
+) -> pyo.ConcreteModel:
+    """The same on a part of the closures, which ``cannot_link`` and ``limits`` number from 0."""
     model, _ = assignment_model("cut_lp", "y", n_closures, n_clusters, cannot_link, binary=False)
+    add_limits(model, limits)
     return _with_objective(model)
 
 

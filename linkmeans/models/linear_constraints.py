@@ -72,6 +72,19 @@ def coarsened(limits: SideConstraints) -> SideConstraints:
     return replace(limits, lower=lower, upper=upper)
 
 
+def normalised(limits: SideConstraints) -> SideConstraints:
+    """The same constraints, each with a largest coefficient of 1."""
+    units = largest_coefficients(limits)
+    units[units == 0] = 1
+    return replace(
+        limits,
+        matrix=sparse.csr_array(sparse.diags_array(1 / units) @ limits.matrix),
+        lower=limits.lower / units,
+        upper=limits.upper / units,
+        tolerance=limits.tolerance / units,
+    )
+
+
 def on_members(limits: SideConstraints, members: Ints) -> SideConstraints:
     """The terms of these rows or closures alone, which are numbered anew from 0."""
     k = limits.n_clusters

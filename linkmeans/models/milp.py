@@ -114,6 +114,27 @@ def _tie_to_memberships(model: pyo.ConcreteModel, possible: Bools) -> None:
     add_dominance_constraints(model)
 
 
+def tighten_by_sizes(model: pyo.ConcreteModel) -> None:
+    """Add what the size limits imply of Z_llj = y_lj·r_l/n_j, which the relaxation would miss.
+
+    A cluster's weight n_j is its load times some mean of its members' weights per load.
+    """
+    sizes, r = model.data.sizes, model.data.weights
+    if sizes is None:
+        return
+    sizes = sizes.tightened()
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        per_load = r / sizes.loads  # NaN for a closure that has neither
+        lightest = (sizes.lower - sizes.tolerance) * np.nanmin(per_load)
+        heaviest = (sizes.upper + sizes.tolerance) * np.nanmax(per_load)
+    model.diagonal = pyo.ConstraintList(starting_index=0, doc="the size limits bound 1/n_j")
+    for p, j in model.row_sum:
+        if r[p] <= heaviest[j] < r.sum():
+            model.diagonal.add(model.Z[p, p, j] >= float(r[p] / heaviest[j]) * model.y[p, j])
+        if r[p] < lightest[j]:
+            model.diagonal.add(model.Z[p, p, j] <= float(r[p] / lightest[j]) * model.y[p, j])
+
+
 def check_milp_size(problem: Problem) -> int:
     """About how many variables and constraints the MILP has. Too many are refused."""
     # Each pair of closures has, in each cluster, a variable and two dominance constraints.

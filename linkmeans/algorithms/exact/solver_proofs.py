@@ -16,7 +16,7 @@ from linkmeans.data.result import Result, StopReason, relative_gap
 from linkmeans.models.audit import load_labels
 from linkmeans.models.integer import integer_program
 from linkmeans.models.linear_constraints import coarsen_limits, solve_within_limits
-from linkmeans.models.milp import check_milp_size, exact_milp
+from linkmeans.models.milp import check_milp_size, exact_milp, tighten_by_sizes
 from linkmeans.models.reliability import (
     MAX_PRESOLVED_WEIGHT_RATIO,
     careful_backend,
@@ -56,7 +56,14 @@ def solve_milp(
     proof.bound = max(proof.bound, known_bound)
     size = check_milp_size(problem)
     backend.require(integer=True)
-    return proof.run(lambda: proof.branch(exact_milp, size))
+    return proof.run(lambda: proof.branch(_tightened_milp, size))
+
+
+def _tightened_milp(problem: Problem, **options: Any) -> Any:
+    model = exact_milp(problem, **options)
+    if weight_ratio(problem) <= MAX_PRESOLVED_WEIGHT_RATIO:  # Its coefficients are such ratios.
+        tighten_by_sizes(model)
+    return model
 
 
 def solve_integer_program(

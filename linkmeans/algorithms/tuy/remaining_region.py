@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from linkmeans.algorithms.tuy.sifted_limits import SiftedLimits
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.graphs import link_matrix
@@ -72,7 +73,8 @@ class CutRegion:
         self.backend = backend
         self.deadline = deadline
         self.binary = binary
-        self.sifting = sifting
+        # Limits need the duals from the start.
+        self.sifting = sifting and (backend.gives_duals or not problem.closures.has_limits)
         self.links = problem.closures.cannot_link
         m, k = len(problem.closures), problem.n_clusters
         check_model_size("the cut LP", assignment_size(m, len(self.links), k))
@@ -83,6 +85,8 @@ class CutRegion:
         self._component = connected_components(graph, directed=False)[1]
         self._linked = self._with_partners(self.links[:, 0])
         self._kept: dict[str, _Program] = {}
+        limits = problem.closures.linear_constraints
+        self._limits = None if limits is None else SiftedLimits(limits)
 
     def excludes(self, labels: Ints) -> bool:
         """Whether any cut has removed this clustering of the closures."""
@@ -94,12 +98,7 @@ class CutRegion:
         The result has no point if that proves that nothing better than γ is left.
         """
         calls_before = self.work.solver_calls
-        if (
-            self.binary
-            or not self.sifting
-            or cut.size <= _SMALL
-            or self.problem.closures.has_limits
-        ):
+        if self.binary or not self.sifting or cut.size <= _SMALL:
             farthest = self._solve(self._whole(self.binary), cut, range(len(self.cuts)))
         else:
             farthest = self._sift(cut)
@@ -124,16 +123,23 @@ class CutRegion:
         """Solve (25) exactly by sifting: the solver gets only the closures and cuts that matter.
 
         Every other closure stays at its largest coefficient. That is optimal once the point
-        satisfies every cut, and no such closure has a move with a positive reduced cost.
+        satisfies every cut, and no such closure has a move with a positive reduced cost. Under
+        limits the coefficients are those of a guessed Lagrangian, and the solver gets all limits.
         """
-        labels = cut.argmax(axis=1)
+        limits = self._limits
+        guess = cut if limits is None else limits.guess_lagrangian(cut, self.deadline)
+        labels = guess.argmax(axis=1)
+        losses = TOLERANCE - _changes(guess, labels)
         p, q = self.links.T
         members = self._with_partners(p[labels[p] == labels[q]])  # those whose links are broken
+        if limits is not None:
+            members = self._enlarged(members, -np.sort(losses, axis=1)[:, 1])  # the least decided
         active = np.zeros(len(self.cuts), bool)
         violated = np.zeros(len(self.cuts), bool)
         while True:
             stated = np.flatnonzero(active).tolist()
-            program = self._program_for(members, with_cuts=bool(stated))
+            coupled = bool(stated) or limits is not None
+            program = self._program_for(members, labels, coupled)
             if program is not None:
                 members = program.members
             farthest = self._solve(program, cut, stated, labels)
@@ -146,18 +152,33 @@ class CutRegion:
                 # Not feasible yet: prefer the moves that help the cuts most for what they lose.
                 active |= violated
                 gains = _changes(self.cuts[active].sum(axis=0), labels)
-                losses = TOLERANCE - _changes(cut, labels)
+                if limits is not None:  # Any move may help them.
+                    gains += np.arange(cut.shape[1]) != labels[:, None]
                 appeal = (gains / losses).max(axis=1)
-            elif program is None or members.all() or not stated:
+            elif program is None or members.all() or not coupled:
                 return farthest
             else:
                 # Feasible: prefer the moves with the largest reduced costs.
-                duals = program.session.dual_values([program.constraints[i] for i in stated])
-                lagrangian = cut + np.tensordot(duals, self.cuts[active], 1)
-                appeal = _changes(lagrangian, labels).max(axis=1)
+                appeal = _changes(self._lagrangian(program, cut, stated), labels).max(axis=1)
                 if appeal[~members].sum() <= _NEGLIGIBLE_GAIN * np.vdot(cut, farthest.point):
                     return farthest
             members = self._enlarged(members, appeal)
+
+    def _lagrangian(self, program: _Program, cut: Floats, stated: list[int]) -> Floats:
+        """(m, k) ``cut``, plus the ``stated`` cuts and the limits, each times its dual value."""
+        session, model = program.session, program.session.model
+        lagrangian = cut.copy()
+        if stated:
+            duals = session.dual_values([program.constraints[i] for i in stated])
+            lagrangian += np.tensordot(duals, self.cuts[stated], 1)
+        if self._limits is not None and len(model.limit):
+            duals = session.dual_values(list(model.limit.values()))
+            scales = model.limit_scale.items()
+            unscaled = {
+                name: scale * dual for (name, scale), dual in zip(scales, duals, strict=True)
+            }
+            lagrangian += self._limits.weighted_terms(unscaled)
+        return lagrangian
 
     def _enlarged(self, members: Bools, appeal: Floats) -> Bools:
         """At least twice the ``members``, by adding the closures of most ``appeal``."""
@@ -196,24 +217,28 @@ class CutRegion:
         self.work.variables_given_to_solver += len(model.y)
         if solution.status == "time_limit":
             raise TimeoutError
-        if solution.status == "infeasible" and program.constraints:
+        # Without cuts, only the closures that are held can make the limits impossible.
+        if solution.status == "infeasible" and (program.constraints or not members.all()):
             return Farthest()
         if solution.value is None:
             raise SolverError(f"The solver {self.backend.name!r} found no point of the cut LP.")
         point[members] = read_values(model.y).round(0 if session.integer else _DIGITS)
         return Farthest(float(np.vdot(objective, point)), point)
 
-    def _program_for(self, members: Bools, with_cuts: bool) -> _Program | None:
-        """A kept program that covers ``members`` if that is as quick, and else a new one."""
+    def _program_for(self, members: Bools, labels: Ints, coupled: bool) -> _Program | None:
+        """A kept program that covers ``members`` if that is as quick, and else a new one.
+
+        Cuts and limits make it ``coupled`` to the ``labels`` of the other closures.
+        """
         # The most closures that a kept program may have, to be as quick as a new one.
         reach = _REUSE * members.sum() + _SMALL / self.problem.n_clusters
-        if reach >= len(members) or (with_cuts and not self.backend.gives_duals):
+        if reach >= len(members) or (coupled and not self.backend.gives_duals):
             return self._whole(binary=False)
-        if not with_cuts and reach >= self._linked.sum() > 0:
+        if not coupled and reach >= self._linked.sum() > 0:
             if "linked" not in self._kept:
-                self._kept["linked"] = self._part(self._linked)
+                self._kept["linked"] = self._part(self._linked, labels)
             return self._kept["linked"]
-        return self._part(members) if members.any() else None
+        return self._part(members, labels) if members.any() else None
 
     def _whole(self, binary: bool) -> _Program:
         """The kept program on all closures."""
@@ -226,13 +251,14 @@ class CutRegion:
             self._kept[name] = _Program(session, np.ones(m, bool))
         return self._kept[name]
 
-    def _part(self, members: Bools) -> _Program:
+    def _part(self, members: Bools, labels: Ints) -> _Program:
         """A new program on ``members``, which hold both ends of a cannot-link or neither."""
         place = members.cumsum() - 1
         links = place[self.links[members[self.links[:, 0]]]]
         m, k = int(members.sum()), self.problem.n_clusters
         check_time_to_build(assignment_size(m, len(links), k), self.deadline)
-        session = self.backend.open(partial_cut_lp(m, k, links), incremental=True)
+        limits = None if self._limits is None else self._limits.left_for(members, labels)
+        session = self.backend.open(partial_cut_lp(m, k, links, limits), incremental=True)
         return _Program(session, members)
 
     def _with_partners(self, closures: Ints) -> Bools:

@@ -1,9 +1,6 @@
 """From an optimum of (25), which may be fractional, to a clustering that no cut excludes."""
 
-from dataclasses import replace
-
 import numpy as np
-from scipy import sparse
 
 from linkmeans.algorithms.feasibility import any_valid_labels
 from linkmeans.algorithms.local.assignment import Assigner
@@ -12,8 +9,7 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.errors import InfeasibleConstraintsError, NoClusteringFoundError
 from linkmeans.data.problem import Problem
-from linkmeans.data.side_constraints import SideConstraints
-from linkmeans.models.linear_constraints import largest_coefficients
+from linkmeans.models.linear_constraints import normalised
 from linkmeans.models.solver import Backend
 from linkmeans.models.step_lengths import blocked_moves, misses_after_moves, scores
 
@@ -36,7 +32,7 @@ class Rounding:
         self.backend = backend
         self.assigner = Assigner(problem.constraints, problem.n_clusters, rng, deadline, backend)
         limits = self.closures.linear_constraints
-        self.limits = None if limits is None else _in_moves(limits)
+        self.limits = None if limits is None else normalised(limits)  # to weigh as much as cuts
 
     def uncut(self, point: Floats, cuts: Floats, valid: Ints, by_solver: bool) -> Ints | None:
         """A valid clustering near the (m, k) ``point``, or None if that keeps failing.
@@ -79,16 +75,3 @@ class Rounding:
                 break
             labels[closure] = cluster
         return None
-
-
-def _in_moves(limits: SideConstraints) -> SideConstraints:
-    """The same constraints with a largest coefficient of 1, as a cut has."""
-    units = largest_coefficients(limits)
-    units[units == 0] = 1
-    return replace(
-        limits,
-        matrix=sparse.csr_array(sparse.diags_array(1 / units) @ limits.matrix),
-        lower=limits.lower / units,
-        upper=limits.upper / units,
-        tolerance=limits.tolerance / units,
-    )

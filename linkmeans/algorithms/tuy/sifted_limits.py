@@ -1,0 +1,84 @@
+"""Size limits and side constraints in an LP (25) of which the solver gets only some closures."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from linkmeans.data.arrays import Bools, Floats, Ints
+from linkmeans.data.deadline import Deadline
+from linkmeans.data.side_constraints import SideConstraints
+from linkmeans.models.linear_constraints import coarsened, normalised, on_members
+
+# The widths of the smoothing, as shares of a cut's mean coefficient. Each run starts the next.
+_WIDTHS = (1e-1, 1e-2, 1e-3, 1e-4)
+_STEPS_PER_WIDTH = 30
+
+
+class SiftedLimits:
+    """The limits of the cut LP as G·y ≥ h, so that, like the cuts, they have no negative duals."""
+
+    def __init__(self, limits: SideConstraints) -> None:
+        limits = normalised(coarsened(limits))
+        negated = replace(limits, matrix=-limits.matrix, lower=-limits.upper)
+        sides = [
+            replace(
+                side,
+                names=tuple(f"{name} from {direction}" for name in side.names),
+                upper=np.full(len(side), np.inf),
+            )
+            for side, direction in ((limits, "below"), (negated, "above"))
+        ]
+        both = SideConstraints.stacked(sides)
+        self.system = both.only(np.flatnonzero(np.isfinite(both.lower)))
+        self._numbers = {name: number for number, name in enumerate(self.system.names)}
+
+    def guess_lagrangian(self, cut: Floats, deadline: Deadline) -> Floats:
+        """(m, k) ``cut`` + Gᵀλ, for duals λ near the LP's own. A poor guess only costs time.
+
+        They minimise Σ_l max_j (``cut`` + Gᵀλ)_lj − h·λ, with the maximum smoothed.
+        """
+        G, h = self.system.matrix, self.system.lower
+        transposed = G.T.tocsr()
+
+        def lagrangian(duals: Floats) -> Floats:
+            return cut + (transposed @ duals).reshape(cut.shape)
+
+        def smoothed_dual(duals: Floats, width: float) -> tuple[float, Floats]:
+            if deadline.expired:
+                raise TimeoutError
+            table = np.ascontiguousarray(lagrangian(duals).T)
+            best = table.max(axis=0)
+            odds = np.exp((table - best) / width)
+            totals = odds.sum(axis=0)
+            value = best.sum() + width * np.log(totals).sum() - h @ duals
+            return value, G @ (odds / totals).T.ravel() - h
+
+        if not len(h) or not cut.any():
+            return cut
+        duals = np.zeros(len(h))
+        for width in _WIDTHS:
+            duals = minimize(
+                smoothed_dual,
+                duals,
+                args=(width * np.abs(cut).mean(),),
+                method="L-BFGS-B",
+                jac=True,
+                bounds=[(0, None)] * len(h),
+                options={"maxiter": _STEPS_PER_WIDTH},
+            ).x
+        return lagrangian(duals)
+
+    def left_for(self, members: Bools, labels: Ints) -> SideConstraints:
+        """What the ``members`` must keep, with all other closures held at their ``labels``."""
+        outside = np.flatnonzero(~members)
+        held = on_members(self.system, outside).values(labels[outside])
+        part = on_members(self.system, np.flatnonzero(members))
+        part = replace(part, lower=part.lower - held)
+        has_terms = np.diff(part.matrix.indptr) > 0
+        return part.only(np.flatnonzero(has_terms | (part.lower > part.tolerance)))
+
+    def weighted_terms(self, duals: dict[str, float]) -> Floats:
+        """(m, k) Gᵀλ, for the ``duals`` of some constraints, by name."""
+        chosen = self.system.matrix[[self._numbers[name] for name in duals]]
+        return (chosen.T @ np.array(list(duals.values()))).reshape(-1, self.system.n_clusters)
