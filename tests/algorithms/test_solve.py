@@ -22,6 +22,8 @@ WITH = {
     Ingredient.WEIGHTS: {"sample_weight": [1, 2, 3, 1, 2, 3]},
     Ingredient.SHARED_METRIC: {"metric": np.diag([1.0, 4])},
     Ingredient.METRIC_PER_CLUSTER: {"metric": [np.eye(2), np.diag([1.0, 4])]},
+    Ingredient.SIZE_LIMITS: {"size_max": [2, 4]},
+    Ingredient.SIDE_CONSTRAINTS: {"side_constraints": lambda x: x[0, 0] + x[1, 0] == 1},
 }
 
 
