@@ -60,10 +60,12 @@ class ClassicSession(Session):
         elif condition == "feasible" and not self.integer and self._is_linear():
             raise self._failure("it stopped short of the LP's optimum.")
 
-        value = bound = None
         # A limit that CBC meets before its first whole point is reported without its cause.
-        own_limit = self._is_own_limit(condition) or (status == "time_limit" and not cut_short)
-        if condition in _WITH_A_POINT or (self._is_own_limit(condition) and self.integer):
+        if condition == "intermediateNonInteger":
+            return Solution(status, None, None, seconds, cpu_seconds, own_limit=not cut_short)
+        own_limit = self._is_own_limit(condition)
+        value = bound = None
+        if condition in _WITH_A_POINT or (own_limit and self.integer):
             value = self._load_point(results)
             if self.integer or not self._is_linear():
                 bound = self._reported_bound(results, value, gap if at_gap else None)

@@ -4,7 +4,6 @@ import io
 import os
 import re
 import time
-from dataclasses import replace
 from typing import Any
 
 import highspy
@@ -100,15 +99,9 @@ class GurobiSession(DirectSession):
 
 
 class XpressSession(DirectSession):
-    """Its interface reports the bound of the branch and bound, even where there was none."""
+    """Its interface has another name for a warm start."""
 
     warm_start_keyword = "warmstart"
-
-    def _read(self, results: Any, deadline: Deadline) -> Solution:
-        solution = super()._read(results, deadline)
-        if solution.status == "optimal" and not self.integer:
-            return replace(solution, bound=solution.value)
-        return solution
 
 
 class HighsSession(DirectSession):
