@@ -61,7 +61,7 @@ def reproduce() -> None:
     type=_COUNT,
     default=10,
     metavar="N",
-    help="Draws of the constraints [10]. A spread needs nine.",
+    help="Draws of the constraints [10]. Verdicts need nine.",
 )
 @click.option("--starts", type=_COUNT, metavar="N", help="Random starts for each draw [2].")
 @click.option(
@@ -84,7 +84,7 @@ def xia(**options: Any) -> None:
     "--repetitions",
     type=_COUNT,
     metavar="N",
-    help="Of every table and figure. A spread needs nine.",
+    help="Of every table and figure. Verdicts need nine.",
 )
 def wang(**options: Any) -> None:
     """Wang et al. (2017): exemplar constraints against random ones."""

@@ -11,7 +11,7 @@ from linkmeans.data.datasets import Dataset, load_datasets
 from linkmeans.data.errors import listing
 from linkmeans.data.files import atomic, check_outputs
 from linkmeans.validation.indices import majority_share
-from linkmeans.validation.reproduction.verdicts import DIFFERS, NOT_DECIDED
+from linkmeans.validation.reproduction.verdicts import DIFFERS, FEWEST_DRAWS, NOT_DECIDED
 
 CHECKPOINTS = "checkpoints"
 _ABSENT_NAMED = 2  # data sets; each claim repeats them, so the rest are only counted
@@ -35,13 +35,18 @@ def everywhere(text: str, holds: pd.Series, cases: str, detail: str = "") -> Cla
     return claim(text, bool(holds.all()), evidence)
 
 
-def about_all(found: Claim, datasets: Iterable[str], run: Iterable[str]) -> Claim:
-    """A claim about all the ``datasets``. It is not decided unless each of them was ``run``."""
-    absent = sorted(set(datasets) - set(run))
-    if not absent:
+def about_all(found: Claim, datasets: Iterable[str], repetitions: pd.Series) -> Claim:
+    """A claim about all the ``datasets``, which is not decided unless each was run often enough.
+
+    ``repetitions`` counts them by data set.
+    """
+    if absent := sorted(set(datasets) - set(repetitions.index)):
+        lack = f"Not run: {listing(absent, _ABSENT_NAMED)}."
+    elif repetitions.min() < FEWEST_DRAWS:
+        lack = f"That is from {repetitions.min()} of the {FEWEST_DRAWS} repetitions needed."
+    else:
         return found
-    evidence = f"{found.evidence} Not run: {listing(absent, _ABSENT_NAMED)}."
-    return Claim(found.claim, NOT_DECIDED, evidence)
+    return Claim(found.claim, NOT_DECIDED, f"{found.evidence} {lack}")
 
 
 @dataclass(frozen=True)

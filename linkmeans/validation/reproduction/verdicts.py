@@ -25,8 +25,8 @@ MEANINGS = {
     WITHIN_SPREAD: "The published value is within the range of our repetitions, or within two "
     "standard deviations of their mean.",
     DIFFERS: "Neither.",
-    NOT_DECIDED: f"Too little to go by. A spread needs {FEWEST_DRAWS} repetitions, as with fewer it "
-    "misses a true value more than one time in ten. A claim about all data sets needs them all.",
+    NOT_DECIDED: f"Too little to go by. A spread needs {FEWEST_DRAWS} repetitions, as with fewer "
+    "it misses a true value more than one time in ten. A claim needs as many, on all its sets.",
     ERRATUM: "The published value is a misprint or a slip; the note gives the right one.",
     MISSING: "The data set could not be had.",
     UNPUBLISHED: "The paper has no readable value, or the method is ours.",

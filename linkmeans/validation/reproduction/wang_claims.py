@@ -26,9 +26,9 @@ def wang_claims(
     all_sets = published_table("wang_table5")["dataset"]
     harm = _constraints_can_harm(means)
     # One example shows that something can happen.
-    yield harm if harm.verdict == "held" else about_all(harm, all_sets, means.index)
+    yield harm if harm.verdict == "held" else about_all(harm, all_sets, _repetitions(table5))
     timed_sets = published_table("wang_table3")["dataset"]
-    yield about_all(_constraints_cost_time(pairs), timed_sets, pairs["dataset"])
+    yield about_all(_constraints_cost_time(pairs), timed_sets, _repetitions(pairs))
     for found in (
         *_ambiguousness(fits),
         *_ecs_em_wins(means),
@@ -36,7 +36,11 @@ def wang_claims(
         *_propagation(mean_by_radius(tables["figure3"])),
         _fewer_labels_needed(tables["figure4"]),
     ):
-        yield about_all(found, all_sets, means.index)
+        yield about_all(found, all_sets, _repetitions(table5))
+
+
+def _repetitions(runs: pd.DataFrame) -> pd.Series:
+    return runs.groupby("dataset")["repetition"].nunique()
 
 
 def _fewer_labels_needed(needed: pd.DataFrame) -> Claim:

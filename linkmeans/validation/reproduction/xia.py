@@ -131,7 +131,8 @@ def assess_xia(runs: pd.DataFrame, account: pd.DataFrame) -> dict[str, pd.DataFr
     draws = draws.join(runs.groupby(per_draw).agg({"obj_ratio": "mean", "cpu_s": "median"}))
     draws = draws.reset_index()
     public = set(published_table("xia_objective")["dataset"]) - {_NOT_PUBLIC}
-    claims = [about_all(found, public, draws["dataset"]) for found in _claims(draws)]
+    n_draws = draws.groupby("dataset")["draw"].nunique()
+    claims = [about_all(found, public, n_draws) for found in _claims(draws)]
     return {
         "comparison": pd.DataFrame(_compare(draws, account)),
         "claims": pd.DataFrame(claims),

@@ -22,11 +22,11 @@ def test_anchors_match_the_paper(shared, name):
             assert row["greedy"] == pytest.approx(TABLE5[name, row["method"]], abs=tolerance)
 
 
-def runs_as_published(sign):
+def runs_as_published(sign, repetitions=9):
     """Made-up runs that bear out every claim of the paper or, with a sign of -1, the opposite."""
     rows = []
-    for ((dataset, method), mean), repetition in product(TABLE5.items(), range(3)):
-        harm = 0.001 * repetition * (method == "constrained_em")
+    for ((dataset, method), mean), repetition in product(TABLE5.items(), range(repetitions)):
+        harm = 0.001 * (repetition % 3) * (method == "constrained_em")
         mean += 0.001 * (method == "ecs_em")  # It only ties with EM on wdbc.
         doubt = 0.5 + harm - sign * 0.1 * (method == "ecs_em")
         seconds = 2 + sign * (method in ("cop_kmeans", "constrained_em"))
@@ -64,6 +64,12 @@ def test_claims_about_all_sets_are_not_decided_without_one_of_them(sign):
     assert set(tables["comparison"].query("dataset == 'all' and not recomputed")["verdict"]) == {
         "not decided"
     }
+
+
+def test_claims_are_not_decided_by_a_few_repetitions():
+    account = pd.DataFrame({"dataset": TABLE5.index.unique("dataset"), "majority_share": 0.5})
+    claims = assess_wang(runs_as_published(1, repetitions=2), account)["claims"]
+    assert claims["verdict"].tolist() == ["held", *["not decided"] * 15]
 
 
 def test_labels_needed_interpolates_to_the_accuracy_that_both_reach():
