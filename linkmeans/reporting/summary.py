@@ -138,6 +138,8 @@ def _sse_in_words(problem: Problem, result: Result, write: Callable[[float], str
 
 def _sizes_in_words(result: Result) -> str:
     counts = sizes(result)
+    if len(counts) > SIZES_LISTED and np.ptp(counts) == 0:
+        return f"{counts[0]:,} each"
     if len(counts) > SIZES_LISTED:
         return f"from {counts.min():,} to {counts.max():,}, median {number(np.median(counts))}"
     separator = "; " if counts.max() >= 1000 else ", "  # where commas part thousands
