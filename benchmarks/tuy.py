@@ -1,7 +1,8 @@
 """Tuy's method on Xia's data sets and constraint counts: python -m benchmarks.tuy [NAME ...]
 
 Prints the time of a default fit as a multiple of KMeans, where that time goes, and its SSE against
-its own first descent and against COP-kmeans from the same random partitions.
+its own first descent and against COP-kmeans from the same random partitions. With `--shares` it runs
+instead on five clusters that each hold a group's share within three points.
 """
 
 import argparse
@@ -10,7 +11,8 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.common import SHARED, kmeans_seconds, peak_megabytes, timed
-from linkmeans import ConstrainedKMeans
+from benchmarks.limited_instances import fair_shares
+from linkmeans import ConstrainedKMeans, Problem, solve
 from linkmeans.data.datasets import load_dataset
 from linkmeans.validation import sample_items, xia_counts
 
@@ -64,9 +66,31 @@ def main(names, n_starts):
     print(f"Peak memory: {peak_megabytes():.0f} MB (target 1024)")
 
 
+def with_shares():
+    solve(Problem(**fair_shares(300, 0)), "tuy", max_cuts=1)  # Loads Pyomo and the kernels.
+    print(
+        "| Rows | Seed | Sifting | CPU s (target 60 at 2,000) | Cuts | / search | Variables given |"
+    )
+    for n_rows, sifting in ((2000, True), (2000, False), (20_000, True)):
+        for seed in range(TIMED_FITS):
+            problem, to_read = timed(Problem, **fair_shares(n_rows, seed))
+            result, seconds = timed(solve, problem, "tuy", sifting=sifting, random_state=seed)
+            ratio = result.sse / solve(problem, random_state=seed).sse
+            given = result.figures["variables_given_to_solver"] / result.figures["variables_in_all"]
+            print(
+                f"| {n_rows:,} | {seed} | {sifting} | {to_read + seconds:.1f} | {len(result.cuts)} "
+                f"| {ratio:.4f} | {given:.1%} |",
+                flush=True,
+            )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*")
     parser.add_argument("--starts", type=int, default=10, help="for the comparison of SSE")
+    parser.add_argument("--shares", action="store_true")
     arguments = parser.parse_args()
-    main(arguments.names, arguments.starts)
+    if arguments.shares:
+        with_shares()
+    else:
+        main(arguments.names, arguments.starts)

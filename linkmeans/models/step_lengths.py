@@ -169,11 +169,10 @@ def misses_after_moves(
     before = misses(values, slice(None))
     entries = limits.matrix.tocoo()
     which, closure = entries.row, entries.col // k
-    own_columns = closure * k + labels[closure]
-    present = entries.col == own_columns
-    if not entries.nnz:
-        return np.full((m, k), before.sum())
-    without = values[which] - limits.matrix[which, own_columns]
+    present = entries.col % k == labels[closure]
+    # For each entry, the left side of its constraint without its closure's present term.
+    pair = np.unique(which.astype(np.int64) * m + closure, return_inverse=True)[1]
+    without = values[which] - np.bincount(pair, np.where(present, entries.data, 0.0))[pair]
     taken_out = misses(without, which)
     leaving = np.bincount(closure[present], (taken_out - before[which])[present], m)
     joining = np.bincount(entries.col, misses(without + entries.data, which) - taken_out, m * k)

@@ -21,6 +21,7 @@ _SECONDS = 2.0  # for each of the witness and the nearest limits, as the verdict
 _TRIAL_SHARE = 0.25  # of those, for one solve
 _NEAR_ENOUGH = 1e-4  # of the mean load of a cluster, for limits on loads that are not whole
 _DIGITS = 10  # of a limit that is offered
+_NOISE = 1e-13  # relative; a load this near to a round number is that number
 
 
 @dataclass(frozen=True)
@@ -179,8 +180,8 @@ def _nearest_limits(problem: Problem, backend: Backend, deadline: Deadline) -> s
 
 def _widened_to(sizes: SizeLimits, loads: Floats) -> SizeLimits:
     """The limits that just admit these ``loads``. One limit for all clusters stays one."""
-    lower = np.minimum(sizes.lower, _rounded(loads + sizes.tolerance / 2, ROUND_FLOOR))
-    upper = np.maximum(sizes.upper, _rounded(loads - sizes.tolerance / 2, ROUND_CEILING))
+    lower = np.minimum(sizes.lower, _rounded(loads * (1 + _NOISE), ROUND_FLOOR))
+    upper = np.maximum(sizes.upper, _rounded(loads * (1 - _NOISE), ROUND_CEILING))
     if (sizes.lower == sizes.lower[0]).all():
         lower[:] = lower.min()
     if (sizes.upper == sizes.upper[0]).all():

@@ -13,6 +13,7 @@ from linkmeans.algorithms.exact.proof import prove
 from linkmeans.algorithms.methods import limits_in_words
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.search.driver import search
+from linkmeans.data.certificate import MAX_PART_SIZE
 from linkmeans.data.errors import Interrupted
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, Step, StopReason, relative_gap
@@ -21,6 +22,7 @@ from linkmeans.models.solver import Backend
 _MILP_REACH = 15_000  # closures² × clusters, above which the MILP seldom ends within minutes
 _SHARE_BEFORE_MILP = 0.25  # of the time that is left, for the bound without the limits, ...
 _SECONDS_BEFORE_MILP = 10.0  # ... but no more than this
+_HOPELESS_SECONDS = 60.0  # of branching that can prove nothing, unless the user set a limit
 _SEARCH_SHARE = 0.25  # of that bound's time, for a good clustering without the limits
 _FINEST_SHARE = 0.1  # of the tolerance, to which that bound is closed if the limits use up the rest
 
@@ -100,6 +102,8 @@ def _prove_relaxed(
     left_over = relative_gap(found.sse, start.sse * (1 - gap_tolerance))
     if left_over > 0:
         gap_tolerance = float(np.clip(left_over, _FINEST_SHARE * gap_tolerance, gap_tolerance))
+    elif len(problem.closures) <= MAX_PART_SIZE:  # The bounds of larger ones end by themselves.
+        monitor = Monitor(monitor.remaining_or(_HOPELESS_SECONDS), monitor.on_step)
     try:
         return prove(relaxed, monitor, rng, found, gap_tolerance=gap_tolerance, n_jobs=n_jobs)
     except Interrupted as stop:
