@@ -58,6 +58,7 @@ def test_the_verdict_says_which_problem_was_proved():
     assert found["gap"] <= 1e-4
     links = {"file": "links.csv", "sheet": None, "id": "name", "n_must_link": 1, "n_cannot_link": 1}
     assert found["problem"] == {
+        **dict.fromkeys(("size_min", "size_max", "balance", "load")),
         "file": "data.csv",
         "sheet": None,
         "n_rows": 12,
