@@ -30,17 +30,22 @@ def read_given_links(source: Source, data: Sheet, roles: Roles, ids: pd.Index | 
         for name, path in source.link_files.items()
     ]
     links = FileLinks.join(parts)
-    positions = np.unique(links.pairs[links.is_listed])
-    if ids is None and len(positions):
-        if source.count_from is None:
-            _check_counting(data, roles, positions)
-        _note_missing_rows(data)
+    check_positions(links, source, data, roles.features)
     return links
 
 
-def _check_counting(data: Sheet, roles: Roles, positions: Ints) -> None:
+def check_positions(links: FileLinks, source: Source, data: Sheet, features: list[int]) -> None:
+    """Refuse or note what puts the meaning of the ``links``' positions in doubt."""
+    positions = np.unique(links.pairs[links.is_listed])
+    if source.id is None and len(positions):
+        if source.count_from is None:
+            _check_counting(data, features, positions)
+        _note_missing_rows(data)
+
+
+def _check_counting(data: Sheet, features: list[int], positions: Ints) -> None:
     """Positions count from 0 by default, but not where the numbers could as well be ids."""
-    taken = {*roles.features, *roles.named.values()}
+    taken = {*features, *data.roles.values()}
     for column in data.columns:
         if (
             column not in taken

@@ -1,6 +1,6 @@
 """Files of links: lists such as ``a,b,kind`` or ``ML 3 17``, bare pairs, and matrices."""
 
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -9,18 +9,20 @@ import pandas as pd
 
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.errors import listing
-from linkmeans.data.io.grid import read_grid
+from linkmeans.data.io.cells import key
+from linkmeans.data.io.grid import Grid, read_grid
+from linkmeans.data.io.link_kinds import DOUBT_OF, VERDICT, Kind, kind_of, kind_of_verdict
 from linkmeans.data.io.link_layout import (
     FORMAT,
     LinkColumns,
     find_link_columns,
     find_link_layout,
     is_comment,
-    kind_of,
 )
 from linkmeans.data.io.link_matrix import open_matrix, read_matrix
 from linkmeans.data.io.row_ids import RowFinder
 from linkmeans.data.io.sheet import Sheet
+from linkmeans.data.wording import counted
 
 _HARD = ("", "hard", "inf")
 
@@ -35,21 +37,35 @@ class FileLinks:
     weights: Floats  # NaN for a hard link
     files: Ints  # each link's place in ``paths``
     file_rows: Ints
-    is_listed: Bools  # true if the file lists the link's rows, and false in a matrix
+    is_listed: Bools  # false in a matrix, or where the header says how positions count
     notes: list[str] = field(default_factory=list)
 
     @classmethod
     def join(cls, parts: list["FileLinks"]) -> "FileLinks":
-        """The links of single files, one after another."""
+        """The links of all ``parts``, one after another."""
+        starts = np.cumsum([0, *(len(part.paths) for part in parts[:-1])])
         return cls(
-            [part.paths[0] for part in parts],
+            [path for part in parts for path in part.paths],
             np.concatenate([part.pairs for part in parts]),
             np.concatenate([part.together for part in parts]),
             np.concatenate([part.weights for part in parts]),
-            np.concatenate([part.files + place for place, part in enumerate(parts)]),
+            np.concatenate([part.files + start for part, start in zip(parts, starts, strict=True)]),
             np.concatenate([part.file_rows for part in parts]),
             np.concatenate([part.is_listed for part in parts]),
             [note for part in parts for note in part.notes],
+        )
+
+    def only_soft(self) -> "FileLinks":
+        """Those with a weight, and no notes."""
+        soft = ~np.isnan(self.weights)
+        return FileLinks(
+            self.paths,
+            self.pairs[soft],
+            self.together[soft],
+            self.weights[soft],
+            self.files[soft],
+            self.file_rows[soft],
+            self.is_listed[soft],
         )
 
     def hard(self, together: bool) -> Ints:
@@ -74,6 +90,46 @@ class FileLinks:
         return places
 
 
+@dataclass(frozen=True)
+class PairList:
+    """The lines of a list of links, also those that give no link."""
+
+    sheet: Sheet
+    columns: LinkColumns
+    pairs: Ints  # (m, 2) row positions
+    kinds: Ints  # values of Kind
+    weights: Floats  # NaN for a hard link
+
+    def doubted(self) -> Bools:
+        """The links that another line sets aside."""
+        doubted = np.zeros(len(self.pairs), bool)
+        codes = self.pairs.min(axis=1) * (self.pairs.max() + 1) + self.pairs.max(axis=1)
+        for kind, doubt in DOUBT_OF.items():
+            doubted |= (self.kinds == kind) & np.isin(codes, codes[self.kinds == doubt])
+        return doubted
+
+    def links(self) -> FileLinks:
+        """The lines that are links, with a note on the others."""
+        doubted, path = self.doubted(), self.sheet.path
+        is_link = np.isin(self.kinds, (Kind.MUST, Kind.CANNOT)) & ~doubted
+        others = {
+            "unsure pair": self.kinds == Kind.UNSURE,
+            "blank verdict": self.kinds == Kind.OPEN,
+            "doubted answer": doubted,
+        }
+        counts = [counted(lines.sum(), noun) for noun, lines in others.items() if lines.any()]
+        notes = [f"Not used in {path}: {listing(counts)}."] if counts else []
+        links = _of_file(
+            path,
+            self.pairs[is_link],
+            self.kinds[is_link] == Kind.MUST,
+            self.weights[is_link],
+            self.sheet.file_rows[is_link],
+            self.sheet.notes + notes,
+        )
+        return replace(links, is_listed=np.full(is_link.sum(), self.columns.count_from is None))
+
+
 def read_link_file(
     path: Path,
     finder: RowFinder,
@@ -92,19 +148,32 @@ def read_link_file(
         links = _of_file(path, pairs, kinds, None, file_rows, matrix.notes)
         return replace(links, is_listed=np.zeros(len(pairs), bool))
 
+    listed = read_pair_list(path, grid, finder, together, decimal)
+    if listed is None:
+        none = np.empty(0, np.int64)
+        return _of_file(path, none.reshape(0, 2), none > 0, None, none, [])
+    return listed.links()
+
+
+def read_pair_list(
+    path: Path, grid: Grid, finder: RowFinder, together: bool | None, decimal: str | None
+) -> PairList | None:
+    """The lines of a file that is no matrix, or None if it has none."""
     bare = together is not None
     layout = find_link_layout(path, grid.head, finder, bare)
     if not any(any(row) and not is_comment(row, finder) for row in grid.head[layout.start :]):
         if any(map(any, islice(grid.rows(), len(grid.head), None))):
             raise ValueError(f"{path} has no link in its first {len(grid.head)} rows.")
-        none = np.empty(0, np.int64)
-        return _of_file(path, none.reshape(0, 2), none > 0, None, none, [])
+        return None
 
     sheet = Sheet(path, grid, layout, decimal, ragged=True)
     _drop_comments(sheet, finder)
     columns = find_link_columns(sheet, bare)
-    sheet.refuse_errors(at for at in astuple(columns) if at is not None)
+    used = (columns.a, columns.b, columns.kind, columns.weight, columns.index)
+    sheet.refuse_errors(at for at in used if at is not None)
     kinds = _read_kinds(sheet, columns.kind, together)
+    if columns.count_from is not None:
+        finder = RowFinder(finder.n_rows, None, columns.count_from)
     _check_counting(sheet, columns, finder)
     pairs = np.column_stack([finder.find(sheet, column) for column in (columns.a, columns.b)])
     if not sheet.has_header and grid.head[layout.start] == ["0", "1"] and grid.delimiter == ",":
@@ -112,8 +181,7 @@ def read_link_file(
             f"{path.name} starts with 0,1, which is read as a link. If it is the header that "
             "pandas writes, change it to a,b."
         )
-    weights = None if columns.weight is None else _read_weights(sheet, columns.weight)
-    return _of_file(path, pairs, kinds, weights, sheet.file_rows, sheet.notes)
+    return PairList(sheet, columns, pairs, kinds, _read_weights(sheet, columns.weight))
 
 
 def _of_file(
@@ -160,24 +228,30 @@ def _check_counting(sheet: Sheet, columns: LinkColumns, finder: RowFinder) -> No
         )
 
 
-def _read_kinds(sheet: Sheet, column: int | None, together: bool | None) -> Bools:
+def _read_kinds(sheet: Sheet, column: int | None, together: bool | None) -> Ints:
+    only_kind = Kind.MUST if together else Kind.CANNOT
     if column is None:
-        return np.full(len(sheet), together)
+        return np.full(len(sheet), only_kind)
+    has_verdicts = key(sheet.header[column]) == VERDICT
     codes, typed = pd.factorize(sheet.text(column))
-    kinds = [kind_of(cell) for cell in typed]
+    kinds = list(map(kind_of_verdict if has_verdicts else kind_of, typed))
     for code, (cell, kind) in enumerate(zip(typed, kinds, strict=True)):
-        if kind is None:
+        if kind is None and has_verdicts:
+            what = f"the verdict is {cell!r}, but must be same, different, unsure or blank."
+        elif kind is None:
             what = f"the kind is {cell!r}, but must be 'must' or 'cannot', or 1 or -1. {FORMAT}"
-        elif together is not None and kind != together:
+        elif together is not None and kind != only_kind:
             flag = "--must-link" if together else "--cannot-link"
             what = f"the kind {cell!r} contradicts {flag}. Links with kinds go in --constraints."
         else:
             continue
         raise sheet.fault(int(np.argmax(codes == code)), column, what)
-    return np.array(kinds, bool)[codes]
+    return np.array(kinds, np.int64)[codes]
 
 
-def _read_weights(sheet: Sheet, column: int) -> Floats:
+def _read_weights(sheet: Sheet, column: int | None) -> Floats:
+    if column is None:
+        return np.full(len(sheet), np.nan)
     weights = sheet.numbers(column)
     for row in np.flatnonzero(np.isnan(weights) | (weights < 0)).tolist():
         cell = sheet.text(column)[row]

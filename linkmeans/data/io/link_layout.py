@@ -7,9 +7,10 @@ from statistics import median_high
 
 import numpy as np
 
-from linkmeans.data.io.cells import count_filled, key, to_number
+from linkmeans.data.io.cells import count_filled, key
 from linkmeans.data.io.grid import Rows
 from linkmeans.data.io.layout import Layout
+from linkmeans.data.io.link_kinds import VERDICT, kind_in_words, kind_of
 from linkmeans.data.io.row_ids import RowFinder
 from linkmeans.data.io.sheet import Sheet
 
@@ -18,14 +19,17 @@ FORMAT = (
     "Pairs without a kind go in --must-link or --cannot-link."
 )
 
-_MUST_WORDS = ("must", "ml", "mustlink", "same", "together")
-_CANNOT_WORDS = ("cannot", "cl", "cannotlink", "different", "apart")
-_KIND_NAMES = ("kind", "type", "link", "constraint", "relation", "sign")
+_KIND_NAMES = ("kind", "type", "link", "constraint", "relation", "sign", VERDICT)
 _WEIGHT_NAMES = ("weight", "weights")
 _PERHAPS_WEIGHT = re.compile(r"w|.*(weig|penalt|cost|confidence|strength).*")
 _THIRD_ROW_NAMES = ("c", "k", "v3")
 _INDEX_NAMES = ("", "unnamed: 0", "index")
+# These say that they hold positions, and how those count, so no option is needed or heeded.
+POSITION_NAMES = {0: ("a from 0", "b from 0"), 1: ("a from 1", "b from 1")}
 _PAIR_NAMES = [("a", "b"), ("i", "j"), ("from", "to"), ("source", "target"), ("v1", "v2")]
+_PAIR_NAMES += POSITION_NAMES.values()
+# In a batch of questions, these show the two rows to whoever answers.
+CONTENT_NAMES = ("content of a", "content of b")
 _PANDAS_HEADERS = [["", "0", "1"], ["", "0", "1", "2"], ["", "0", "1", "2", "3"]]
 
 
@@ -38,14 +42,7 @@ class LinkColumns:
     kind: int | None = None
     weight: int | None = None
     index: int | None = None  # the row numbers that pandas and R save in front
-
-
-def kind_of(cell: str) -> bool | None:
-    """True for a must-link, False for a cannot-link, and None if the cell says neither."""
-    if (by_word := _kind_in_words(cell)) is not None:
-        return by_word
-    sign = to_number(cell.replace(",", "."), ".")
-    return sign > 0 if abs(sign) == 1 else None
+    count_from: int | None = None  # no place, but how positions count, if the header says so
 
 
 def is_comment(row: list[str], finder: RowFinder) -> bool:
@@ -123,15 +120,10 @@ def _columns_by_name(
         raise ValueError(
             f"{sheet.path}: call the two columns that name the linked rows a and b. {FORMAT}"
         )
-    _check_unused(sheet, [at for at in others if at not in (a, b)], weight)
-    return LinkColumns(a, b, kind, weight, index)
-
-
-def _kind_in_words(cell: str) -> bool | None:
-    word = key(cell).replace(" ", "")
-    if word in _MUST_WORDS or word in _CANNOT_WORDS:
-        return word in _MUST_WORDS
-    return None
+    unused = [at for at in others if at not in (a, b) and names[at] not in CONTENT_NAMES]
+    _check_unused(sheet, unused, weight)
+    count_from = next((first for first, own in POSITION_NAMES.items() if own == pair), None)
+    return LinkColumns(a, b, kind, weight, index, count_from)
 
 
 def _could_be_a_header(row: list[str], link: list[str]) -> bool:
@@ -149,7 +141,7 @@ def _is_known_header(row: list[str], bare: bool) -> bool:
     names = set(map(key, row))
     if row in _PANDAS_HEADERS or {"a", "b", "kind"} <= names:
         return True
-    if any(_kind_in_words(cell) is not None for cell in row[:4]) and not bare:
+    if any(kind_in_words(cell) is not None for cell in row[:4]) and not bare:
         return False
     names_the_pair = any(set(pair) <= names for pair in _PAIR_NAMES)
     if bare:
@@ -163,7 +155,7 @@ def _could_be_a_link(row: list[str], finder: RowFinder, width: int) -> bool:
     if len(cells) == 1 and re.fullmatch(r"(?i)([MC]L +)?\d+ +\d+( +\S+)?", cells[0]):
         return True
     n_rows_named = sum(map(finder.could_name, cells))
-    has_kind = any(_kind_in_words(cell) is not None for cell in cells[:4])
+    has_kind = any(kind_in_words(cell) is not None for cell in cells[:4])
     if has_kind:
         return n_rows_named > 0 or len(cells) >= 3
     if finder.ids is not None:
@@ -175,7 +167,7 @@ def _could_be_a_link(row: list[str], finder: RowFinder, width: int) -> bool:
 
 def _share_of_kinds(sheet: Sheet, column: int, words_only: bool = False) -> float:
     cells = sheet.text(column)[:1000]
-    read = _kind_in_words if words_only else kind_of
+    read = kind_in_words if words_only else kind_of
     return sum(read(cell) is not None for cell in cells) / len(cells)
 
 

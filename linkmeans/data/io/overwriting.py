@@ -33,9 +33,13 @@ def seal(path: Path) -> None:
         os.utime(path, ns=(times.st_atime_ns, sealed))
 
 
+def is_sealed(path: Path) -> bool:
+    return path.stat().st_mtime_ns % _SECOND_NS == _SEAL_NS
+
+
 def refuse_to_erase_labels(path: Path, sheet: Sheet) -> None:
     """Refuse to write the ``sheet`` over a file that holds labels of its own."""
-    if not path.is_file() or path.stat().st_mtime_ns % _SECOND_NS == _SEAL_NS:
+    if not path.is_file() or is_sealed(path):
         return
     try:
         found = next(_typed_labels(path, sheet), None)
