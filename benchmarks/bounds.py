@@ -262,9 +262,10 @@ def main():
     options = parser.parse_args()
     solvers = options.solver or list(INSTALL)
     routes = options.route or (LIMITS_ROUTES if options.limits else ROUTES)
+    time_limit = None if options.limits == "plain" else TIME_LIMIT
     with threadpool_limits(1):
         problems, counts, false = survey(
-            range(*options.seeds), solvers, routes, TIME_LIMIT, options.limits
+            range(*options.seeds), solvers, routes, time_limit, options.limits
         )
     print("Problems:", ", ".join(f"{count} {kind}" for kind, count in problems.items()))
     print("| Route | Back end | Runs | With a bound | Optimal | Impossible | False claims |")

@@ -146,8 +146,8 @@ def violated_rows(model: pyo.ConcreteModel, tolerance: float = 1e-6) -> list[Vio
                 "any variables that you added."
             )
     first_rows = np.unique(model.data.of_row, return_index=True)[1]
-    violations = _violated_limits(model, tolerance, first_rows)
-    limits = model.component("limit") if hasattr(model, "limit_scale") else None
+    limits = model.component("limit") if model.data.has_limits else None
+    violations = [] if limits is None else _violated_limits(model, tolerance, first_rows)
     for constraint in model.component_data_objects(pyo.Constraint, active=True):
         if constraint.parent_component() is limits:
             continue
@@ -195,8 +195,6 @@ def _violated_limits(
     model: pyo.ConcreteModel, tolerance: float, first_rows: Ints
 ) -> list[Violation]:
     """Size limits and side constraints go by their own names, and in their own units."""
-    if not hasattr(model, "limit_scale") or not hasattr(model, "limit"):
-        return []
     limits = model.data.linear_constraints
     whole = np.isin(read_values(memberships(model)), (0, 1)).all()
     violations = []

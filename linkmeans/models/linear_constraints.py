@@ -21,7 +21,7 @@ from linkmeans.models.solver import Session, Solution
 _UNSCALED = (1e-2, 1e4)  # A constraint whose coefficients lie between these keeps its numbers.
 _FAR = 1e15  # No scaled sum comes near such a bound, and solvers take larger ones for infinity.
 _VISIBLE = 1e-6  # of a constraint's largest coefficient; a solver may overlook a smaller one
-_UNNOTICED = 1e-10  # of the same; a bound that moves by less is the same to a solver
+_UNNOTICED = 1e-9  # A scaled bound that moves by less is the same to a solver.
 _LARGEST_WHOLE = 2**53  # above this, floats skip whole numbers
 
 
@@ -64,7 +64,7 @@ def coarsened(limits: SideConstraints) -> SideConstraints:
 
     steps = _steps(limits)
     whole = steps > 0
-    noticed = whole | (limits.tolerance > _UNNOTICED * largest_coefficients(limits))
+    noticed = whole | (limits.tolerance * _scales(limits) > _UNNOTICED)
     lower[noticed] -= limits.tolerance[noticed]
     upper[noticed] += limits.tolerance[noticed]
     lower[whole] = np.ceil(lower[whole] / steps[whole]) * steps[whole]

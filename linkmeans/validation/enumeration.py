@@ -151,7 +151,8 @@ def _best_partition(problem: Problem) -> Ints | None:
     tables, place_of_row = _tabulate(problem)
     m, k = len(tables.weights), problem.n_clusters
     best = np.zeros(m, np.int64)
-    no_limits = _Limits(np.zeros((m, k, 0)), *np.zeros((2, m, 0)), problem.shared_metric)
+    no_bounds = np.zeros((m, 0))
+    no_limits = _Limits(np.zeros((m, k, 0)), no_bounds, no_bounds, problem.shared_metric)
     for first in reversed(range(m)):
         limits = _tabulate_limits(problem, place_of_row) if first == 0 else no_limits
         path = _Path(

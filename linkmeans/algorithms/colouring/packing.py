@@ -36,6 +36,10 @@ class TooLargeError(Exception):
     """The model would be too large to decide anything."""
 
 
+# How a solve that is not essential may end without an answer. A licence may refuse its size.
+UNDECIDED = (TimeoutError, TooLargeError, SolverError)
+
+
 @dataclass(frozen=True)
 class Packing:
     """Closures to be put into clusters, whatever that costs."""
@@ -61,7 +65,7 @@ class Packing:
             share = Deadline(_MARGIN_SHARE * deadline.remaining)
             try:
                 labels = self._by_kinds(_with_margin(coarse), backend, share, near)
-            except TimeoutError:
+            except UNDECIDED:
                 labels = None
             if labels is not None and self._keeps_limits(labels):
                 return labels
@@ -97,7 +101,7 @@ class Packing:
         soon = Deadline(min(_NEARING_SECONDS, deadline.remaining))
         try:
             nearer = self._count(kinds, limits, backend, soon, near)
-        except (TimeoutError, TooLargeError):
+        except UNDECIDED:
             return labels
         return nearer if nearer is not None and self._keeps_limits(nearer) else labels
 
@@ -193,7 +197,7 @@ def reach(limits: SideConstraints) -> tuple[Floats, Floats]:
         np.bincount(keys // limits.n_rows, extreme.toarray().ravel(), len(limits))
         for extreme in (table.min(axis=1), table.max(axis=1))
     )
-    return least, most
+    return least.astype(np.float64), most.astype(np.float64)
 
 
 def _with_margin(limits: SideConstraints) -> SideConstraints:

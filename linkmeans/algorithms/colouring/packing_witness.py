@@ -5,7 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
-from linkmeans.algorithms.colouring.packing import Packing, TooLargeError, reach
+from linkmeans.algorithms.colouring.packing import UNDECIDED, Packing, reach
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import linear_constraints
 from linkmeans.data.constraints import Constraints
@@ -97,7 +97,7 @@ def _smallest_witness(problem: Problem, backend: Backend, deadline: Deadline) ->
 def _is_impossible(packing: Packing, backend: Backend, deadline: Deadline) -> bool:
     try:
         return packing.solve(backend, _soon(deadline, _TRIAL_SHARE * _SECONDS)) is None
-    except (TimeoutError, TooLargeError):
+    except UNDECIDED:
         return False
 
 
@@ -163,7 +163,7 @@ def _nearest_limits(problem: Problem, backend: Backend, deadline: Deadline) -> s
         packing = Packing(len(closures), problem.n_clusters, closures.cannot_link, limits)
         try:
             labels = packing.solve(backend, _soon(deadline, _TRIAL_SHARE * _SECONDS))
-        except (TimeoutError, TooLargeError):
+        except UNDECIDED:
             labels = None
         if labels is None:
             too_little = widening
