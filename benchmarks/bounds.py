@@ -146,9 +146,14 @@ def problem_and_optimum(seed, limits):
     """The optimum is None if the constraints are impossible."""
     draw = {None: draw_arguments, "plain": limited_arguments, "harsh": draw_harsh_limits}[limits]
     arguments = draw(seed)
-    problem = Problem(**arguments)
     if limits == "plain":
-        return problem, optimum_by_brute_force(arguments)
+        optimum = optimum_by_brute_force(arguments)
+        try:
+            return Problem(**arguments), optimum
+        except InfeasibleConstraintsError:
+            assert optimum is None, f"Seed {seed} is refused, but has a clustering."
+            raise
+    problem = Problem(**arguments)
     try:
         return problem, enumerate_optimum(problem).objective
     except InfeasibleConstraintsError:
