@@ -1,8 +1,8 @@
 """Tuy's method on Xia's data sets and constraint counts: python -m benchmarks.tuy [NAME ...]
 
 Prints the time of a default fit as a multiple of KMeans, where that time goes, and its SSE against
-its own first descent and against COP-kmeans from the same random partitions. With `--shares` it runs
-instead on five clusters that each hold a group's share within three points.
+its own first descent and against COP-kmeans from the same random partitions. With `--shares` it
+runs instead on five clusters that each hold a group's share within three points.
 """
 
 import argparse
@@ -68,9 +68,7 @@ def main(names, n_starts):
 
 def with_shares():
     solve(Problem(**fair_shares(300, 0)), "tuy", max_cuts=1)  # Loads Pyomo and the kernels.
-    print(
-        "| Rows | Seed | Sifting | CPU s (target 60 at 2,000) | Cuts | / search | Variables given |"
-    )
+    print("| Rows | Seed | Sifting | CPU s (target 60) | Cuts | / search | Variables given |")
     for n_rows, sifting in ((2000, True), (2000, False), (20_000, True)):
         for seed in range(TIMED_FITS):
             problem, to_read = timed(Problem, **fair_shares(n_rows, seed))

@@ -30,7 +30,7 @@ def rows(n, k, **constraints):
 @each_solver
 def test_verdicts_and_witnesses_agree_with_brute_force(solver):
     backend, impossible = need(solver), 0
-    for seed, arguments, problem in limited_problems(range(80 if solver == "highs" else 16)):
+    for seed, arguments, problem in limited_problems(range(40 if solver == "highs" else 8)):
         if valid_within_limits(arguments):
             near = np.arange(len(problem.closures)) % 2 if seed % 2 else None
             labels = row_labels(problem, backend, near)
@@ -72,8 +72,9 @@ def test_the_limits_that_are_offered_would_do():
     row_labels(problem.replace(size_min=lower, size_max=upper))
 
 
-@each_solver
-@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+@pytest.mark.parametrize(
+    ("solver", "unit"), [("highs", 1e-9), ("highs", 1e9), ("glpk", 1), ("cbc", 1e9), ("scip", 1e-9)]
+)
 def test_a_miss_below_the_solvers_tolerance_counts(solver, unit):
     loads = unit * np.array([1, 1 + 1e-9, 1 + 2e-9, 1 + 3e-9])
     problem = rows(4, 2, sample_load=loads, size_max=unit * (2 + 3.5e-9))

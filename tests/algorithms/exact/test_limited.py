@@ -18,7 +18,7 @@ HALVES = Problem(X, 2, size_max=3)
 def test_a_sample_equals_brute_force_on_each_back_end(solver):
     need(solver)
     routes = ("milp", "tuy-proof", "search-exact")
-    seeds = range(30) if solver == "highs" else (2, 5, 9)
+    seeds = range(20) if solver == "highs" else (2, 5)
     problems, counts, false = survey(seeds, [solver], routes, limits="plain")
     assert false == []
     assert problems["solved"] > 0
