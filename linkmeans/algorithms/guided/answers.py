@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,19 +25,28 @@ class Answer(NamedTuple):
     same: bool | None
 
 
-def checked_answer(first: Any, second: Any, same: Any, n_rows: int) -> Answer:
+def checked_answer(answer: Any, n_rows: int) -> Answer:
     """Refuse what is no answer, such as the text "no", which Python would take as true."""
-    first, second = parse_positions([first, second], n_rows, "The pair of an answer").tolist()
+    if not np.iterable(answer) or isinstance(answer, str) or len(answer) != len(Answer._fields):
+        raise ValueError(f"Each answer must be (row, row, True, False or None), not {answer!r}.")
+    *rows, same = answer
+    first, second = parse_positions(rows, n_rows, "The pair of an answer").tolist()
     if first == second:
         raise ValueError(f"An answer needs two different rows, not row {first} twice.")
     if same is None:
         return Answer(first, second, None)
-    if not isinstance(same, bool | np.bool_):
+    if not isinstance(same, Real | np.bool_) or same not in (0, 1):
         raise ValueError(
             f"The answer about rows {first} and {second} must be True (same), False (different) "
             f"or None (unsure), not {same!r}."
         )
     return Answer(first, second, bool(same))
+
+
+def contradicted(answers: Iterable[Answer], labels: Ints) -> list[Answer]:
+    """The answers that the ``labels`` go against."""
+    decided = (answer for answer in answers if answer.same is not None)
+    return [one for one in decided if one.same != (labels[one.first] == labels[one.second])]
 
 
 def log_odds(error_rate: float) -> float:
@@ -91,7 +102,11 @@ class Pairs:
         """That each pair shares a cluster, if rows have these ``probabilities`` (n, k)."""
         return (probabilities[self.rows[:, 0]] * probabilities[self.rows[:, 1]]).sum(axis=1)
 
-    def likelihoods(self, chances: Floats) -> Floats:
+    def likelihoods(self, chances: Floats | float) -> Floats:
         """Of each observation, given the ``chances`` that its rows share a cluster."""
-        right = np.where(self.same, chances, 1 - chances)
-        return self.error_rates + (1 - 2 * self.error_rates) * right
+        return 0.5 + self.slopes * (chances - 0.5)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The derivatives of the ``likelihoods``."""
+        return np.where(self.same, 1, -1) * (1 - 2 * self.error_rates)

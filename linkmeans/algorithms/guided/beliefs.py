@@ -3,22 +3,41 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
+from linkmeans.algorithms.guided.answers import Pairs
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
-from linkmeans.data.arrays import Floats
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.constraints import Constraints
+from linkmeans.data.deadline import Deadline
 
 # No model is trusted beyond odds of about 30 to 1, so one answer at the default error rate wins.
 _LEAST_PROBABILITY = 0.03
 
 
 @dataclass(frozen=True)
+class HeldOut:
+    """How well links were predicted by models that had not seen them."""
+
+    n_links: int
+    accuracy: float  # the share that was predicted rightly
+    baseline: float  # the same, if the commoner of "same" and "different" is always predicted
+
+    @classmethod
+    def of(cls, pairs: Pairs, chances: Floats) -> "HeldOut | None":
+        if len(pairs) == 0:
+            return None
+        accuracy, same = float(np.mean((chances > 0.5) == pairs.same)), float(pairs.same.mean())
+        return cls(len(pairs), accuracy, max(same, 1 - same))
+
+
+@dataclass(frozen=True)
 class Beliefs:
     """A blend of models on the sample."""
 
-    probabilities: Floats  # (n, k) from each row's columns, and not from its own links
+    probabilities: Floats  # (n, k) from each row's columns, before its own links are heard
     model_weights: dict[str, float]
-    held_out_hits: np.ndarray  # whether each held-out link was predicted
-    held_out_same: np.ndarray  # what those links say
+    held_out: HeldOut | None
 
 
 def evidence(probabilities: Floats) -> Floats:
@@ -30,3 +49,13 @@ def memberships(field: MarkovField, scores: Floats) -> Floats:
     """The probabilities of the linked rows ``field.rows``, given all rows' ``scores`` (n, k)."""
     pooled = field.sum_by_node(scores[field.rows], np.ones(len(field.rows)))
     return field.marginals(pooled).probabilities[field.node_of]
+
+
+def likeliest_labels(links: Constraints, scores: Floats, deadline: Deadline | None = None) -> Ints:
+    """Labels that keep the hard links, and weigh the soft ones against the ``scores`` (n, k)."""
+    return MarkovField(links, scores.shape[1], deadline).decode(scores.T)
+
+
+def numbered_like(probabilities: Floats, other: Floats) -> Floats:
+    """The columns of ``probabilities``, in the order that agrees best with those of ``other``."""
+    return probabilities[:, linear_sum_assignment(other.T @ probabilities, maximize=True)[1]]

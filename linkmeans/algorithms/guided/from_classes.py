@@ -7,19 +7,20 @@ import numpy as np
 from linkmeans.algorithms.classifiers.models import Discriminant, Forest, Kernel, Logistic
 from linkmeans.algorithms.guided.sample import Sample
 from linkmeans.algorithms.runtime.pieces import checkpoint
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Bools, Floats, Ints
 
 # From the known rows and their memberships to the probabilities (n, k) of all the sample's rows.
 Model = Callable[[Sample, Ints, Floats, np.random.Generator], Floats]
 
 _FOLDS = 4
 _RIDGE = 0.01
-_TREES = 10  # in each fold
-_EM_STEPS = 6
+_TREES = 6  # in each fold
+_EM_STEPS = 4
+_KNOWN_SHARE = 0.2  # of the sample: the least that the known rows weigh together in the mixture
 _SPREADING_STEPS = 20
 _SPREADING_REACH = 0.9  # the share of a label that each step passes on
 _STACKING_STEPS = 30
-_STACKING_PRIOR = 0.3  # rows in favour of each model, which keeps a few rows from deciding all
+_STACKING_PRIOR = 0.15  # rows in favour of each model, so that a few rows rule none out
 _STACKING_FLOOR = 0.02  # of a probability, so that one odd row does not rule a model out
 
 
@@ -31,8 +32,8 @@ def fit_mixture(
     for _ in range(_EM_STEPS):
         checkpoint()
         memberships = probabilities * sample.weights[:, None]
-        if rows is not None:
-            memberships[rows] = known
+        if rows is not None and known is not None:
+            memberships[rows] = known * max(1, _KNOWN_SHARE * len(sample) / len(rows))
         probabilities = Discriminant(points, memberships).probabilities(points)
     return probabilities
 
@@ -82,26 +83,23 @@ _FOR_WIDE_DATA = ("mixture", "logistic", "spreading")  # The others lean on sing
 
 
 def learn_from_classes(
-    sample: Sample, rows: Ints, known: Floats, fold_of: Ints, rng: np.random.Generator
+    sample: Sample, rows: Ints, known: Floats, never_held_out: Bools, rng: np.random.Generator
 ) -> tuple[Floats, dict[str, float]]:
     """The blend's probabilities (n, k) and the models' weights.
 
     Each model is the mean of its fits to all folds but one. A known row gets the probabilities of
-    the fit that did not see it, unless its fold is -1: every fit sees those.
+    the fit that did not see it.
     """
+    tested = np.flatnonzero(~never_held_out)
+    by_class = tested[np.argsort(known[tested].argmax(axis=1), kind="stable")]
+    fold_of = np.full(len(rows), -1)
+    fold_of[by_class] = np.arange(len(tested)) % _FOLDS
     names = _FOR_WIDE_DATA if sample.is_wide else tuple(MODELS)
     tables = np.array(
         [_cross_fit(MODELS[name], sample, rows, known, fold_of, rng) for name in names]
     )
-    tested = fold_of >= 0
     weights = _stack((tables[:, rows[tested]] * known[tested]).sum(axis=2))
     return np.tensordot(weights, tables, 1), dict(zip(names, weights.tolist(), strict=True))
-
-
-def stratified_folds(classes: Ints) -> Ints:
-    fold_of = np.empty(len(classes), np.int64)
-    fold_of[np.argsort(classes, kind="stable")] = np.arange(len(classes)) % _FOLDS
-    return fold_of
 
 
 def _cross_fit(

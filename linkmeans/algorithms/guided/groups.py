@@ -14,11 +14,13 @@ from linkmeans.data.arrays import Ints
 from linkmeans.data.constraints import Constraints
 
 HARD_VOTES = 10**6  # more than any number of answers
-REFUSALS = 4  # A group that differs from this many classes, the likeliest, is taken for a new one.
+# A group that differs from this many classes, the likeliest, is taken for a new one. It takes more
+# once there are as many classes as the user expects.
+REFUSALS, REFUSALS_WHEN_FULL = 4, 10
 
 
 class Groups:
-    """Groups are named by one of their must-link closures.
+    """Groups are named by one of their must-link closures. ``k`` is None if it is unknown.
 
     Attributes
     ----------
@@ -29,7 +31,7 @@ class Groups:
     class_of_row : each row's place in ``classes``, or -1.
     """
 
-    def __init__(self, links: Constraints, answers: Sequence[Answer]) -> None:
+    def __init__(self, links: Constraints, answers: Sequence[Answer], k: int | None) -> None:
         self.votes: dict[int, Counter[int]] = defaultdict(Counter)
         for first, second in links.closure_links.tolist():
             self._vote(first, second, -HARD_VOTES)
@@ -53,7 +55,7 @@ class Groups:
         given = np.union1d(np.flatnonzero(closure_sizes > 1), links.closure_links)
         by_age = given[np.argsort(-closure_sizes[given], kind="stable")].tolist()
         by_age += [closure for answer in decided for closure in answer[:2]]
-        self.classes = self._classes(list(dict.fromkeys(group_of_closure[by_age].tolist())))
+        self.classes = self._classes(list(dict.fromkeys(group_of_closure[by_age].tolist())), k)
         places = np.full(links.n_closures, -1)
         places[self.classes] = np.arange(len(self.classes))
         self.class_of_row: Ints = places[self.of_row]
@@ -82,11 +84,12 @@ class Groups:
                         self._vote(kept, other, count)
                     changed = True
 
-    def _classes(self, by_age: list[int]) -> list[int]:
+    def _classes(self, by_age: list[int], k: int | None) -> list[int]:
         classes: dict[int, None] = {}
         for group in by_age:
             refusals = sum(other in classes for other, n in self.votes[group].items() if n < 0)
-            if refusals >= min(len(classes), REFUSALS):
+            is_full = k is not None and len(classes) >= k
+            if refusals >= min(len(classes), REFUSALS_WHEN_FULL if is_full else REFUSALS):
                 classes[group] = None
         return list(classes)
 

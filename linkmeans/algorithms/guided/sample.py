@@ -9,22 +9,25 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, ward
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.extmath import randomized_svd
 
+from linkmeans.algorithms.classifiers.softmax import softmax
 from linkmeans.algorithms.guided.answers import Pairs
 from linkmeans.algorithms.local.seeding import draw_distinct
 from linkmeans.algorithms.runtime.parameters import draw_seed
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
-from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
+from linkmeans.data.arrays import Bools, Floats, Ints, group_means, squared_norms
 from linkmeans.data.problem import Problem
 from linkmeans.data.scaling import Scaling
 
 SAMPLE_ROWS = 4000
 _MOST_GIVEN_LINKS = 1500  # whose rows are taken into a sample, which leaves room for other rows
-_WIDE = 100  # More columns are taken for an embedding or for counts of words, which share a unit.
+_WIDE = 100  # More columns are taken for an embedding, or for counts of words.
 _COMPONENTS = 50  # that wide data is reduced to, or two for each cluster
 _MOST_COMPONENTS = 150
+_POWER_ITERATIONS = 3  # The last components need not be exact.
 _NEIGHBOURS = 10  # enough to join up a cluster, and too few to bridge the gaps
 
 
@@ -36,15 +39,18 @@ class Projection:
     axes: Floats | None = None  # (d, components)
 
     @classmethod
-    def of(cls, X: Floats, n_clusters: int, rng: np.random.Generator) -> "Projection":
-        standard = Scaling.standard(X)
-        if X.shape[1] <= _WIDE or not standard.factors.any():
-            return cls(standard)
-        centred = X - standard.origin
-        count = min(max(_COMPONENTS, 2 * n_clusters), _MOST_COMPONENTS, *X.shape)
-        _, lengths, axes = randomized_svd(centred, count, n_iter=3, random_state=draw_seed(rng))
-        deviation = np.sqrt(np.mean(lengths**2) / len(X))
-        return cls(Scaling(standard.origin, np.full(X.shape[1], 1 / deviation)), axes.T)
+    def of(cls, problem: Problem, rng: np.random.Generator) -> "Projection":
+        X = problem.X
+        scaling = Scaling.standard(X, problem.sample_weight)
+        if X.shape[1] <= _WIDE or not scaling.factors.any():
+            return cls(scaling)
+        if np.count_nonzero(X) < X.size / 2:  # Standardising would blow up the rare words.
+            scaling = Scaling(scaling.origin, np.ones(X.shape[1]))
+        count = min(max(_COMPONENTS, 2 * problem.n_clusters), _MOST_COMPONENTS, *X.shape)
+        _, lengths, axes = randomized_svd(
+            scaling.apply(X), count, n_iter=_POWER_ITERATIONS, random_state=draw_seed(rng)
+        )
+        return cls(scaling, axes.T / np.sqrt(np.mean(lengths**2) / len(X)))
 
     def apply(self, X: np.ndarray) -> Floats:
         if self.axes is None:
@@ -72,7 +78,7 @@ class Sample:
             problem.X[self.rows], problem.n_clusters, constraints=links, sample_weight=weights
         )
         self.weights = weights / weights.mean()
-        self.projection = Projection.of(self.problem.X, problem.n_clusters, rng)
+        self.projection = Projection.of(self.problem, rng)
         self.points = self.projection.apply(self.problem.X)
         self._cuts: dict[int, Ints] = {}
 
@@ -123,12 +129,15 @@ class Sample:
         points = self.points
         if self.is_wide:
             return with_unit_variance(points + self.smoothed)
-        variances, axes = np.linalg.eigh(points.T @ points)
-        principal = points @ axes * np.sqrt(variances.clip(0))
         outlying = np.arcsinh(1.5 * points) ** 2
         outlying = Scaling.standard(outlying).apply(outlying)
-        blocks = (0.55, points), (0.45, principal), (0.65, self.smoothed), (0.3, outlying)
+        blocks = (0.55, points), (0.45, self.principal(1)), (0.65, self.smoothed), (0.3, outlying)
         return np.hstack([size * with_unit_variance(block) for size, block in blocks])
+
+    def principal(self, power: int) -> Floats:
+        """The principal components, each stretched by this power of its deviation."""
+        variances, axes = np.linalg.eigh(self.points.T @ self.points)
+        return self.points @ axes * variances.clip(0) ** (power / 2)
 
     @cached_property
     def hierarchy(self) -> Floats:
@@ -142,15 +151,31 @@ class Sample:
             self._cuts[count] = fcluster(self.hierarchy, count, "maxclust").astype(np.int64) - 1
         return self._cuts[count]
 
-    def central_first(self, rows: Ints) -> Ints:
-        """These rows in the order of their distance from their mean."""
+    def unexplored_cells(self, explored: Bools, count: int) -> list[Ints]:
+        """Of ``count`` cells, those without an ``explored`` row, the heaviest first.
+
+        Each is given as its rows, the central ones first.
+        """
+        cells = self.cells(count)
+        weights = np.bincount(cells, self.weights)
+        weights[cells[explored]] = 0.0
+        order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+        counted = self.weights > 0
+        return [self._central_first(np.flatnonzero((cells == cell) & counted)) for cell in order]
+
+    def _central_first(self, rows: Ints) -> Ints:
         points = self.cluster_points[rows]
         return rows[np.argsort(squared_norms(points - points.mean(axis=0)), kind="stable")]
 
-    def centres(self, labels: Ints, count: int) -> Floats:
-        """(count, d) the means of the rows with each label; -1 is no label."""
-        known = labels >= 0
-        return group_means(self.cluster_points[known], np.ones(known.sum()), labels[known], count)
+    def by_distance(self, classes: Ints, count: int, rows: Ints | slice = slice(None)) -> Floats:
+        """Rough probabilities of the ``rows``, from their distances to the means of the classes.
+
+        ``classes`` is -1 for a row that has none.
+        """
+        points, known = self.cluster_points, classes >= 0
+        means = group_means(points[known], np.ones(known.sum()), classes[known], count)
+        squares = euclidean_distances(points[rows], means, squared=True)
+        return softmax(-2 * squares / (squares.min(axis=1).mean() or 1.0))
 
 
 def with_unit_variance(block: Floats) -> Floats:

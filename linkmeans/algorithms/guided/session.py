@@ -9,42 +9,40 @@ Rows are positions in the problem. The answers are all that needs storing: a ses
 from them goes on where the last one ended, and no pair is asked about twice.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from linkmeans.algorithms.guided.answers import (
-    Answer,
-    Pairs,
-    checked_answer,
-    log_odds,
-    with_answers,
-)
-from linkmeans.algorithms.guided.beliefs import Beliefs, evidence
-from linkmeans.algorithms.guided.from_pairs import learn_from_pairs
-from linkmeans.algorithms.guided.groups import Groups
-from linkmeans.algorithms.guided.learning import are_scattered, learn
-from linkmeans.algorithms.guided.network import imitate
-from linkmeans.algorithms.guided.questions import Pair, Questions, first_of
+from linkmeans.algorithms.exemplars.selectors import nearest_rows
+from linkmeans.algorithms.guided.answers import Answer, Pairs, checked_answer, contradicted
+from linkmeans.algorithms.guided.beliefs import Beliefs, evidence, likeliest_labels
+from linkmeans.algorithms.guided.choosing_rows import next_rows
+from linkmeans.algorithms.guided.cluster_count import feasible_count, found_count
+from linkmeans.algorithms.guided.clustering import learned_result, searched_result
+from linkmeans.algorithms.guided.knowledge import Knowledge
+from linkmeans.algorithms.guided.learning import learn, learn_around_classes, learn_scattered
+from linkmeans.algorithms.guided.questions import Pair, Questions
 from linkmeans.algorithms.guided.sample import Sample
-from linkmeans.algorithms.local.starts import first_clustering, plainly_possible
-from linkmeans.algorithms.mixtures.inference.field import MarkovField
+from linkmeans.algorithms.guided.standing import Standing
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_number, draw_seed, make_rng
-from linkmeans.algorithms.search.driver import search
+from linkmeans.algorithms.runtime.pieces import until
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.constraints import Constraints
+from linkmeans.data.deadline import Deadline
+from linkmeans.data.errors import Interrupted
 from linkmeans.data.problem import Problem
-from linkmeans.data.result import Result
+from linkmeans.data.result import Result, StopReason
 
 DEFAULT_ERROR_RATE = 0.02  # a careful person's; it costs few questions if no answer is wrong
 
-_ANSWERS_PER_NEW_ROW = 12
+# The models are fitted again after so many new rows: more as each answer matters less.
 _LEAST_NEW_ROWS = 2
+_ANSWERS_PER_NEW_ROW = 12
+_LEARNING_SHARE = 0.8  # of the time that is left; the rest is for labelling the rows
 
 
 @dataclass(frozen=True)
@@ -53,6 +51,14 @@ class _Review:
 
     beliefs: Beliefs
     classes: Ints  # each row's class at that time, or -1
+
+    def by_class(self, classes: Ints) -> Floats | None:
+        """The probabilities of the present ``classes``, if those are still the same."""
+        in_both = (self.classes >= 0) & (classes >= 0)
+        if classes.max() != self.classes.max() or (classes != self.classes)[in_both].any():
+            return None
+        probabilities = self.beliefs.probabilities[:, : classes.max() + 1] + 1e-12
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
 
 
 class Session:
@@ -70,6 +76,8 @@ class Session:
         The share of the answers that is expected to be wrong, below 0.5.
     random_state : int, RandomState or Generator, optional
         The seed.
+    deadline : Deadline, optional
+        For deciding whether the problem's hard links can be kept, which is done at once.
     """
 
     def __init__(
@@ -80,6 +88,7 @@ class Session:
         find_k: bool = False,
         error_rate: float = DEFAULT_ERROR_RATE,
         random_state: Any = None,
+        deadline: Deadline | None = None,
     ) -> None:
         check_number("error_rate", error_rate, 0)
         if error_rate >= 0.5:
@@ -87,10 +96,16 @@ class Session:
         self.problem = problem
         self.find_k = find_k
         self.error_rate = error_rate
-        self._seed = draw_seed(make_rng(random_state))
-        self._answers = [checked_answer(*answer, problem.n_rows) for answer in answers]
-        if not plainly_possible(problem.constraints, problem.n_clusters):
-            first_clustering(problem, "k-means++", self._rng(), Monitor())
+        # Learning needs a seed of its own. With no links, the result is the search's from this one.
+        self._search_rng = (
+            random_state
+            if isinstance(random_state, np.random.Generator)
+            else make_rng(random_state)
+        )
+        self._seed = draw_seed(deepcopy(self._search_rng))
+        self._answers = [checked_answer(answer, problem.n_rows) for answer in answers]
+        self._least_k = feasible_count(problem, find_k, self._rng(), deadline or Deadline())
+        self._known: Knowledge | None = None  # made from the answers when it is needed
         self._review: _Review | None = None
         self._queue: list[int] = []  # the sample's rows that are to be asked about next
         self._next: Pair | None = None
@@ -103,35 +118,36 @@ class Session:
     @property
     def n_clusters(self) -> int:
         """The problem's number of clusters or, with ``find_k``, the number found so far."""
-        found = len(self._groups.classes) if self.find_k else 0
-        return max(found, self.problem.n_clusters)
+        if not self.find_k:
+            return self._least_k
+        return max(len(self._knowledge.groups.classes), self._least_k)
 
     def next_pair(self) -> Pair | None:
         """The best question, or None if none is left. It stays the same until an answer comes."""
         if self._next is None:
-            pair = self._choose_pair()
-            self._next = None if pair is None else self._in_problem(pair)
+            self._next = next(self._open_pairs(self._queue, None), None)
         return self._next
 
     def next_pairs(self, count: int) -> list[Pair]:
         """At most ``count`` questions that can be answered in any order, the best first."""
         check_number("count", count, 0, whole=True)
-        if count == 0 or (self.problem.n_clusters == 1 and not self.find_k):
-            return []
-        self._refit()
-        questions = self._questions()
-        unexplored = questions.unexplored_rows()
-        rows = unexplored + questions.doubtful_rows(count, self._rng())
-        pairs = chain(questions.follow_ups(), questions.about(rows))
-        distinct = {frozenset(pair): pair for pair in pairs}
-        return [self._in_problem(pair) for pair in list(distinct.values())[:count]]
+        self._review = None
+        batch: dict[frozenset[int], Pair] = {}
+        for pair in self._open_pairs([], count):
+            if len(batch) == count:
+                break
+            batch.setdefault(frozenset(pair), pair)
+        return list(batch.values())
 
     def answer(self, first: int, second: int, same: bool | None) -> None:
         """Take an answer about any two rows: True (same), False (different) or None (unsure)."""
-        self._answers.append(checked_answer(first, second, same, self.problem.n_rows))
-        self._forget_groups()
-        if not np.isin([first, second], self._sample.rows).all():
-            del self._sample
+        answer = checked_answer((first, second, same), self.problem.n_rows)
+        is_in_sample = np.isin(answer[:2], self._sample.rows).all()
+        self._answers.append(answer)
+        self._known = self._next = None
+        if not is_in_sample:
+            for name in ("_sample", "_nearest_in_sample", "_from_scattered_links"):
+                vars(self).pop(name, None)
             self._review, self._queue = None, []
 
     def undo(self) -> Answer:
@@ -139,8 +155,7 @@ class Session:
         if not self._answers:
             raise ValueError("There is no answer to undo.")
         undone = self._answers.pop()
-        self._forget_groups()
-        self._review, self._queue = None, []
+        self._known = self._review = None
         self._next = undone.first, undone.second
         return undone
 
@@ -149,101 +164,108 @@ class Session:
 
         Clusters can change their numbers from call to call, and only `result` keeps every link.
         """
-        if self._review is None:
-            self._refit()
-        assert self._review is not None
-        labels = self._decode(self._review.beliefs.probabilities)
-        return labels[self._nearest_in_sample()]
+        if self.n_clusters == 1:
+            return np.zeros(self.problem.n_rows, np.int64)
+        scores = evidence(self._latest_beliefs(self.n_clusters).probabilities)
+        return likeliest_labels(self._knowledge.links, scores)[self._nearest_in_sample]
 
     def doubts(self, labels: Ints | None = None) -> list[Answer]:
         """The answers that the ``labels`` contradict; by default those of `labels`."""
-        if labels is None:
-            labels = self.labels()
-        return [
-            answer
-            for answer in self._answers
-            if answer.same is not None
-            and answer.same != (labels[answer.first] == labels[answer.second])
-        ]
+        return contradicted(self._answers, self.labels() if labels is None else labels)
 
-    def result(self, monitor: Monitor | None = None) -> Result:
-        """Learn from all links and answers, and label every row. The session can go on after it."""
+    def result(
+        self, monitor: Monitor | None = None, stop_reason: StopReason = "converged"
+    ) -> Result:
+        """Learn from all links and answers, and label every row. The session can go on after it.
+
+        ``Result.model`` is a ``GuidedModel``. If time runs out or Ctrl-C is pressed, the models of
+        the last question serve, or else the search.
+        """
         monitor = monitor or Monitor()
-        k, sample = self.n_clusters, self._sample
-        problem = self.problem.replace(n_clusters=k)
-        probabilities = self._final_beliefs().probabilities
-        labels = self._decode(probabilities)
-        if len(sample) < problem.n_rows:
-            scores = -imitate(sample, labels, k, self._rng()).costs(problem.X)
-            scores[sample.rows] = np.log(np.eye(k)[labels] + 1e-9)
-            labels = MarkovField(problem.constraints, k).decode(scores.T)
-        return monitor.result("guided", problem, labels, "converged")
+        k, beliefs = self._least_k, None
+        try:
+            with monitor.stage(_LEARNING_SHARE) as stage, until(stage):
+                if self.find_k:
+                    k = self.n_clusters
+                    k = found_count(self._knowledge, k, stage, self._rng())
+                if k > 1 and self._has_links:
+                    beliefs = learn(self._knowledge, k, self._rng())
+            if beliefs is not None:
+                return self._learned(beliefs, stop_reason, monitor)
+        except Interrupted as stop:
+            if stop.result.method == "guided":
+                raise
+            stop_reason = "interrupted"
+            monitor.stop()
+        except KeyboardInterrupt:
+            stop_reason = "interrupted"
+            monitor.stop()
+        is_cut_short = monitor.cut_short or stop_reason == "interrupted"
+        if beliefs is None and is_cut_short and self._review is not None and self._has_links and k > 1:
+            beliefs = self._latest_beliefs(k)
+        if beliefs is not None:
+            return self._learned(beliefs, stop_reason, monitor)
+        problem, rng = self.problem.replace(n_clusters=k), deepcopy(self._search_rng)
+        return searched_result(problem, self.answers, self.error_rate, stop_reason, monitor, rng)
 
-    def _final_beliefs(self) -> Beliefs:
-        k, sample, links = self.n_clusters, self._sample, self._links()
-        pairs = Pairs.of(links)
-        if are_scattered(pairs, self._groups):
-            plain = sample.problem.replace(n_clusters=k, constraints=None)
-            searched = search(plain, Monitor(), self._rng(), effort=0.1).labels
-            return learn_from_pairs(sample, pairs, searched, k, self._rng())
-        return learn(sample, links, self._groups, k, 2, self._rng())
-
-    def _decode(self, probabilities: Floats) -> Ints:
-        field = MarkovField(self._links(), probabilities.shape[1])
-        return field.decode(evidence(probabilities).T)
-
-    def _nearest_in_sample(self) -> Ints:
-        from linkmeans.algorithms.exemplars.selectors import nearest_rows
-
-        sample = self._sample
-        if len(sample) == self.problem.n_rows:
-            return sample.rows
-        return nearest_rows(sample.projection.apply(self.problem.X), sample.points)[0]
-
-    def _choose_pair(self) -> Pair | None:
-        if self.problem.n_clusters == 1 and not self.find_k:
-            return None
-        questions = self._questions()
-        if pair := first_of(questions.follow_ups(), questions.about(self._unasked(self._queue))):
-            return pair
-        self._refit()
-        questions = self._questions()
-        count = max(len(self._answers) // _ANSWERS_PER_NEW_ROW, _LEAST_NEW_ROWS)
-        self._queue = questions.unexplored_rows()
-        if len(self._queue) < count or not questions.n_classes:
-            self._queue += questions.doubtful_rows(count, self._rng())
-        return first_of(questions.follow_ups(), questions.about(self._queue))
-
-    def _unasked(self, rows: list[int]) -> list[int]:
-        asked = {row for answer in self._local_answers for row in answer[:2]}
-        return [row for row in rows if row not in asked]
-
-    def _refit(self) -> None:
-        groups = self._groups
-        k = max(self.problem.n_clusters, len(groups.classes))
-        beliefs = learn(self._sample, self._links(), groups, k, 1, self._rng())
-        self._review = _Review(beliefs, groups.class_of_row)
-
-    def _questions(self) -> Questions:
-        k = None if self.find_k else self.problem.n_clusters
-        return Questions(
-            self._sample, self._local_answers, self._groups, self._by_class(), k, self.error_rate
+    def _learned(self, beliefs: Beliefs, stop_reason: StopReason, monitor: Monitor) -> Result:
+        problem = self.problem.replace(n_clusters=beliefs.probabilities.shape[1])
+        return learned_result(
+            problem, self.answers, self._knowledge, beliefs, stop_reason, monitor, self._rng()
         )
 
-    def _by_class(self) -> Floats | None:
-        """The last review's probabilities for the present classes, if it knew them all."""
-        if self._review is None:
-            return None
-        now, then = self._groups.class_of_row, self._review.classes
-        n_classes = len(self._groups.classes)
-        if n_classes != then.max() + 1 or (now != then)[(then >= 0) & (now >= 0)].any():
-            return None
-        probabilities = self._review.beliefs.probabilities[:, :n_classes] + 1e-12
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+    @property
+    def _has_links(self) -> bool:
+        has_answers = any(answer.same is not None for answer in self._answers)
+        return has_answers or len(Pairs.of(self.problem.constraints)) > 0
 
-    def _rng(self) -> np.random.Generator:
-        """It depends on the answers alone, so that a look at the labels changes no question."""
-        return np.random.default_rng([self._seed, len(self._answers)])
+    def _open_pairs(self, queue: list[int], count: int | None) -> Iterator[Pair]:
+        """Questions, the best first. Once the ``queue`` of rows has none, it is filled anew."""
+        if self.problem.n_rows == 1 or (self._least_k == 1 and not self.find_k):
+            return
+        for first, second in self._open_pairs_of_sample(queue, count):
+            yield int(self._sample.rows[first]), int(self._sample.rows[second])
+
+    def _open_pairs_of_sample(self, queue: list[int], count: int | None) -> Iterator[Pair]:
+        knowledge = self._knowledge
+        if self._review is not None:
+            questions = Questions(self._standing(self._review))
+            yield from questions.follow_ups()
+            yield from questions.about([row for row in queue if row not in knowledge.ends])
+
+        k = max(self._least_k, len(knowledge.groups.classes))
+        self._review = _Review(self._quick_beliefs(k), knowledge.groups.class_of_row)
+        standing = self._standing(self._review)
+        count = count or max(len(self._answers) // _ANSWERS_PER_NEW_ROW, _LEAST_NEW_ROWS)
+        queue[:] = next_rows(standing, count, self._rng())
+        questions = Questions(standing)
+        yield from questions.follow_ups()
+        yield from questions.about(queue)
+        others = self._rng().permutation(np.flatnonzero(self._sample.weights))
+        yield from questions.about(others.tolist())
+
+    def _standing(self, review: _Review) -> Standing:
+        return Standing(self._knowledge, review.by_class(self._knowledge.groups.class_of_row))
+
+    def _latest_beliefs(self, k: int) -> Beliefs:
+        if self._review is not None and self._review.beliefs.probabilities.shape[1] == k:
+            return self._review.beliefs
+        return self._quick_beliefs(k)
+
+    def _quick_beliefs(self, k: int) -> Beliefs:
+        start = None
+        if self._from_scattered_links is not None and self._knowledge.is_scattered:
+            # Classes that were found since then begin with no rows.
+            start = np.pad(self._from_scattered_links, [(0, 0), (0, k)])[:, :k]
+        return learn_around_classes(self._knowledge, k, self._rng(), start)
+
+    @cached_property
+    def _from_scattered_links(self) -> Floats | None:
+        """What scattered links teach takes too long to learn more than once, at the start."""
+        if self.n_clusters == 1 or not self._knowledge.is_scattered:
+            return None
+        beliefs = learn_scattered(self._knowledge, self.n_clusters, self._rng())
+        return None if beliefs is None else beliefs.probabilities
 
     @cached_property
     def _sample(self) -> Sample:
@@ -251,24 +273,21 @@ class Session:
         return Sample(self.problem, answered, np.random.default_rng(self._seed))
 
     @cached_property
-    def _local_answers(self) -> list[Answer]:
-        """The answers, about the sample's rows."""
-        places = self._sample.rows.searchsorted([answer[:2] for answer in self._answers]).tolist()
-        return [Answer(*pair, old.same) for pair, old in zip(places, self._answers, strict=True)]
+    def _nearest_in_sample(self) -> Ints:
+        sample = self._sample
+        if len(sample) == self.problem.n_rows:
+            return sample.rows
+        nearest = nearest_rows(sample.projection.apply(self.problem.X), sample.points)[0]
+        nearest[sample.rows] = np.arange(len(sample))
+        return nearest
 
-    @cached_property
-    def _groups(self) -> Groups:
-        return Groups(self._sample.problem.constraints, self._local_answers)
+    @property
+    def _knowledge(self) -> Knowledge:
+        if self._known is None:
+            k = None if self.find_k else self._least_k
+            self._known = Knowledge(self._sample, self._answers, k, self.error_rate)
+        return self._known
 
-    def _forget_groups(self) -> None:
-        self._next = None
-        for name in ("_local_answers", "_groups"):
-            self.__dict__.pop(name, None)
-
-    def _links(self) -> Constraints:
-        links = self._sample.problem.constraints
-        return with_answers(links, self._local_answers, log_odds(self.error_rate))
-
-    def _in_problem(self, pair: Pair) -> Pair:
-        first, second = self._sample.rows[list(pair)].tolist()
-        return first, second
+    def _rng(self) -> np.random.Generator:
+        """It depends on the answers alone, so that a look at the labels changes no question."""
+        return np.random.default_rng([self._seed, len(self._answers)])
