@@ -19,6 +19,7 @@ from .data.problem import Problem as Problem
 from .data.result import Result as Result
 from .estimators.exemplar import ExemplarClustering as ExemplarClustering
 from .estimators.fuzzy import ConstrainedFuzzyCMeans as ConstrainedFuzzyCMeans
+from .estimators.guided import GuidedClustering as GuidedClustering
 from .estimators.kmeans import ConstrainedKMeans as ConstrainedKMeans
 from .estimators.metrics import MMC as MMC
 from .estimators.metrics import RCA as RCA

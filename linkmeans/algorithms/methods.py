@@ -100,6 +100,13 @@ METHODS = {
         ),
         "ExemplarClustering",
     ),
+    "guided": Method(
+        "Guided clustering",
+        "guided.method.guided_clustering",
+        _SOFT,
+        ("oracle", "answers", "max_questions", "error_rate", "find_k"),
+        "GuidedClustering",
+    ),
     "semidefinite": Method(
         "The semidefinite bound",
         "exact.routes.semidefinite",

@@ -18,6 +18,7 @@ from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.estimators.base import LinkedClusterer
 from linkmeans.estimators.fuzzy import ConstrainedFuzzyCMeans
+from linkmeans.estimators.guided import GuidedClustering
 from linkmeans.estimators.kmeans import ConstrainedKMeans
 from linkmeans.estimators.mixture import ConstrainedGaussianMixture
 
@@ -33,10 +34,11 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
         The most rows to ask about: a share of all rows, rounded up, or a whole number of them.
     selector : {"k-centroid", "affinity", "density-peaks"}, default="k-centroid"
         How exemplars are found; see `find_exemplars`.
-    method : {"auto", "em", "cop", "fuzzy", "search", "discriminant", "forest"}, default="auto"
-        "em" is the paper's ECs EM. The last two are classifiers that learn from the labelled rows
-        alone. "auto" chooses among those three by cross-validation on the labelled rows. For
-        `solve` this option is called ``inner_method``.
+    method : str, default="auto"
+        "em" is the paper's ECs EM. "discriminant" and "forest" learn from the labelled rows alone.
+        "auto" chooses among those three by cross-validation on the labelled rows. "cop", "fuzzy"
+        and "search" cluster under the labels, and "guided" blends all the models of
+        `GuidedClustering`. For `solve` this option is called ``inner_method``.
     rounds : int, default=1
         Above 1, the budget is spent in parts, each on exemplars of the clusters found so far.
     radius : float, default=0
@@ -224,6 +226,8 @@ def _as_estimator(fit: InnerFit, problem: Problem) -> Any:
         estimator = ConstrainedGaussianMixture(problem.n_clusters, max_iter=EM_ITERATIONS)
     elif fit.method == "fuzzy":
         estimator = ConstrainedFuzzyCMeans(problem.n_clusters)
+    elif fit.method == "guided":
+        estimator = GuidedClustering(problem.n_clusters)
     else:
         estimator = ConstrainedKMeans(problem.n_clusters, method=fit.method)
     estimator.n_features_in_ = problem.n_features

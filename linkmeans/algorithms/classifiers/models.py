@@ -14,6 +14,7 @@ from linkmeans.algorithms.runtime.parameters import draw_seed
 from linkmeans.algorithms.runtime.pieces import checkpoint
 from linkmeans.data.arrays import Floats
 
+LEAST_SHARE = 1e-3  # of the trees; a class that none votes for is unlikely, not impossible
 _TINY = 1e-300  # keeps logarithms and quotients finite
 _MOST_LEAVES = 10_000  # of a tree, which bounds the forest's memory
 
@@ -83,6 +84,10 @@ class Forest:
                     random_state=seeds,
                 )
                 self._trees.append(tree.fit(X, shares, weights, check_input=False))
+
+    def scores(self, X: Floats) -> Floats:
+        """(n, k) log probabilities."""
+        return np.log(self.probabilities(X) + LEAST_SHARE)
 
     def probabilities(self, X: Floats) -> Floats:
         X = np.ascontiguousarray(X, np.float32)

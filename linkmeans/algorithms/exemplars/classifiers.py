@@ -1,14 +1,11 @@
 """Classifiers that learn from the labelled rows alone, so that cluster j is class j."""
 
-import warnings
-
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
 
+from linkmeans.algorithms.classifiers.models import LEAST_SHARE, Discriminant, Forest
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
-from linkmeans.algorithms.runtime.parameters import draw_seed
 from linkmeans.algorithms.runtime.pieces import pieces, until
-from linkmeans.data.arrays import Floats, Ints, group_means
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
@@ -17,8 +14,6 @@ from linkmeans.data.scaling import Scaling
 CLASSIFIERS = ("discriminant", "forest")
 
 _TREES = 100  # scikit-learn's default
-_MOST_LEAVES = 10_000  # of a tree, which bounds the forest's memory
-_LEAST_SHARE = 1e-3  # of the trees; a class that none votes for is unlikely, not impossible
 _LEAST_WEIGHT = 1e-12  # of the heaviest row; a class whose rows are all weightless still has a mean
 
 
@@ -42,11 +37,13 @@ class Classifier:
         weights = weights[labelled] / weights.max() + _LEAST_WEIGHT
         weights /= weights.mean()
         self._seen, codes = np.unique(classes[labelled], return_inverse=True)
-        self._rule: _Forest | _Discriminant
+        memberships = np.zeros((len(X), len(self._seen)))
+        memberships[np.arange(len(X)), codes] = weights
+        self._rule: Forest | Discriminant
         if method == "forest":
-            self._rule = _Forest(X, codes, weights, n_trees, rng)
+            self._rule = Forest(X, memberships, n_trees, rng)
         else:
-            self._rule = _Discriminant(X, codes, weights)
+            self._rule = Discriminant(X, memberships)
 
     def costs(self, X: Floats) -> Floats:
         """(n, k) minus the log probabilities, up to a constant in each row.
@@ -56,7 +53,7 @@ class Classifier:
         scores = np.empty((len(X), self.k))
         for rows in pieces(len(X), self.k + X.shape[1]):
             seen = self._seen_scores(X[rows])
-            scores[rows] = seen.min(axis=1, keepdims=True) + np.log(_LEAST_SHARE)
+            scores[rows] = seen.min(axis=1, keepdims=True) + np.log(LEAST_SHARE)
             scores[rows, self._seen] = seen
         return np.negative(scores, out=scores)
 
@@ -93,48 +90,3 @@ class Classifier:
                 evidence = field.sum_by_node(scores, problem.sample_weight[field.rows])
                 labels[field.rows] = field.decode_nodes(evidence, valid)
         return labels
-
-
-class _Discriminant:
-    """Linear discriminant analysis, with the shrunk covariance (W + d·I/2) / (m − L + d).
-
-    W is the scatter of the m rows inside their L classes. The rest is as if there were d more rows,
-    by which half of each standardised column's variance lies inside the classes.
-    """
-
-    def __init__(self, X: Floats, classes: Ints, weights: Floats) -> None:
-        m, d = X.shape
-        n_classes = int(classes.max()) + 1
-        means = group_means(X, weights, classes, n_classes)
-        residuals = X - means[classes]
-        scatter = (residuals.T * weights) @ residuals
-        covariance = (scatter + d / 2 * np.eye(d)) / (m - n_classes + d)
-        # With one covariance, the log densities differ by linear functions of the row.
-        self._slopes = np.linalg.solve(covariance, means.T).T
-        log_priors = np.log(np.bincount(classes, weights) / m)
-        self._intercepts = log_priors - (self._slopes * means).sum(axis=1) / 2
-
-    def scores(self, X: Floats) -> Floats:
-        return X @ self._slopes.T + self._intercepts
-
-
-class _Forest:
-    """Extremely randomised trees (Geurts et al. 2006)."""
-
-    def __init__(
-        self, X: Floats, classes: Ints, weights: Floats, n_trees: int, rng: np.random.Generator
-    ) -> None:
-        self._trees = ExtraTreesClassifier(
-            min_samples_leaf=len(X) // _MOST_LEAVES + 1,
-            random_state=draw_seed(rng),
-            warm_start=True,
-        )
-        cells_per_tree = X.size + len(X) * int(classes.max())
-        with warnings.catch_warnings():  # Few rows for each class are normal here.
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            for part in pieces(n_trees, cells_per_tree):  # The same forest as all at once.
-                self._trees.set_params(n_estimators=part.stop)
-                self._trees.fit(X, classes, sample_weight=weights)
-
-    def scores(self, X: Floats) -> Floats:
-        return np.log(self._trees.predict_proba(X) + _LEAST_SHARE)

@@ -8,6 +8,7 @@ import numpy as np
 
 from linkmeans.algorithms.exemplars.classifiers import CLASSIFIERS, Classifier
 from linkmeans.algorithms.exemplars.cross_validation import EM_ITERATIONS, choose, cross_validate
+from linkmeans.algorithms.guided.method import guided_clustering
 from linkmeans.algorithms.local.cop import cop_kmeans
 from linkmeans.algorithms.methods import check_ingredients
 from linkmeans.algorithms.mixtures.fuzzy import fuzzy_c_means
@@ -27,6 +28,7 @@ CLUSTERERS: dict[str, Callable[..., Result]] = {
     "cop": cop_kmeans,
     "fuzzy": fuzzy_c_means,
     "search": search,
+    "guided": guided_clustering,
 }
 INNER_METHODS = ("auto", *CLUSTERERS, *CLASSIFIERS)
 

@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from linkmeans.data.arrays import Bools, Floats, Ints, distinct_pairs
 from linkmeans.data.constraints import Constraints
@@ -33,7 +34,7 @@ def checked_answer(answer: Any, n_rows: int) -> Answer:
     first, second = parse_positions(rows, n_rows, "The pair of an answer").tolist()
     if first == second:
         raise ValueError(f"An answer needs two different rows, not row {first} twice.")
-    if same is None:
+    if np.ndim(same) == 0 and pd.isna(same):
         return Answer(first, second, None)
     if not isinstance(same, Real | np.bool_) or same not in (0, 1):
         raise ValueError(
@@ -41,6 +42,16 @@ def checked_answer(answer: Any, n_rows: int) -> Answer:
             f"or None (unsure), not {same!r}."
         )
     return Answer(first, second, bool(same))
+
+
+def checked_answers(answers: Iterable[Any] | None, n_rows: int) -> list[Answer]:
+    if answers is None:
+        return []
+    if isinstance(answers, pd.DataFrame):
+        answers = answers.itertuples(index=False)
+    if not np.iterable(answers):
+        raise ValueError("answers must be a list of (row, row, True, False or None).")
+    return [checked_answer(answer, n_rows) for answer in answers]
 
 
 def contradicted(answers: Iterable[Answer], labels: Ints) -> list[Answer]:

@@ -40,6 +40,9 @@ def learn_scattered(knowledge: Knowledge, k: int, rng: np.random.Generator) -> B
     """Fit the pairs, and then add the models of the classes that this gives the linked rows."""
     if len(knowledge.pairs) < _LEAST_SCATTERED_LINKS:
         return None
+    is_one_group = np.ptp(knowledge.groups.of_row[knowledge.pairs.rows]) == 0
+    if is_one_group and not knowledge.answers:  # Nothing shows where its class ends.
+        return None
     sample = knowledge.sample
     unlinked = sample.problem.replace(n_clusters=k, constraints=None)
     try:

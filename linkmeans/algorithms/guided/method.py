@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from linkmeans.algorithms.guided.answers import Answer, checked_answer
 from linkmeans.algorithms.guided.session import DEFAULT_ERROR_RATE, Session
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_number
@@ -16,6 +17,22 @@ Oracle = Callable[[int, int], bool | None]
 
 _QUESTIONS_SHARE = 0.8  # of the time limit; the rest is for learning from the answers
 _ANSWERS_PER_STEP = 10  # of the progress that is shown
+
+
+class RecordedPairOracle:
+    """An oracle whose answers are checked and kept, so that they outlive a fit that fails."""
+
+    def __init__(self, oracle: Oracle, n_rows: int) -> None:
+        if not callable(oracle):
+            raise ValueError("oracle must be a function of two row positions.")
+        self._oracle = oracle
+        self._n_rows = n_rows
+        self.answers: list[Answer] = []
+
+    def __call__(self, first: int, second: int) -> bool | None:
+        answer = checked_answer((first, second, self._oracle(first, second)), self._n_rows)
+        self.answers.append(answer)
+        return answer.same
 
 
 def guided_clustering(
@@ -34,11 +51,11 @@ def guided_clustering(
     With ``find_k`` the problem's number of clusters is only the least that is allowed.
     """
     check_number("max_questions", max_questions, 0, whole=True)
-    if oracle is not None and not callable(oracle):
-        raise ValueError("oracle must be a function of two row positions.")
+    if oracle is not None and not isinstance(oracle, RecordedPairOracle):
+        oracle = RecordedPairOracle(oracle, problem.n_rows)
     session = Session(
         problem,
-        () if answers is None else answers,
+        answers,
         find_k=find_k,
         error_rate=error_rate,
         random_state=rng,

@@ -18,7 +18,13 @@ from typing import Any
 import numpy as np
 
 from linkmeans.algorithms.exemplars.selectors import nearest_rows
-from linkmeans.algorithms.guided.answers import Answer, Pairs, checked_answer, contradicted
+from linkmeans.algorithms.guided.answers import (
+    Answer,
+    Pairs,
+    checked_answer,
+    checked_answers,
+    contradicted,
+)
 from linkmeans.algorithms.guided.beliefs import Beliefs, evidence, likeliest_labels
 from linkmeans.algorithms.guided.choosing_rows import next_rows
 from linkmeans.algorithms.guided.cluster_count import feasible_count, found_count
@@ -83,7 +89,7 @@ class Session:
     def __init__(
         self,
         problem: Problem,
-        answers: Iterable[Any] = (),
+        answers: Iterable[Any] | None = None,
         *,
         find_k: bool = False,
         error_rate: float = DEFAULT_ERROR_RATE,
@@ -103,7 +109,7 @@ class Session:
             else make_rng(random_state)
         )
         self._seed = draw_seed(deepcopy(self._search_rng))
-        self._answers = [checked_answer(answer, problem.n_rows) for answer in answers]
+        self._answers = checked_answers(answers, problem.n_rows)
         self._least_k = feasible_count(problem, find_k, self._rng(), deadline or Deadline())
         self._known: Knowledge | None = None  # made from the answers when it is needed
         self._review: _Review | None = None
@@ -201,7 +207,13 @@ class Session:
             stop_reason = "interrupted"
             monitor.stop()
         is_cut_short = monitor.cut_short or stop_reason == "interrupted"
-        if beliefs is None and is_cut_short and self._review is not None and self._has_links and k > 1:
+        if (
+            beliefs is None
+            and is_cut_short
+            and self._review is not None
+            and self._has_links
+            and k > 1
+        ):
             beliefs = self._latest_beliefs(k)
         if beliefs is not None:
             return self._learned(beliefs, stop_reason, monitor)
