@@ -1,9 +1,10 @@
 """Fitted clusters as the lists and numbers of a model file, and back."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from linkmeans.algorithms.guided.network import Network
 from linkmeans.data.arrays import Floats
 from linkmeans.data.metric import check_metric, metric_factors
 from linkmeans.data.named_metrics import as_points, metric_name
@@ -12,8 +13,10 @@ from linkmeans.data.prediction import Centres
 if TYPE_CHECKING:
     from linkmeans.algorithms.mixtures.em import Mixture
 
+Clusters: TypeAlias = "Centres | Network | Mixture"
 
-def clusters_to_json(clusters: "Centres | Mixture") -> dict[str, Any]:
+
+def clusters_to_json(clusters: Clusters) -> dict[str, Any]:
     if isinstance(clusters, Centres):
         metric = clusters.metric
         return {
@@ -22,6 +25,8 @@ def clusters_to_json(clusters: "Centres | Mixture") -> dict[str, Any]:
             "empty": clusters.empty.tolist(),
             "metric": metric.tolist() if isinstance(metric, np.ndarray) else metric,
         }
+    if isinstance(clusters, Network):
+        return {"kind": "network"} | {name: part.tolist() for name, part in vars(clusters).items()}
     return {
         "kind": "mixture",
         "covariance_type": clusters.gaussians.covariance_type,
@@ -31,14 +36,16 @@ def clusters_to_json(clusters: "Centres | Mixture") -> dict[str, Any]:
     }
 
 
-def clusters_from_json(stored: Any, k: int, d: int) -> "Centres | Mixture":
+def clusters_from_json(stored: Any, k: int, d: int) -> Clusters:
     """The inverse, for k clusters in d columns. Raises ValueError for anything else."""
     match stored:
         case {"kind": "centres"}:
             return _centres(stored, k, d)
         case {"kind": "mixture"}:
             return _mixture(stored, k, d)
-    raise ValueError("its 'clusters' must be of the kind 'centres' or 'mixture'")
+        case {"kind": "network"}:
+            return _network(stored, k, d)
+    raise ValueError("its 'clusters' must be of the kind 'centres', 'mixture' or 'network'")
 
 
 def _centres(stored: dict[str, Any], k: int, d: int) -> Centres:
@@ -72,6 +79,18 @@ def _mixture(stored: dict[str, Any], k: int, d: int) -> "Mixture":
     except ValueError:
         raise ValueError("its 'covariances' must be positive definite") from None
     return Mixture(_array(stored, "log_weights", (k,)), gaussians)
+
+
+def _network(stored: dict[str, Any], k: int, d: int) -> Network:
+    thresholds = stored.get("thresholds")
+    units = len(thresholds) if isinstance(thresholds, list) else 1
+    return Network(
+        _array(stored, "origin", (d,)),
+        _array(stored, "inner", (d, units)),
+        _array(stored, "thresholds", (units,)),
+        _array(stored, "outer", (units, k)),
+        _array(stored, "intercepts", (k,)),
+    )
 
 
 def _array(stored: dict[str, Any], name: str, shape: tuple[int, ...]) -> Floats:

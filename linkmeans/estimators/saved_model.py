@@ -19,13 +19,12 @@ from linkmeans.data.named_metrics import as_points, metric_name
 from linkmeans.data.prediction import Centres, cheapest_clusters
 from linkmeans.data.problem import check_values
 from linkmeans.data.result import Result
-from linkmeans.estimators.saved_clusters import clusters_from_json, clusters_to_json
+from linkmeans.estimators.saved_clusters import Clusters, clusters_from_json, clusters_to_json
 
 if TYPE_CHECKING:
-    from linkmeans.algorithms.mixtures.em import Mixture
     from linkmeans.data.io.inputs import Inputs
 
-SAVED_METHODS = (*methods_of("ConstrainedKMeans"), "mixture")
+SAVED_METHODS = (*methods_of("ConstrainedKMeans"), "mixture", "guided")
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class SavedModel:
     method: str
     encoding: Encoding
     has_header: bool  # without one, columns are known by their positions
-    clusters: "Centres | Mixture"
+    clusters: Clusters
     label_names: list[str]
     n_table_columns: int | None = None  # of a table without a header, used or not
 
@@ -83,7 +82,7 @@ class SavedModel:
         inputs : Inputs
             The table, as `read_files` gave it.
         result : Result
-            Its clustering, by a k-means method or the mixture.
+            Its clustering, by a k-means method, the mixture or the guided method.
 
         Returns
         -------
@@ -97,7 +96,7 @@ class SavedModel:
             raise ValueError(
                 f'Pass metric="{result.metric}" to read_files, which checks the table.'
             )
-        clusters = result.model.mixture if result.method == "mixture" else Centres.of(result)
+        clusters = _clusters_of(result)
         names = inputs.label_names(result.labels, len(result.centers))
         has_header = inputs.sheet.has_header
         n_table_columns = None if has_header else inputs.sheet.columns[-1] + 1
@@ -206,6 +205,14 @@ class SavedModel:
         if metric == "geographic":
             check_places(sheet, encoding.find_columns(sheet), X)
         return cheapest_clusters(self.clusters.costs, as_points(X, metric), self.n_clusters)
+
+
+def _clusters_of(result: Result) -> Clusters:
+    if result.method == "mixture":
+        return result.model.mixture
+    if result.method == "guided":
+        return result.model.rule
+    return Centres.of(result)
 
 
 def check_can_be_saved(method: str) -> None:

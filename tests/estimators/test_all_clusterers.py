@@ -18,6 +18,7 @@ from linkmeans import (
     ConstrainedKMeans,
     Constraints,
     ExemplarClustering,
+    GuidedClustering,
     MPCKMeans,
 )
 from linkmeans.estimators import base
@@ -29,6 +30,7 @@ MODELS = [
     MPCKMeans(3),
     ExemplarClustering(3),
     ExemplarClustering(3, method="search"),
+    GuidedClustering(3),
 ]
 SHUFFLED = load_iris(as_frame=True).data.iloc[::3].sample(frac=1, random_state=0)
 

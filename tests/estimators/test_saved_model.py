@@ -135,3 +135,15 @@ def test_a_vast_file_is_refused_unread(monkeypatch):
     monkeypatch.setattr(model_file, "MAX_MODEL_BYTES", 100)
     with pytest.raises(ValueError, match="above the limit of 100"):
         SavedModel.load(CENTRES)
+
+
+@pytest.mark.parametrize(("n_labels", "kind"), [(0, "centres"), (30, "network")])
+def test_a_guided_model_labels_rows_as_its_result_does(n_labels, kind, tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 2)), columns=["u", "v"])
+    table["side"] = pd.Series(np.where(table.u * table.v > 0, "like", "unlike")[:n_labels])
+    table.to_csv(tmp_path / "old.csv", index=False)
+    inputs = read_files(tmp_path / "old.csv", **{"labels" if n_labels else "ignore": "side"})
+    result = solve(inputs.problem(2), "guided", random_state=0)
+    SavedModel.of(inputs, result).save(tmp_path / "m.json")
+    assert json.loads((tmp_path / "m.json").read_text())["model"]["clusters"]["kind"] == kind
+    assert np.mean(SavedModel.load(tmp_path / "m.json").predict(table) == result.labels) > 0.9

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from sklearn.metrics.pairwise import cosine_similarity
 
 from linkmeans.algorithms.guided.answers import Pairs
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
@@ -54,6 +55,13 @@ def memberships(field: MarkovField, scores: Floats) -> Floats:
 def likeliest_labels(links: Constraints, scores: Floats, deadline: Deadline | None = None) -> Ints:
     """Labels that keep the hard links, and weigh the soft ones against the ``scores`` (n, k)."""
     return MarkovField(links, scores.shape[1], deadline).decode(scores.T)
+
+
+def overlaps_of(probabilities: Floats) -> Floats:
+    """(k, k) the cosines between the clusters' probabilities, and 0 on the diagonal."""
+    overlaps = cosine_similarity(probabilities.T)
+    np.fill_diagonal(overlaps, 0)
+    return overlaps
 
 
 def numbered_like(probabilities: Floats, other: Floats) -> Floats:

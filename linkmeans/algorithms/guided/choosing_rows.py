@@ -5,12 +5,13 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from linkmeans.algorithms.classifiers.softmax import softmax
 from linkmeans.algorithms.exemplars.selectors import k_centroid
+from linkmeans.algorithms.guided.groups import REFUSALS
 from linkmeans.algorithms.guided.standing import Standing
 from linkmeans.data.arrays import Floats, Ints
 
 _CELLS_PER_CLASS = 1.5
 _EXTRA_CELLS = 3  # where the number of classes is unknown
-_ANSWERS_PER_CELL = 10  # While classes may be missing, the cells grow finer at this pace.
+_ANSWERS_PER_CELL = 6  # While classes may be missing, the cells grow finer at this pace.
 _DOUBT_POWER = 3  # so that the few rows in real doubt outweigh the many in slight doubt
 _MOST_CANDIDATES = 500  # the rows in most doubt, of which some are chosen
 _NEARNESS = 3  # Rows at the median distance are alike by exp(−3).
@@ -18,7 +19,9 @@ _NEARNESS = 3  # Rows at the median distance are alike by exp(−3).
 
 def next_rows(standing: Standing, count: int, rng: np.random.Generator) -> list[int]:
     """At least ``count`` rows, if so many are open."""
-    rows = _unexplored_rows(standing, rng) if standing.may_be_more else []
+    # Where not all classes were compared, two may be one, and so another may be missing.
+    may_be_missing = standing.may_be_more or standing.n_classes > REFUSALS + 1
+    rows = _unexplored_rows(standing, rng) if may_be_missing else []
     if len(rows) < count and standing.n_classes > 0:
         rows += _doubtful_rows(standing, count)
     return rows

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkmeans.algorithms.classifiers.softmax import softmax
 from linkmeans.algorithms.guided.answers import Answer, contradicted, log_odds, with_answers
 from linkmeans.algorithms.guided.beliefs import Beliefs, HeldOut, evidence, likeliest_labels
+from linkmeans.algorithms.guided.imitation import imitate
 from linkmeans.algorithms.guided.knowledge import Knowledge
-from linkmeans.algorithms.guided.network import Network, imitate
+from linkmeans.algorithms.guided.network import Network
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.algorithms.search.driver import search
@@ -48,7 +50,7 @@ def learned_result(
         of_sample = scores
         scores = np.empty((problem.n_rows, problem.n_clusters))
         for part in pieces(*problem.X.shape):
-            scores[part] = evidence(network.probabilities(problem.X[part]))
+            scores[part] = evidence(softmax(-network.costs(problem.X[part])))
         scores[sample.rows] = of_sample
         links = with_answers(problem.constraints, answers, knowledge.answer_weight)
         labels = likeliest_labels(links, scores, monitor)

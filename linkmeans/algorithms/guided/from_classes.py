@@ -21,6 +21,7 @@ _SPREADING_STEPS = 20
 _SPREADING_REACH = 0.9  # the share of a label that each step passes on
 _STACKING_STEPS = 30
 _STACKING_PRIOR = 0.15  # rows in favour of each model, so that a few rows rule none out
+_WIDE_STACKING_PRIOR = 10.0  # There the models are alike in strength, and their plain mean is good.
 _STACKING_FLOOR = 0.02  # of a probability, so that one odd row does not rule a model out
 
 
@@ -98,7 +99,8 @@ def learn_from_classes(
     tables = np.array(
         [_cross_fit(MODELS[name], sample, rows, known, fold_of, rng) for name in names]
     )
-    weights = _stack((tables[:, rows[tested]] * known[tested]).sum(axis=2))
+    likelihoods = (tables[:, rows[tested]] * known[tested]).sum(axis=2)
+    weights = _stack(likelihoods, _WIDE_STACKING_PRIOR if sample.is_wide else _STACKING_PRIOR)
     return np.tensordot(weights, tables, 1), dict(zip(names, weights.tolist(), strict=True))
 
 
@@ -114,11 +116,11 @@ def _cross_fit(
     return probabilities
 
 
-def _stack(likelihoods: Floats) -> Floats:
+def _stack(likelihoods: Floats, prior: float) -> Floats:
     """The weights of the models that make the held-out rows likeliest, by EM (Smyth 1999)."""
     weights = np.full(len(likelihoods), 1 / len(likelihoods))
     for _ in range(_STACKING_STEPS):
         shares = weights[:, None] * (likelihoods + _STACKING_FLOOR)
-        counts = (shares / shares.sum(axis=0)).sum(axis=1) + _STACKING_PRIOR
+        counts = (shares / shares.sum(axis=0)).sum(axis=1) + prior
         weights = counts / counts.sum()
     return weights

@@ -95,10 +95,3 @@ class Groups:
 
     def members(self, group: int) -> Ints:
         return np.flatnonzero(self.of_row == group)
-
-    def largest_classes(self, count: int) -> Ints:
-        """Each row's class among the ``count`` largest, in their order, or -1."""
-        kept = np.sort(np.argsort(-self.sizes[self.classes], kind="stable")[:count])
-        places = np.full(len(self.classes) + 1, -1)  # The last serves the class -1.
-        places[kept] = np.arange(len(kept))
-        return places[self.class_of_row]

@@ -1,5 +1,7 @@
 """From all that is known to each row's probabilities, by the way that suits the links."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from linkmeans.algorithms.guided.answers import CERTAIN
@@ -9,15 +11,19 @@ from linkmeans.algorithms.guided.beliefs import (
     evidence,
     memberships,
     numbered_like,
+    overlaps_of,
 )
 from linkmeans.algorithms.guided.from_classes import learn_from_classes
 from linkmeans.algorithms.guided.from_pairs import learn_from_pairs
+from linkmeans.algorithms.guided.groups import Groups
 from linkmeans.algorithms.guided.knowledge import Knowledge
 from linkmeans.algorithms.guided.sample import Sample
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.pieces import checkpoint
 from linkmeans.algorithms.search.driver import search
 from linkmeans.data.arrays import Bools, Floats, Ints
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.errors import Interrupted
 
 _LEAST_SCATTERED_LINKS = 12  # With fewer, held-out links cannot tell a good model from a lucky one.
@@ -27,26 +33,32 @@ _ROWS_PER_CLUSTER = 10  # linked ones, at which models of classes have half of t
 _ANCHORING = 10 * CERTAIN  # log odds that no link outweighs
 
 
-def learn(knowledge: Knowledge, k: int, rng: np.random.Generator) -> Beliefs | None:
+def learn(
+    knowledge: Knowledge, k: int, deadline: Deadline, rng: np.random.Generator
+) -> Beliefs | None:
     """The best that can be made of the links, or None if they are too few to learn from."""
     tell_classes = len(knowledge.groups.classes) > 1 and len(knowledge.pairs) > k
     if tell_classes and not knowledge.is_scattered:
         first = learn_around_classes(knowledge, k, rng)
-        return learn_around_classes(knowledge, k, rng, first.probabilities)
-    return learn_scattered(knowledge, k, rng)
+        beliefs = learn_around_classes(knowledge, k, rng, first.probabilities)
+        return merged_down(beliefs, knowledge.groups, k)
+    return learn_scattered(knowledge, k, deadline, rng)
 
 
-def learn_scattered(knowledge: Knowledge, k: int, rng: np.random.Generator) -> Beliefs | None:
+def learn_scattered(
+    knowledge: Knowledge, k: int, deadline: Deadline, rng: np.random.Generator
+) -> Beliefs | None:
     """Fit the pairs, and then add the models of the classes that this gives the linked rows."""
     if len(knowledge.pairs) < _LEAST_SCATTERED_LINKS:
         return None
     is_one_group = np.ptp(knowledge.groups.of_row[knowledge.pairs.rows]) == 0
     if is_one_group and not knowledge.answers:  # Nothing shows where its class ends.
         return None
+    checkpoint()
     sample = knowledge.sample
     unlinked = sample.problem.replace(n_clusters=k, constraints=None)
     try:
-        searched = search(unlinked, Monitor(), rng, effort=_SEARCH_EFFORT).labels
+        searched = search(unlinked, Monitor(deadline.remaining), rng, effort=_SEARCH_EFFORT).labels
     except Interrupted:  # Its result is not one of the user's problem.
         raise KeyboardInterrupt from None
     of_pairs = learn_from_pairs(sample, knowledge.pairs, searched, k, rng)
@@ -70,13 +82,14 @@ def learn_scattered(knowledge: Knowledge, k: int, rng: np.random.Generator) -> B
 def learn_around_classes(
     knowledge: Knowledge, k: int, rng: np.random.Generator, start: Floats | None = None
 ) -> Beliefs:
-    """Cluster j is the j-th of the k largest classes. Unexplored places stand in for missing ones.
+    """Cluster j is class j. Unexplored places stand in for the classes that are missing to k.
 
     The links and the probabilities of the ``start`` give the linked rows' memberships, which train
     the models.
     """
     sample, pairs = knowledge.sample, knowledge.pairs
-    classes = knowledge.groups.largest_classes(k)
+    classes = knowledge.groups.class_of_row
+    k = max(k, len(knowledge.groups.classes))
     n_links = np.bincount(pairs.rows.ravel(), minlength=len(sample))
     clusters = np.arange(classes.max() + 1)
     anchors = np.array([np.where(classes == j, n_links, -1).argmax() for j in clusters], np.int64)
@@ -101,6 +114,22 @@ def learn_around_classes(
     anchored[anchors] = np.eye(k)[clusters]
     unseen = pairs[~np.isin(pairs.rows, anchors).all(axis=1)]
     return Beliefs(probabilities, weights, HeldOut.of(unseen, unseen.chances(anchored)))
+
+
+def merged_down(beliefs: Beliefs, groups: Groups, k: int) -> Beliefs:
+    """With more classes than k, the lightest joins the one that it overlaps most, and so on.
+
+    One that it is known to differ from is the last choice.
+    """
+    probabilities = beliefs.probabilities.copy()
+    kept = list(range(probabilities.shape[1]))
+    while len(kept) > k:
+        lightest = kept.pop(int(probabilities[:, kept].sum(axis=0).argmin()))
+        overlaps = overlaps_of(probabilities)[lightest, kept]
+        votes = groups.votes[groups.classes[lightest]]
+        differs = [votes[groups.classes[other]] < 0 for other in kept]
+        probabilities[:, kept[(overlaps - differs).argmax()]] += probabilities[:, lightest]
+    return replace(beliefs, probabilities=probabilities[:, kept])
 
 
 def _guessed_classes(sample: Sample, classes: Ints, linked: Bools, k: int) -> Ints:

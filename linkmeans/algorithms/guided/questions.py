@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
+from linkmeans.algorithms.guided.beliefs import overlaps_of
 from linkmeans.algorithms.guided.groups import REFUSALS
 from linkmeans.algorithms.guided.standing import Standing
 from linkmeans.data.arrays import Bools, Ints
@@ -18,6 +19,8 @@ Pair = tuple[int, int]
 
 _SURE = 0.8  # A row with this probability of one class is asked about no further.
 _TOLERATED_ROWS = 0.05  # the known rows that are expected to be in a class that is none
+_NEAR_CLASSES = 2  # with which each class is compared, if their probabilities overlap at least so:
+_LEAST_OVERLAP = 0.01  # a cosine
 
 
 class Questions:
@@ -76,20 +79,24 @@ class Questions:
                     yield pair
 
     def _checks_of_classes(self) -> Iterator[Pair]:
-        """One false "different" founds a false class, so each is checked against its nearest."""
+        """Two classes may be one: by a false "different", or as they were never compared."""
         probabilities = self.standing.probabilities
-        if probabilities is None or self.standing.n_classes < 2:
+        if probabilities is None:
             return
-        overlaps = probabilities.T @ probabilities
-        masses = np.sqrt(overlaps.diagonal())
-        overlaps /= np.outer(masses, masses)
-        np.fill_diagonal(overlaps, -1)
+        overlaps = overlaps_of(probabilities)
+        nearest = np.argsort(-overlaps, axis=1, kind="stable")[:, :_NEAR_CLASSES]
+        near = [(one, int(other)) for one, others in enumerate(nearest) for other in others]
         classes, sizes = self.groups.classes, self.groups.sizes[self.groups.classes]
-        for one in np.argsort(-overlaps.max(axis=1), kind="stable"):
-            other = overlaps[one].argmax()
+        for one, other in sorted(near, key=lambda pair: -overlaps[pair]):
             refusals = -self.groups.votes[classes[one]][classes[other]]
-            chance_of_error = self.knowledge.error_rate**refusals
-            if chance_of_error * min(sizes[one], sizes[other]) > _TOLERATED_ROWS:
+            size = min(sizes[one], sizes[other])
+            if refusals == 0:
+                is_ripe = size > 1 or not self.standing.may_be_more
+                is_doubtful = is_ripe and overlaps[one, other] > _LEAST_OVERLAP
+            else:
+                rows_at_risk = self.knowledge.error_rate**refusals * size
+                is_doubtful = other == nearest[one, 0] and rows_at_risk > _TOLERATED_ROWS
+            if is_doubtful:
                 members = map(self.standing.representatives, (one, other))
                 if pair := self._unasked(*members):
                     yield pair

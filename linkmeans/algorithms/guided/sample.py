@@ -24,9 +24,7 @@ from linkmeans.data.scaling import Scaling
 
 SAMPLE_ROWS = 4000
 _MOST_GIVEN_LINKS = 1500  # whose rows are taken into a sample, which leaves room for other rows
-_WIDE = 100  # More columns are taken for an embedding, or for counts of words.
-_COMPONENTS = 50  # that wide data is reduced to, or two for each cluster
-_MOST_COMPONENTS = 150
+_COMPONENTS = 100  # that wider data is reduced to: an embedding, say, or counts of words
 _POWER_ITERATIONS = 3  # The last components need not be exact.
 _NEIGHBOURS = 10  # enough to join up a cluster, and too few to bridge the gaps
 
@@ -42,11 +40,11 @@ class Projection:
     def of(cls, problem: Problem, rng: np.random.Generator) -> "Projection":
         X = problem.X
         scaling = Scaling.standard(X, problem.sample_weight)
-        if X.shape[1] <= _WIDE or not scaling.factors.any():
+        if X.shape[1] <= _COMPONENTS or not scaling.factors.any():
             return cls(scaling)
         if np.count_nonzero(X) < X.size / 2:  # Standardising would blow up the rare words.
             scaling = Scaling(scaling.origin, np.ones(X.shape[1]))
-        count = min(max(_COMPONENTS, 2 * problem.n_clusters), _MOST_COMPONENTS, *X.shape)
+        count = min(_COMPONENTS, len(X))
         _, lengths, axes = randomized_svd(
             scaling.apply(X), count, n_iter=_POWER_ITERATIONS, random_state=draw_seed(rng)
         )

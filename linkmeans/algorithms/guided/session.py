@@ -30,7 +30,12 @@ from linkmeans.algorithms.guided.choosing_rows import next_rows
 from linkmeans.algorithms.guided.cluster_count import feasible_count, found_count
 from linkmeans.algorithms.guided.clustering import learned_result, searched_result
 from linkmeans.algorithms.guided.knowledge import Knowledge
-from linkmeans.algorithms.guided.learning import learn, learn_around_classes, learn_scattered
+from linkmeans.algorithms.guided.learning import (
+    learn,
+    learn_around_classes,
+    learn_scattered,
+    merged_down,
+)
 from linkmeans.algorithms.guided.questions import Pair, Questions
 from linkmeans.algorithms.guided.sample import Sample
 from linkmeans.algorithms.guided.standing import Standing
@@ -58,10 +63,14 @@ class _Review:
     beliefs: Beliefs
     classes: Ints  # each row's class at that time, or -1
 
-    def by_class(self, classes: Ints) -> Floats | None:
-        """The probabilities of the present ``classes``, if those are still the same."""
+    def knows(self, classes: Ints) -> bool:
+        """Whether the present ``classes`` are those that the models were fitted to."""
         in_both = (self.classes >= 0) & (classes >= 0)
-        if classes.max() != self.classes.max() or (classes != self.classes)[in_both].any():
+        return classes.max() == self.classes.max() and (classes == self.classes)[in_both].all()
+
+    def by_class(self, classes: Ints) -> Floats | None:
+        """The probabilities of the present ``classes``, if the models know them."""
+        if not self.knows(classes):
             return None
         probabilities = self.beliefs.probabilities[:, : classes.max() + 1] + 1e-12
         return probabilities / probabilities.sum(axis=1, keepdims=True)
@@ -83,7 +92,7 @@ class Session:
     random_state : int, RandomState or Generator, optional
         The seed.
     deadline : Deadline, optional
-        For deciding whether the problem's hard links can be kept, which is done at once.
+        For the searches before the first question, such as whether the hard links can be kept.
     """
 
     def __init__(
@@ -110,7 +119,8 @@ class Session:
         )
         self._seed = draw_seed(deepcopy(self._search_rng))
         self._answers = checked_answers(answers, problem.n_rows)
-        self._least_k = feasible_count(problem, find_k, self._rng(), deadline or Deadline())
+        self._deadline = deadline or Deadline()
+        self._least_k = feasible_count(problem, find_k, self._rng(), self._deadline)
         self._known: Knowledge | None = None  # made from the answers when it is needed
         self._review: _Review | None = None
         self._queue: list[int] = []  # the sample's rows that are to be asked about next
@@ -195,7 +205,7 @@ class Session:
                     k = self.n_clusters
                     k = found_count(self._knowledge, k, stage, self._rng())
                 if k > 1 and self._has_links:
-                    beliefs = learn(self._knowledge, k, self._rng())
+                    beliefs = learn(self._knowledge, k, stage, self._rng())
             if beliefs is not None:
                 return self._learned(beliefs, stop_reason, monitor)
         except Interrupted as stop:
@@ -245,8 +255,7 @@ class Session:
             yield from questions.follow_ups()
             yield from questions.about([row for row in queue if row not in knowledge.ends])
 
-        k = max(self._least_k, len(knowledge.groups.classes))
-        self._review = _Review(self._quick_beliefs(k), knowledge.groups.class_of_row)
+        self._review = _Review(self._quick_beliefs(self._least_k), knowledge.groups.class_of_row)
         standing = self._standing(self._review)
         count = count or max(len(self._answers) // _ANSWERS_PER_NEW_ROW, _LEAST_NEW_ROWS)
         queue[:] = next_rows(standing, count, self._rng())
@@ -260,12 +269,14 @@ class Session:
         return Standing(self._knowledge, review.by_class(self._knowledge.groups.class_of_row))
 
     def _latest_beliefs(self, k: int) -> Beliefs:
-        if self._review is not None and self._review.beliefs.probabilities.shape[1] == k:
-            return self._review.beliefs
-        return self._quick_beliefs(k)
+        """Those of the last review, if the classes have not changed since."""
+        groups, review = self._knowledge.groups, self._review
+        if review is None or not review.knows(groups.class_of_row):
+            return merged_down(self._quick_beliefs(k), groups, k)
+        return merged_down(review.beliefs, groups, k)
 
     def _quick_beliefs(self, k: int) -> Beliefs:
-        start = None
+        k, start = max(k, len(self._knowledge.groups.classes)), None
         if self._from_scattered_links is not None and self._knowledge.is_scattered:
             # Classes that were found since then begin with no rows.
             start = np.pad(self._from_scattered_links, [(0, 0), (0, k)])[:, :k]
@@ -276,7 +287,7 @@ class Session:
         """What scattered links teach takes too long to learn more than once, at the start."""
         if self.n_clusters == 1 or not self._knowledge.is_scattered:
             return None
-        beliefs = learn_scattered(self._knowledge, self.n_clusters, self._rng())
+        beliefs = learn_scattered(self._knowledge, self.n_clusters, self._deadline, self._rng())
         return None if beliefs is None else beliefs.probabilities
 
     @cached_property
