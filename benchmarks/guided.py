@@ -160,9 +160,10 @@ def waits(n_rows, n_columns, k, n_questions=300):
     with threadpool_limits(1):
         GuidedClustering(k, n_questions, random_state=0).fit(X, oracle=oracle)
     first, *others, last = np.diff([*times, time.process_time()])
+    data, added = X.nbytes / 2**20, peak_megabytes() - before
     return (
         f"| {n_rows:,} × {n_columns}, k = {k} | {first:.2f} | {np.median(others):.3f} | "
-        f"{max(others):.2f} | {last:.1f} | {X.nbytes / 2**20:.0f} | {peak_megabytes() - before:.0f} |"
+        f"{max(others):.2f} | {last:.1f} | {data:.0f} | {added:.0f} |"
     )
 
 
