@@ -13,6 +13,7 @@ import click
 COMMANDS = (
     "cluster",
     "predict",
+    "ask",
     "suggest",
     "verify",
     "check",
