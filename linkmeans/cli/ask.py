@@ -203,11 +203,15 @@ def _write_batch(
 def _finish(session: "Session", file: "AnswersFile", inputs: "Inputs", outputs: Outputs) -> None:
     """Cluster by all that is known, write the rows, and list the answers that did not fit."""
     from linkmeans.algorithms.runtime.progress import progress
+    from linkmeans.data.errors import Interrupted
     from linkmeans.reporting.answer import print_summary
     from linkmeans.reporting.terminal import print_table, say, warn
 
-    with progress("clustering"):
-        result = session.result()
+    try:
+        with progress("clustering"):
+            result = session.result()
+    except Interrupted as stop:
+        result = stop.result
     file.mark(session.doubts(result.labels))
     remarks = outputs.save(inputs, result, None)
     problem = session.problem.replace(n_clusters=len(result.centers))
@@ -222,3 +226,5 @@ def _finish(session: "Session", file: "AnswersFile", inputs: "Inputs", outputs: 
         print_table(["Rows", "Answer"], rows, title)
     for remark in remarks:
         warn(remark)
+    if result.stop_reason == "interrupted":
+        raise SystemExit(INTERRUPTED)

@@ -21,8 +21,8 @@ from linkmeans.reporting.row_pair import print_row_pair
 _ANSWERS = {"y": True, "n": False, "?": None}
 _UNDO, _MORE, _QUIT = "u", "m", "q"
 _MEANINGS = {
-    "y": "same",
-    "n": "different",
+    "y": "yes",
+    "n": "no",
     "?": "unsure",
     _UNDO: "undo",
     _MORE: "more",
@@ -30,7 +30,7 @@ _MEANINGS = {
 }
 _RECENT = 10  # the answers over which the clustering's movement is shown
 _SIZES_SHOWN = 8
-_OTHER_LINES = 5  # the title, blank lines, and the note on further columns
+_OTHER_LINES = 5  # the title, blank lines, the note on further columns, and one to spare
 
 
 class Interview:
@@ -122,7 +122,8 @@ class Interview:
         labels = self._recent[-1]
         sizes = sorted(np.unique(labels, return_counts=True)[1].tolist(), reverse=True)
         shown = listing(list(map(str, sizes)), _SIZES_SHOWN)
-        sentences = [f"{counted(len(sizes), 'cluster')} of {shown} rows."]
+        so_far = " so far," if self._session.find_k else ""
+        sentences = [f"{counted(len(sizes), 'cluster')}{so_far} of {shown} rows."]
         if len(self._recent) > 1:
             problem = self._session.problem.replace(n_clusters=self._session.n_clusters)
             moved = changes_since(self._recent[0], problem, labels).rows
