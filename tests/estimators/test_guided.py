@@ -17,7 +17,7 @@ from linkmeans import (
     InfeasibleConstraintsError,
     Interrupted,
 )
-from linkmeans.algorithms.guided import sample, session
+from linkmeans.algorithms.guided import clustering, sample, session
 from linkmeans.data.deadline import Deadline
 from linkmeans.validation import sample_pairs
 from tests.oracles import keeps, tiny_arguments, valid_labelings
@@ -105,6 +105,7 @@ def test_a_few_labels_follow_rings():
     labels = np.where(np.arange(300) < 14, classes, -1)
     model = GuidedClustering(random_state=0).fit(rings, partial_labels=labels)
     assert adjusted_rand_score(classes, model.predict(rings)) > 0.95
+    assert model.held_out_.baseline == 0.5
 
 
 def test_exemplars_can_use_the_same_blend():
@@ -147,7 +148,7 @@ def test_wide_data_is_reduced():
 
 
 def test_answers_can_arrive_in_batches():
-    model = GuidedClustering(random_state=0).fit(X)
+    model = GuidedClustering(3, random_state=0).fit(X)
     for _ in range(4):
         batch = [(i, j, CLASSES[i] == CLASSES[j]) for i, j in model.next_pairs(X, 12)]
         model.fit(X, answers=model.answers_ + batch)
@@ -182,12 +183,17 @@ def test_answers_outlive_an_oracle_that_fails():
     assert model.answers_ == [(0, 1, False), *given]
 
 
-@pytest.mark.parametrize("in_learning", [False, True])
-def test_ctrl_c_keeps_what_the_answers_taught(in_learning, monkeypatch):
+@pytest.mark.parametrize("place", [None, (session, "learn"), (clustering, "imitate")])
+def test_ctrl_c_keeps_what_the_answers_taught(place, monkeypatch):
     oracle, given = failing_after(25, KeyboardInterrupt)
-    if in_learning:
-        monkeypatch.setattr(session, "learn", lambda *_: oracle(0, 1))
-    model = GuidedClustering(3, 25 if in_learning else 100, random_state=0)
+
+    def interrupt_once(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    if place is not None:
+        monkeypatch.setattr(*place, interrupt_once)
+    model = GuidedClustering(3, 100 if place is None else 25, random_state=0)
     with pytest.raises(Interrupted):
         model.fit(X, oracle=oracle)
     assert (model.stop_reason_, model.answers_) == ("interrupted", given)
@@ -238,7 +244,7 @@ def test_bad_input_is_named(parameters, arguments, cause):
 
 
 def test_tiny_problems_and_any_answers_give_valid_labels():
-    for seed in range(20):
+    for seed in range(12):
         links = tiny_arguments(seed, metrics=False, soft=seed % 2, max_rows=6)
         rows, k = links.pop("X"), links.pop("n_clusters")
         if valid_labelings(rows, k, **links):

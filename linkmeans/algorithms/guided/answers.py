@@ -16,6 +16,7 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.links import parse_positions
 
 CERTAIN = 14.0  # the log odds of a hard link, where a finite number is needed: a million to one
+_TRUSTED_ERROR_RATE = 0.03  # Up to it the models overrule no answer; only other answers do.
 
 
 class Answer(NamedTuple):
@@ -28,7 +29,7 @@ class Answer(NamedTuple):
 
 def checked_answer(answer: Any, n_rows: int) -> Answer:
     """Refuse what is no answer, such as the text "no", which Python would take as true."""
-    if not np.iterable(answer) or isinstance(answer, str) or len(answer) != len(Answer._fields):
+    if not isinstance(answer, tuple | list | np.ndarray) or len(answer) != len(Answer._fields):
         raise ValueError(f"Each answer must be (row, row, True, False or None), not {answer!r}.")
     *rows, same = answer
     first, second = parse_positions(rows, n_rows, "The pair of an answer").tolist()
@@ -67,8 +68,9 @@ def log_odds(error_rate: float) -> float:
     return min(math.log((1 - error_rate) / error_rate), CERTAIN)
 
 
-def with_answers(links: Constraints, answers: Iterable[Answer], weight: float) -> Constraints:
+def with_answers(links: Constraints, answers: Iterable[Answer], error_rate: float) -> Constraints:
     """Add each answer as a soft link. Links on one pair add up, and opposite ones cancel."""
+    weight = CERTAIN if error_rate <= _TRUSTED_ERROR_RATE else log_odds(error_rate)
     totals: dict[tuple[int, int], float] = defaultdict(float)
     for first, second, same in answers:
         if same is not None:

@@ -12,8 +12,7 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
 
-# No model is trusted beyond odds of about 30 to 1, so one answer at the default error rate wins.
-_LEAST_PROBABILITY = 0.03
+_LEAST_PROBABILITY = 0.03  # No model is trusted beyond odds of about 30 to 1.
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,9 @@ def _unexplored_rows(standing: Standing, rng: np.random.Generator) -> list[int]:
     explored = knowledge.groups.class_of_row >= 0
     explored[knowledge.ends] = True
     if not explored.any():
-        count = min(count + 1, np.count_nonzero(sample.weights))
-        return k_centroid(sample.cluster_points, sample.weights, count, rng).tolist()
+        rows = np.flatnonzero(sample.weights)
+        points, weights = sample.cluster_points[rows], sample.weights[rows]
+        return rows[k_centroid(points, weights, min(count + 1, len(rows)), rng)].tolist()
     return [int(rows[0]) for rows in sample.unexplored_cells(explored, count)]
 
 

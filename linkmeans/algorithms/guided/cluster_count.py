@@ -9,7 +9,7 @@ from linkmeans.algorithms.guided.knowledge import Knowledge
 from linkmeans.algorithms.local.starts import first_clustering, plainly_possible
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.errors import InfeasibleConstraintsError, Interrupted
+from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.problem import Problem
 
 _CANDIDATES = 11  # numbers that are compared: from 2 to 12, as by `choose_k`, or from the least
@@ -51,9 +51,6 @@ def found_count(
         return least
     problem = knowledge.sample.problem.replace(n_clusters=first, constraints=knowledge.links)
     time_limit = None if math.isinf(deadline.remaining) else deadline.remaining / 2
-    try:
-        return choose_k(
-            problem, candidates, time_limit=time_limit, random_state=rng, effort=_SEARCH_EFFORT
-        ).k
-    except Interrupted:  # Its result is not one of the user's problem.
-        raise KeyboardInterrupt from None
+    return choose_k(
+        problem, candidates, time_limit=time_limit, random_state=rng, effort=_SEARCH_EFFORT
+    ).k

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkmeans.algorithms.classifiers.softmax import softmax
-from linkmeans.algorithms.guided.answers import Answer, contradicted, log_odds, with_answers
+from linkmeans.algorithms.guided.answers import Answer, contradicted, with_answers
 from linkmeans.algorithms.guided.beliefs import Beliefs, HeldOut, evidence, likeliest_labels
 from linkmeans.algorithms.guided.imitation import imitate
 from linkmeans.algorithms.guided.knowledge import Knowledge
@@ -14,6 +14,7 @@ from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.algorithms.search.driver import search
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.errors import Interrupted
 from linkmeans.data.prediction import Centres
 from linkmeans.data.problem import Problem
@@ -41,28 +42,48 @@ def learned_result(
     monitor: Monitor,
     rng: np.random.Generator,
 ) -> Result:
-    """The sample is labelled by the ``beliefs``, and other rows by a network that imitates it."""
-    sample = knowledge.sample
-    scores = evidence(beliefs.probabilities)
-    labels = likeliest_labels(knowledge.links, scores, monitor)
-    network = imitate(sample, labels, problem.n_clusters, monitor, rng)
-    if len(sample) < problem.n_rows:
-        of_sample = scores
-        scores = np.empty((problem.n_rows, problem.n_clusters))
-        for part in pieces(*problem.X.shape):
-            scores[part] = evidence(softmax(-network.costs(problem.X[part])))
-        scores[sample.rows] = of_sample
-        links = with_answers(problem.constraints, answers, knowledge.answer_weight)
-        labels = likeliest_labels(links, scores, monitor)
+    """The sample is labelled by the ``beliefs``, and other rows by a network that imitates it.
+
+    After Ctrl-C this is done once more, in haste.
+    """
+    try:
+        labels, network = _label(problem, answers, knowledge, beliefs, monitor, rng)
+    except KeyboardInterrupt:
+        stop_reason = "interrupted"
+        monitor.stop()
+        labels, network = _label(problem, answers, knowledge, beliefs, monitor, rng)
     model = GuidedModel(
         network,
         answers,
         contradicted(answers, labels),
         beliefs.model_weights,
         beliefs.held_out,
-        network.importances(sample.problem.X),
+        network.importances(knowledge.sample.problem.X),
     )
     return _result(problem, labels, model, stop_reason, monitor)
+
+
+def _label(
+    problem: Problem,
+    answers: list[Answer],
+    knowledge: Knowledge,
+    beliefs: Beliefs,
+    deadline: Deadline,
+    rng: np.random.Generator,
+) -> tuple[Ints, Network]:
+    sample = knowledge.sample
+    scores = evidence(beliefs.probabilities)
+    labels = likeliest_labels(knowledge.links, scores, deadline)
+    network = imitate(sample, labels, problem.n_clusters, deadline, rng)
+    if len(sample) < problem.n_rows:
+        of_sample = scores
+        scores = np.empty((problem.n_rows, problem.n_clusters))
+        for part in pieces(*problem.X.shape):
+            scores[part] = evidence(softmax(-network.costs(problem.X[part])))
+        scores[sample.rows] = of_sample
+        links = with_answers(problem.constraints, answers, knowledge.error_rate)
+        labels = likeliest_labels(links, scores, deadline)
+    return labels, network
 
 
 def searched_result(
@@ -74,7 +95,7 @@ def searched_result(
     rng: np.random.Generator,
 ) -> Result:
     """The search's clustering, for when there is nothing to learn from, or no time to learn."""
-    links = with_answers(problem.constraints, answers, log_odds(error_rate))
+    links = with_answers(problem.constraints, answers, error_rate)
     try:
         found = search(problem.replace(constraints=links), monitor, rng)
     except Interrupted as stop:
@@ -89,6 +110,8 @@ def searched_result(
 def _result(
     problem: Problem, labels: Ints, model: GuidedModel, stop_reason: StopReason, monitor: Monitor
 ) -> Result:
+    if monitor.expired and stop_reason == "converged":
+        stop_reason = "time_limit"
     figures: dict[str, float] = {}
     if model.answers:
         figures |= {"answers": len(model.answers), "doubted_answers": len(model.doubted_answers)}

@@ -28,15 +28,15 @@ class Knowledge:
         self.answer_weight = log_odds(error_rate)
         self.ends = sample.rows.searchsorted([answer[:2] for answer in answers]).reshape(-1, 2)
         self.answers = [
-            Answer(*pair, answer.same)
-            for pair, answer in zip(self.ends.tolist(), answers, strict=True)
+            Answer(first, second, answer.same)
+            for (first, second), answer in zip(self.ends.tolist(), answers, strict=True)
         ]
         self.groups = Groups(sample.problem.constraints, self.answers, k)
 
     @cached_property
     def links(self) -> Constraints:
         """The answers are soft links here."""
-        return with_answers(self.sample.problem.constraints, self.answers, self.answer_weight)
+        return with_answers(self.sample.problem.constraints, self.answers, self.error_rate)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -46,4 +46,4 @@ class Knowledge:
     def is_scattered(self) -> bool:
         """Whether the links are like random pairs, and unlike labels or a session's answers."""
         touch_no_class = (self.groups.class_of_row[self.pairs.rows] < 0).all(axis=1)
-        return np.count_nonzero(touch_no_class) > _MOST_SCATTERED * len(self.pairs)
+        return int(touch_no_class.sum()) > _MOST_SCATTERED * len(self.pairs)

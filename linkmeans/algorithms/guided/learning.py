@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkmeans.algorithms.guided.answers import CERTAIN
+from linkmeans.algorithms.guided.answers import CERTAIN, Pairs
 from linkmeans.algorithms.guided.beliefs import (
     Beliefs,
     HeldOut,
@@ -30,6 +30,7 @@ _LEAST_SCATTERED_LINKS = 12  # With fewer, held-out links cannot tell a good mod
 _FINER = 1.25  # the growth of the number of cells, in the search for unexplored ones
 _SEARCH_EFFORT = 0.1  # Its clustering is only a start.
 _ROWS_PER_CLUSTER = 10  # linked ones, at which models of classes have half of their full say
+_MANY_CLUSTERS, _MANY_ROWS = 12, 300  # Beyond these, four folds would keep a person waiting.
 _ANCHORING = 10 * CERTAIN  # log odds that no link outweighs
 
 
@@ -39,7 +40,7 @@ def learn(
     """The best that can be made of the links, or None if they are too few to learn from."""
     tell_classes = len(knowledge.groups.classes) > 1 and len(knowledge.pairs) > k
     if tell_classes and not knowledge.is_scattered:
-        first = learn_around_classes(knowledge, k, rng)
+        first = learn_around_classes(knowledge, k, rng, quick=True)
         beliefs = learn_around_classes(knowledge, k, rng, first.probabilities)
         return merged_down(beliefs, knowledge.groups, k)
     return learn_scattered(knowledge, k, deadline, rng)
@@ -80,12 +81,17 @@ def learn_scattered(
 
 
 def learn_around_classes(
-    knowledge: Knowledge, k: int, rng: np.random.Generator, start: Floats | None = None
+    knowledge: Knowledge,
+    k: int,
+    rng: np.random.Generator,
+    start: Floats | None = None,
+    *,
+    quick: bool = False,
 ) -> Beliefs:
     """Cluster j is class j. Unexplored places stand in for the classes that are missing to k.
 
     The links and the probabilities of the ``start`` give the linked rows' memberships, which train
-    the models.
+    the models. A ``quick`` fit of a large task holds no rows out, and weighs the models equally.
     """
     sample, pairs = knowledge.sample, knowledge.pairs
     classes = knowledge.groups.class_of_row
@@ -108,28 +114,55 @@ def learn_around_classes(
     rows = np.append(field.rows, guessed_rows)
     known = np.vstack([memberships(field, scores), np.eye(k)[guessed[guessed_rows]]])
     never_held_out = np.isin(rows, np.append(anchors, guessed_rows))
+    is_large = sample.is_wide or k > _MANY_CLUSTERS or len(rows) > _MANY_ROWS
+    if quick and is_large:
+        never_held_out[:] = True
     probabilities, weights = learn_from_classes(sample, rows, known, never_held_out, rng)
+    if never_held_out.all() or len(anchors) < 2:
+        return Beliefs(probabilities, weights, None)
 
+    return Beliefs(probabilities, weights, _held_out(knowledge, probabilities, anchors, rng))
+
+
+def _held_out(
+    knowledge: Knowledge, probabilities: Floats, anchors: Ints, rng: np.random.Generator
+) -> HeldOut | None:
+    """How the held-out rows' links are predicted, when the class of each anchor is known.
+
+    Labels are must-links alone, so each labelled row is also set against a random other class.
+    """
+    pairs, classes = knowledge.pairs, knowledge.groups.class_of_row
+    labelled = np.flatnonzero(knowledge.sample.is_must_linked & (classes >= 0))
+    others = classes[labelled] + rng.integers(1, len(anchors), len(labelled))
+    rows = np.vstack([pairs.rows, np.column_stack([labelled, anchors[others % len(anchors)]])])
+    same = np.append(pairs.same, np.zeros(len(labelled), bool))
+    unseen = Pairs(rows, same, np.zeros(len(rows)))[~np.isin(rows, anchors).all(axis=1)]
     anchored = probabilities.copy()
-    anchored[anchors] = np.eye(k)[clusters]
-    unseen = pairs[~np.isin(pairs.rows, anchors).all(axis=1)]
-    return Beliefs(probabilities, weights, HeldOut.of(unseen, unseen.chances(anchored)))
+    anchored[anchors] = np.eye(len(anchors), probabilities.shape[1])
+    return HeldOut.of(unseen, unseen.chances(anchored))
 
 
 def merged_down(beliefs: Beliefs, groups: Groups, k: int) -> Beliefs:
-    """With more classes than k, the lightest joins the one that it overlaps most, and so on.
+    """While there are more classes than k, merge the two that put the fewest rows at risk.
 
-    One that it is known to differ from is the last choice.
+    Of the classes that were never compared, two are the same with odds as high as their overlap.
     """
-    probabilities = beliefs.probabilities.copy()
-    kept = list(range(probabilities.shape[1]))
-    while len(kept) > k:
-        lightest = kept.pop(int(probabilities[:, kept].sum(axis=0).argmin()))
-        overlaps = overlaps_of(probabilities)[lightest, kept]
-        votes = groups.votes[groups.classes[lightest]]
-        differs = [votes[groups.classes[other]] < 0 for other in kept]
-        probabilities[:, kept[(overlaps - differs).argmax()]] += probabilities[:, lightest]
-    return replace(beliefs, probabilities=probabilities[:, kept])
+    probabilities = beliefs.probabilities
+    if probabilities.shape[1] == k:
+        return beliefs
+    differ = np.array([[groups.votes[a][b] < 0 for a in groups.classes] for b in groups.classes])
+    while probabilities.shape[1] > k:
+        masses, overlaps = probabilities.sum(axis=0), overlaps_of(probabilities)
+        odds = np.where(differ, 0.0, overlaps)
+        chances = 2 * odds / (odds.sum() or 1.0)  # Each pair is in the table twice.
+        risks = np.minimum.outer(masses, masses) * (1 - chances) * (1 - overlaps)
+        np.fill_diagonal(risks, np.inf)
+        kept, merged = sorted(np.unravel_index(risks.argmin(), risks.shape))
+        merging = np.eye(len(masses), dtype=bool)
+        merging[merged, kept] = True
+        merging = np.delete(merging, merged, axis=1)
+        probabilities, differ = probabilities @ merging, merging.T @ differ @ merging
+    return replace(beliefs, probabilities=probabilities)
 
 
 def _guessed_classes(sample: Sample, classes: Ints, linked: Bools, k: int) -> Ints:

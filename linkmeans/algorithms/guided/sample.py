@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, ward
+from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.extmath import randomized_svd
@@ -63,6 +64,7 @@ class Sample:
     ----------
     problem : the problem on these rows.
     points : the rows under the ``projection``; the columns' mean variance is 1.
+    is_must_linked : which rows have a hard must-link.
     weights : the rows' weights, with a mean of 1.
     """
 
@@ -78,6 +80,7 @@ class Sample:
         self.weights = weights / weights.mean()
         self.projection = Projection.of(self.problem, rng)
         self.points = self.projection.apply(self.problem.X)
+        self.is_must_linked = np.bincount(links.closure_of)[links.closure_of] > 1
         self._cuts: dict[int, Ints] = {}
 
     def __len__(self) -> int:
@@ -141,7 +144,7 @@ class Sample:
     def hierarchy(self) -> Floats:
         """Ward's tree of the rows."""
         checkpoint()
-        return ward(self.cluster_points)
+        return ward(pdist(self.cluster_points))
 
     def cells(self, count: int) -> Ints:
         """Each row's cluster, where the ``hierarchy`` is cut into at most ``count``."""

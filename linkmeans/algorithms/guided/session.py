@@ -44,7 +44,6 @@ from linkmeans.algorithms.runtime.parameters import check_number, draw_seed, mak
 from linkmeans.algorithms.runtime.pieces import until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.errors import Interrupted
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
 
@@ -182,7 +181,7 @@ class Session:
         """
         if self.n_clusters == 1:
             return np.zeros(self.problem.n_rows, np.int64)
-        scores = evidence(self._latest_beliefs(self.n_clusters).probabilities)
+        scores = evidence(self._latest_beliefs().probabilities)
         return likeliest_labels(self._knowledge.links, scores)[self._nearest_in_sample]
 
     def doubts(self, labels: Ints | None = None) -> list[Answer]:
@@ -202,36 +201,23 @@ class Session:
         try:
             with monitor.stage(_LEARNING_SHARE) as stage, until(stage):
                 if self.find_k:
-                    k = self.n_clusters
-                    k = found_count(self._knowledge, k, stage, self._rng())
+                    k = found_count(self._knowledge, self.n_clusters, stage, self._rng())
                 if k > 1 and self._has_links:
                     beliefs = learn(self._knowledge, k, stage, self._rng())
-            if beliefs is not None:
-                return self._learned(beliefs, stop_reason, monitor)
-        except Interrupted as stop:
-            if stop.result.method == "guided":
-                raise
-            stop_reason = "interrupted"
-            monitor.stop()
         except KeyboardInterrupt:
             stop_reason = "interrupted"
             monitor.stop()
         is_cut_short = monitor.cut_short or stop_reason == "interrupted"
-        if (
-            beliefs is None
-            and is_cut_short
-            and self._review is not None
-            and self._has_links
-            and k > 1
-        ):
-            beliefs = self._latest_beliefs(k)
-        if beliefs is not None:
-            return self._learned(beliefs, stop_reason, monitor)
-        problem, rng = self.problem.replace(n_clusters=k), deepcopy(self._search_rng)
-        return searched_result(problem, self.answers, self.error_rate, stop_reason, monitor, rng)
+        if beliefs is None and is_cut_short and self._has_links and self._review is not None:
+            k = self.n_clusters
+            beliefs = self._latest_beliefs() if k > 1 else None
 
-    def _learned(self, beliefs: Beliefs, stop_reason: StopReason, monitor: Monitor) -> Result:
-        problem = self.problem.replace(n_clusters=beliefs.probabilities.shape[1])
+        problem = self.problem.replace(n_clusters=k)
+        if beliefs is None:
+            rng = deepcopy(self._search_rng)
+            return searched_result(
+                problem, self.answers, self.error_rate, stop_reason, monitor, rng
+            )
         return learned_result(
             problem, self.answers, self._knowledge, beliefs, stop_reason, monitor, self._rng()
         )
@@ -255,7 +241,7 @@ class Session:
             yield from questions.follow_ups()
             yield from questions.about([row for row in queue if row not in knowledge.ends])
 
-        self._review = _Review(self._quick_beliefs(self._least_k), knowledge.groups.class_of_row)
+        self._review = _Review(self._quick_beliefs(), knowledge.groups.class_of_row)
         standing = self._standing(self._review)
         count = count or max(len(self._answers) // _ANSWERS_PER_NEW_ROW, _LEAST_NEW_ROWS)
         queue[:] = next_rows(standing, count, self._rng())
@@ -268,19 +254,19 @@ class Session:
     def _standing(self, review: _Review) -> Standing:
         return Standing(self._knowledge, review.by_class(self._knowledge.groups.class_of_row))
 
-    def _latest_beliefs(self, k: int) -> Beliefs:
-        """Those of the last review, if the classes have not changed since."""
+    def _latest_beliefs(self) -> Beliefs:
+        """Those of the last review, unless the classes have changed since."""
         groups, review = self._knowledge.groups, self._review
-        if review is None or not review.knows(groups.class_of_row):
-            return merged_down(self._quick_beliefs(k), groups, k)
-        return merged_down(review.beliefs, groups, k)
+        if review is not None and review.knows(groups.class_of_row):
+            return merged_down(review.beliefs, groups, self.n_clusters)
+        return merged_down(self._quick_beliefs(), groups, self.n_clusters)
 
-    def _quick_beliefs(self, k: int) -> Beliefs:
-        k, start = max(k, len(self._knowledge.groups.classes)), None
+    def _quick_beliefs(self) -> Beliefs:
+        k, start = max(self._least_k, len(self._knowledge.groups.classes)), None
         if self._from_scattered_links is not None and self._knowledge.is_scattered:
             # Classes that were found since then begin with no rows.
             start = np.pad(self._from_scattered_links, [(0, 0), (0, k)])[:, :k]
-        return learn_around_classes(self._knowledge, k, self._rng(), start)
+        return learn_around_classes(self._knowledge, k, self._rng(), start, quick=True)
 
     @cached_property
     def _from_scattered_links(self) -> Floats | None:

@@ -29,21 +29,43 @@ class Standing:
         self.may_be_more = knowledge.k is None or self.n_classes < knowledge.k
 
     @cached_property
+    def _votes_by_group(self) -> Floats:
+        """(groups, classes), and zero for the groups that are classes."""
+        groups = self.knowledge.groups
+        votes = np.zeros((len(groups.sizes), self.n_classes))
+        for place, group in enumerate(groups.classes):
+            votes[list(groups.votes[group]), place] = list(groups.votes[group].values())
+        votes[groups.classes] = 0.0
+        return votes
+
+    @cached_property
+    def _refused(self) -> Bools:
+        """(groups, classes). A group that all classes but one refuse passes its refusals on."""
+        groups, refused = self.knowledge.groups, self._votes_by_group < 0
+        if self.n_classes != self.knowledge.k:
+            return refused
+        placed = np.flatnonzero(refused.sum(axis=1) == self.n_classes - 1).tolist()
+        while placed:
+            group = placed.pop()
+            place = refused[group].argmin()
+            for other, count in groups.votes[group].items():
+                if count >= 0 or refused[other].sum() >= self.n_classes - 1:
+                    continue
+                refused[other, place] = True
+                if refused[other].sum() == self.n_classes - 1:
+                    placed.append(other)
+        return refused
+
+    @cached_property
     def votes(self) -> Floats:
         """(n, classes) "same" less "different": a class member's own, and otherwise its group's."""
-        groups = self.knowledge.groups
-        class_of = groups.class_of_row
-        by_group = np.zeros((len(groups.sizes), self.n_classes))
-        for place, group in enumerate(groups.classes):
-            by_group[list(groups.votes[group]), place] = list(groups.votes[group].values())
-        by_group[groups.classes] = 0.0
-        votes = by_group[groups.of_row]
+        class_of = self.knowledge.groups.class_of_row
+        votes = self._votes_by_group[self.knowledge.groups.of_row]
         for first, second, same in self.knowledge.answers:
             if same is not None and class_of[first] >= 0 and class_of[second] >= 0:
                 votes[first, class_of[second]] += 1 if same else -1
                 votes[second, class_of[first]] += 1 if same else -1
-        closure_of = self.knowledge.sample.problem.constraints.closure_of
-        is_given = (np.bincount(closure_of)[closure_of] > 1) & (class_of >= 0)
+        is_given = self.knowledge.sample.is_must_linked & (class_of >= 0)
         votes[is_given, class_of[is_given]] = HARD_VOTES
         return votes
 
@@ -71,7 +93,7 @@ class Standing:
 
     def open_classes(self, rows: Ints) -> Bools:
         """(rows, classes) whether the answers leave it open that the row is of the class."""
-        is_open = self.votes[rows] >= 0
+        is_open = ~self._refused[self.knowledge.groups.of_row[rows]]
         refusals = self.n_classes - is_open.sum(axis=1)
         is_placed = self.knowledge.groups.class_of_row[rows] >= 0
         if self.n_classes == self.knowledge.k:  # The last answer is implied.
