@@ -13,6 +13,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from multiprocessing import get_context
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -78,15 +79,13 @@ def cobras(X, oracle, budgets, seed):
     if find_spec("cobras_ts") is None:
         return [None] * len(budgets)
     from cobras_ts.cobras_kmeans import COBRAS_kmeans
-    from cobras_ts.querier import Querier
 
-    class Asker(Querier):
-        def query_points(self, i, j):
-            return oracle(i, j)
-
+    querier = SimpleNamespace(
+        query_points=oracle, update_clustering=lambda _: None, continue_cluster_process=lambda: True
+    )
     np.random.seed(seed)  # noqa: NPY002, as it has no seed of its own
     with patch.object(np, "int", int, create=True):
-        steps = COBRAS_kmeans(X, Asker(), max(budgets)).cluster()[1]
+        steps = COBRAS_kmeans(X, querier, max(budgets)).cluster()[1]
     return [np.array(steps[min(budget, len(steps)) - 1]) for budget in budgets]
 
 

@@ -105,6 +105,7 @@ class Kernel:
     _RIDGE = 0.02
     _SHARPNESS = 6.0  # turns the regression's values, about 0 to 1, into log odds
     _LEAST_RELEVANCE = 0.1  # of the mean, as a column may matter only together with others
+    _LEAST_VARIANCE = 0.1  # A column that is nearly constant in the known rows proves little.
     _MOST_ROWS = 1000  # since the time grows with their cube
 
     def __init__(self, X: Floats, memberships: Floats) -> None:
@@ -118,7 +119,7 @@ class Kernel:
     def _stretching(self, X: Floats, memberships: Floats) -> Floats:
         sizes = memberships.sum(axis=0) + _TINY
         means = memberships.T @ X / sizes[:, None]
-        between = sizes @ (means - X.mean(axis=0)) ** 2 / (X.var(axis=0) + 0.1)
+        between = sizes @ (means - X.mean(axis=0)) ** 2 / (X.var(axis=0) + self._LEAST_VARIANCE)
         relevance = between + self._LEAST_RELEVANCE * between.mean() + _TINY
         slopes = Discriminant(X, memberships).slopes
         slopes = slopes - slopes.mean(axis=1, keepdims=True)

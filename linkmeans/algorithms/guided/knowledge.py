@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import numpy as np
-
 from linkmeans.algorithms.guided.answers import Answer, Pairs, log_odds, with_answers
 from linkmeans.algorithms.guided.groups import Groups
 from linkmeans.algorithms.guided.sample import Sample

@@ -15,6 +15,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.extmath import randomized_svd
 
 from linkmeans.algorithms.classifiers.softmax import softmax
+from linkmeans.algorithms.exemplars.selectors import nearest_rows
 from linkmeans.algorithms.guided.answers import Pairs
 from linkmeans.algorithms.local.seeding import draw_distinct
 from linkmeans.algorithms.runtime.parameters import draw_seed
@@ -27,6 +28,8 @@ SAMPLE_ROWS = 4000
 _MOST_GIVEN_LINKS = 1500  # whose rows are taken into a sample, which leaves room for other rows
 _COMPONENTS = 100  # that wider data is reduced to: an embedding, say, or counts of words
 _POWER_ITERATIONS = 3  # The last components need not be exact.
+_BLOCK_SIZES = 0.55, 0.45, 0.65, 0.3  # of the features, by trial; their squares sum to about 1
+_BEND = 2 / 3  # standard deviations, beyond which a column is squared on a logarithmic scale
 _NEIGHBOURS = 10  # enough to join up a cluster, and too few to bridge the gaps
 
 
@@ -81,6 +84,7 @@ class Sample:
         self.projection = Projection.of(self.problem, rng)
         self.points = self.projection.apply(self.problem.X)
         self.is_must_linked = np.bincount(links.closure_of)[links.closure_of] > 1
+        self._all_rows = problem.X
         self._cuts: dict[int, Ints] = {}
 
     def __len__(self) -> int:
@@ -89,6 +93,15 @@ class Sample:
     @property
     def is_wide(self) -> bool:
         return self.projection.axes is not None
+
+    @cached_property
+    def nearest(self) -> Ints:
+        """For each of the problem's rows, the sample's row that is nearest to it."""
+        if len(self) == len(self._all_rows):
+            return self.rows
+        nearest = nearest_rows(self.projection.apply(self._all_rows), self.points)[0]
+        nearest[self.rows] = np.arange(len(self))
+        return nearest
 
     @cached_property
     def graph(self) -> sparse.csr_matrix:
@@ -130,10 +143,10 @@ class Sample:
         points = self.points
         if self.is_wide:
             return with_unit_variance(points + self.smoothed)
-        outlying = np.arcsinh(1.5 * points) ** 2
+        outlying = np.arcsinh(points / _BEND) ** 2
         outlying = Scaling.standard(outlying).apply(outlying)
-        blocks = (0.55, points), (0.45, self.principal(1)), (0.65, self.smoothed), (0.3, outlying)
-        return np.hstack([size * with_unit_variance(block) for size, block in blocks])
+        blocks = map(with_unit_variance, (points, self.principal(1), self.smoothed, outlying))
+        return np.hstack([size * block for size, block in zip(_BLOCK_SIZES, blocks, strict=True)])
 
     def principal(self, power: int) -> Floats:
         """The principal components, each stretched by this power of its deviation."""

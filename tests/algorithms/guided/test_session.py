@@ -116,6 +116,11 @@ def test_contradictions_are_no_error_and_hard_links_outrank_them():
     assert len(doubted) >= 3
 
 
+def test_it_refuses_what_the_method_does():
+    with pytest.raises(ValueError, match="Guided clustering cannot take"):
+        Session(Problem(X, 3, size_max=60))
+
+
 def test_an_unclear_row_is_left_alone():
     session = Session(Problem(X, 3), random_state=0)
     unclear = session.next_pair()[1]
