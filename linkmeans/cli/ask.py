@@ -10,6 +10,7 @@ import click
 from linkmeans.algorithms.methods import check_ingredients
 from linkmeans.cli import INTERRUPTED
 from linkmeans.cli.cluster_counts import ClusterCounts
+from linkmeans.cli.method_options import problem_with_open_k
 from linkmeans.cli.options import INPUT_FILE, OUTPUT_FILE, input_options, load, seed_option
 from linkmeans.cli.outputs import Outputs
 from linkmeans.data.files import check_outputs
@@ -107,6 +108,8 @@ def ask(
     check_outputs([answers, batch, *outputs.paths], [*source.paths, *take])
     outputs.check_method("guided")
     inputs = load(source)
+    if len(inputs.X) < 2:
+        raise ValueError(f"{source.data} has only one row, so there is no pair to ask about.")
 
     from linkmeans.cli.interview import Interview
     from linkmeans.data.io.answers_file import AnswersFile
@@ -150,18 +153,17 @@ def _usual_output(answers: Path) -> Path:
     from linkmeans.data.io.overwriting import is_sealed
 
     endings = ("" if number == 1 else f"-{number}" for number in count(1))
-    paths = (answers.with_name(f"{answers.stem}-clustered{ending}.csv") for ending in endings)
+    paths = (answers.parent / f"{answers.stem}-clustered{ending}.csv" for ending in endings)
     return next(path for path in paths if not path.exists() or is_sealed(path))
 
 
 def _start(
     inputs: "Inputs", file: "AnswersFile", k: int | None, options: dict[str, Any]
 ) -> "Session":
-    from linkmeans.algorithms.guided.cluster_count import least_count
     from linkmeans.algorithms.guided.session import Session
 
     k = k or inputs.n_clusters
-    problem = inputs.problem(k or least_count(inputs.constraints))
+    problem = problem_with_open_k(inputs) if k is None else inputs.problem(k)
     check_ingredients("guided", problem)
     return Session(problem, file.answers, find_k=k is None, **options)
 
@@ -224,6 +226,8 @@ def _finish(session: "Session", file: "AnswersFile", inputs: "Inputs", outputs: 
         ]
         title = f"\nThe clusters go against these answers. {file.path} marks all such as doubted:"
         print_table(["Rows", "Answer"], rows, title)
+        if not session.find_k and not all(same for _, _, same in file.doubted):
+            remarks.append("If those rows do differ, try a larger -k, or leave it out.")
     for remark in remarks:
         warn(remark)
     if result.stop_reason == "interrupted":

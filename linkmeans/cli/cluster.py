@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from linkmeans.data.problem import Problem
     from linkmeans.data.result import Result
 
+_LINKS_TO_LEARN_FROM = 25  # fewer random pairs teach little
 _FIT_SHARE = 0.9  # of the time limit, where the rest goes to estimating what the limits cost
 
 
@@ -63,7 +64,7 @@ def _limit(text: str) -> int | None:
     "--method",
     type=click.Choice(method_options.OFFERED, case_sensitive=False),
     default="search",
-    help="search is the default; exact adds a proof.",
+    help="search is the default; exact adds a proof; guided learns from the links.",
 )
 @metric_option
 @click.option("--init", metavar="k-means++|random|FILE", help="The start, or a file of labels.")
@@ -123,6 +124,7 @@ def cluster(
 
     from linkmeans.reporting import answer
     from linkmeans.reporting.k_evidence import evidence_fields, print_evidence
+    from linkmeans.reporting.learning import learning_fields
     from linkmeans.reporting.limits import limit_fields
     from linkmeans.reporting.terminal import print_json, say, warn
 
@@ -131,7 +133,13 @@ def cluster(
     outputs.check_table(inputs)
     parameters = {"random_state": seed} | method_options.load_files(parameters, inputs) | settings
     options = method_options.options_for(method, parameters, inputs)
-    problem = _problem_for_some(k, inputs) if isinstance(k, list) else inputs.problem(k)
+    if isinstance(k, list):
+        problem = _problem_for_some(k, inputs)
+    elif method == "guided" and k is None and inputs.usual_k is None:
+        problem = method_options.problem_with_open_k(inputs)
+        options["find_k"] = True
+    else:
+        problem = inputs.problem(k)
     if certificate:
         _require_certifiable(problem, options.get("metric"))
         if hasattr(options.get("metric"), "fit"):
@@ -155,7 +163,7 @@ def cluster(
             remarks.append(f"Wrote {report}.")
         if as_json:
             fields = answer.as_fields(inputs, result, costs) | result.figures
-            fields |= limit_fields(problem, result, limits_cost)
+            fields |= limit_fields(problem, result, limits_cost) | learning_fields(inputs, result)
             print_json({"k": problem.n_clusters} | evidence_fields(choice) | fields)
         else:
             if choice is not None:
@@ -165,10 +173,17 @@ def cluster(
                 remarks.append("Add --out FILE to save your rows with their clusters.")
             if inputs.classes and method == "search" and METHODS["exemplar"].honours(problem):
                 remarks.append("With labels, --method exemplar is often more accurate.")
+            elif method == "search" and _could_learn(inputs, problem):
+                remarks.append("--method guided also learns from your links which rows are alike.")
     for remark in remarks:
         warn(remark)
     if presses or result.stop_reason == "interrupted":
         raise SystemExit(INTERRUPTED)
+
+
+def _could_learn(inputs: "Inputs", problem: "Problem") -> bool:
+    n_links = 0 if inputs.links is None else len(inputs.links.pairs)
+    return n_links >= _LINKS_TO_LEARN_FROM and METHODS["guided"].honours(problem)
 
 
 def _problem_for_some(candidates: list[int], inputs: "Inputs") -> "Problem":

@@ -12,14 +12,18 @@ from linkmeans.data.io.source import METRIC_NAMES
 
 if TYPE_CHECKING:
     from linkmeans.data.io.inputs import Inputs
+    from linkmeans.data.problem import Problem
 
 OFFERED = [name for name, method in METHODS.items() if method.estimator]
 LEARNERS = {"rca": "RCA", "mmc": "MMC"}
 METRIC_WORDS = (*METRIC_NAMES, *LEARNERS)
 STARTS = ("k-means++", "random", "k-means")
 
-# These come from the files, or need Python.
-_NOT_SETTABLE = {"oracle", "partial_labels", "conflicting_cannot_link"}
+# These come from the files or from -k, or need Python or ``linkmeans ask``.
+_NOT_SETTABLE = {
+    *("oracle", "partial_labels", "conflicting_cannot_link"),
+    *("answers", "max_questions", "error_rate", "find_k"),
+}
 
 
 def parse_settings(context: click.Context, option: click.Parameter, given: Any) -> dict[str, Any]:
@@ -99,3 +103,10 @@ def options_for(method: str, parameters: dict[str, Any], inputs: "Inputs") -> di
             )
         options["partial_labels"] = inputs.partial_labels
     return options
+
+
+def problem_with_open_k(inputs: "Inputs") -> "Problem":
+    """The problem from whose k the guided method's ``find_k`` counts up."""
+    from linkmeans.algorithms.guided.cluster_count import least_count
+
+    return inputs.problem(least_count(inputs.constraints))

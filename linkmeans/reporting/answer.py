@@ -12,6 +12,7 @@ from linkmeans.data.named_metrics import metric_name
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.wording import show
+from linkmeans.reporting.learning import learning_facts
 from linkmeans.reporting.limits import load_rows
 from linkmeans.reporting.summary import SIZES_LISTED, broken_rows, cautions, cost_rows, facts
 from linkmeans.reporting.terminal import print_table, say
@@ -28,8 +29,11 @@ def print_summary(
 ) -> None:
     """The result's figures, the clusters' loads, and the links to look at."""
     lines = facts(problem, result, cost=limits_cost)
-    extras = result.figures
-    lines += [(name.replace("_", " ").capitalize(), show(value)) for name, value in extras.items()]
+    if result.method == "guided":
+        lines += learning_facts(inputs, result)
+    else:
+        for name, value in result.figures.items():
+            lines.append((name.replace("_", " ").capitalize(), show(value)))
     if homes := inputs.cluster_of_label(result.labels):
         lines.append(("Labels", listing([f"{name} in {at}" for name, at in homes.items()], 30)))
     width = max(len(name) for name, _ in lines)

@@ -70,6 +70,26 @@ def test_batches_teach_the_users_own_classes(k):
     assert adjusted_rand(GLAZES, predicted) > 0.9
 
 
+@pytest.mark.parametrize("k", ["-k 3", ""])
+def test_cluster_learns_from_a_file_of_links(k):
+    lines = [f"tile{row},tile{row % 3},must" for row in range(3, 30)]
+    lines += ["tile0,tile1,cannot", "tile1,tile2,cannot", "tile0,tile2,cannot"]
+    Path("links.csv").write_text("\n".join(lines))
+    cluster = f"cluster tiles.csv --id name --constraints links.csv {k}"
+    fields = json.loads(run(f"{cluster} --method guided --json").stdout)
+    assert adjusted_rand(GLAZES, fields["labels"]) > 0.9
+    assert fields["held_out_accuracy"] > 0.9
+    assert fields["column_importances"][fields["columns"].index("gloss")] > 0.8
+    if k:
+        assert re.search(r"What mattered +gloss", run(f"{cluster} --method guided").stdout)
+        assert "--method guided also learns" in run(cluster).stderr
+
+
+def test_cluster_says_if_it_learned_nothing():
+    done = run("cluster tiles.csv --id name -k 2 --method guided")
+    assert re.search("Learned +nothing", done.stdout)
+
+
 def test_a_batch_may_come_back_in_parts():
     run(f"{ASK} -k 3 --batch todo.csv -n 4")
     Path("todo.csv").write_text(Path("todo.csv").read_text().replace('""', "unsure", 1))

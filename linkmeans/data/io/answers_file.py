@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -202,12 +203,11 @@ class _LineForm:
         cells[self.columns.kind] = self.words.get(kind, kind.word)
         if self.delimiter == " ":  # which cannot enclose a blank
             cells = list(filter(None, cells))
+        dialect: dict[str, Any] = {"delimiter": self.delimiter, "lineterminator": ""}
+        if any(mark in cell for cell in cells for mark in ";|"):  # They could pass for delimiters.
+            dialect["quoting"] = csv.QUOTE_ALL
         line = io.StringIO()
-        needs_quotes = any(mark in cell for cell in cells for mark in ";|")  # other delimiters
-        quoting = csv.QUOTE_ALL if needs_quotes else csv.QUOTE_MINIMAL
-        csv.writer(line, delimiter=self.delimiter, lineterminator="", quoting=quoting).writerow(
-            cells
-        )
+        csv.writer(line, **dialect).writerow(cells)
         return line.getvalue() + self.line_end
 
     def is_mark(self, line: str) -> bool:

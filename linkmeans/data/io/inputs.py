@@ -93,9 +93,14 @@ class Inputs:
             soft_cannot_link=links.soft(False),
         )
 
+    @property
+    def usual_k(self) -> int | None:
+        """The file's own k, or else the number of different labels, if there are several."""
+        return self.n_clusters or (len(self.classes) if len(self.classes) > 1 else None)
+
     def clusters(self, k: int | None) -> int:
-        """``k`` if it is given, else the file's own, and else the number of different labels."""
-        k = k or self.n_clusters or (len(self.classes) if len(self.classes) > 1 else None)
+        """``k`` if it is given, and else the ``usual_k``."""
+        k = k or self.usual_k
         if k is None:
             raise ValueError("Say how many clusters you want, with -k.")
         if k > len(self.X):
