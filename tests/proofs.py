@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 
 from linkmeans import ConstrainedKMeans, Problem
-from linkmeans.algorithms.exact import branching, relaxation
+from linkmeans.algorithms.exact import proof, relaxation, semidefinite
 
 
 def arguments():
@@ -32,7 +32,8 @@ def certificate():
     model = ConstrainedKMeans(3, method="exact", metric=given["metric"], random_state=0)
     with (
         mock.patch.object(relaxation, "_STEPS", 3),
-        mock.patch.object(branching, "_STALL", relaxation.StallRule(rounds=2, share=1e9)),
+        mock.patch.object(proof, "_MOST_DIRECTIONS", 0),
+        mock.patch.object(semidefinite, "_STALL", relaxation.StallRule(rounds=2, share=1e9)),
     ):
         model.fit(
             given["X"], constraints=problem().constraints, sample_weight=given["sample_weight"]

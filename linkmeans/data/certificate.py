@@ -3,6 +3,7 @@
 import json
 import os
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any
@@ -11,15 +12,16 @@ import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.files import atomic
+from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.limits import check_size
 
 FORMAT = "linkmeans certificate"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2_000_000_000  # unpacked
 MAX_LEAVES = 200_000
 MAX_STARS = 5_000_000  # in one leaf
-MAX_PART_SIZE = 2_000  # members
-MAX_LEAF_CELLS = 2_000_000_000  # members² + cannot-links, summed over the leaves
+MAX_PART_SIZE = 2_000  # members, under the semidefinite bound
+MAX_LEAF_CELLS = 2_000_000_000  # members² + cannot-links, summed over that bound's leaves
 
 File = str | os.PathLike[str] | IO[bytes]
 
@@ -31,20 +33,39 @@ _ARRAYS = {
     "sample_weight": (["f8"], (-1,)),
     "metric": (["f8"], (-1,)),
     "groups": (["i8"], (-1,)),
-    "part_sizes": (["i8"], (-1, 4)),
+    "part_sizes": (["i8"], (-1, 9)),
     "members": (["i8"], (-1,)),
     "shares": (["f8"], (-1,)),
     "apart": (["i8"], (-1, 2)),
-    "leaf_sizes": (["i8"], (-1, 5)),
+    "rotation": (["f8"], (-1,)),
+    "box": (["f8"], (-1,)),
+    "kinds": (["i8"], (-1,)),
+    "regions": (["f8"], (-1,)),
+    "region_kinds": (["i8"], (-1,)),
+    "leaf_sizes": (["i8"], (-1, 10)),
     "decisions": (["i2", "i4", "i8"], (-1, 3)),
     "clique": (["i8"], (-1,)),
     "prices": (["f4", "f8"], (-1,)),
     "stars": (["i2", "i4", "i8"], (-1, 5)),
     "multipliers": (["f8"], (-1,)),
+    "group_prices": (["f8"], (-1,)),
+    "region_prices": (["f8"], (-1,)),
+    "links": (["i4", "i8"], (-1, 2)),
+    "axes": (["i1"], (-1,)),
+    "cuts": (["f8"], (-1,)),
 }
-_OF_PART = ("members", "shares", "apart")
-_OF_LEAF = ("decisions", "clique", "prices", "stars", "multipliers")
-_CLAIMS = {"n_clusters": int, "sse": float, "lower_bound": float, "unit": float, "reading": dict}
+_NEW_OF_PART = ("rotation", "box", "kinds", "regions", "region_kinds")  # since version 2
+_NEW_OF_LEAF = ("group_prices", "region_prices", "links", "axes", "cuts")
+_OF_PART = ("members", "shares", "apart", *_NEW_OF_PART)
+_OF_LEAF = ("decisions", "clique", "prices", "stars", "multipliers", *_NEW_OF_LEAF)
+_CLAIMS = {
+    "uses_sizes": bool,
+    "n_clusters": int,
+    "sse": float,
+    "lower_bound": float,
+    "unit": float,
+    "reading": dict,
+}
 
 
 def _nothing(name: str) -> np.ndarray:
@@ -53,19 +74,31 @@ def _nothing(name: str) -> np.ndarray:
     return np.empty((0, *shape[1:]), types[0])
 
 
+def _empty(name: str) -> Callable[[], np.ndarray]:
+    return lambda: _nothing(name)
+
+
 @dataclass(frozen=True, repr=False)
 class Leaf:
     """The proof for those clusterings of a part that follow ``decisions``.
 
-    It is a ``clique`` of k + 1 members that must all differ, or else ``prices`` with ``stars`` and
-    their ``multipliers``. With neither, it claims only the scatter inside the merged members.
+    It is a ``clique`` of k + 1 members that must all differ, or else the prices of the part's
+    bound. With neither, it claims only the scatter inside the merged members.
     """
 
-    decisions: np.ndarray = field(default_factory=lambda: _nothing("decisions"))  # p, q, together
-    clique: np.ndarray = field(default_factory=lambda: _nothing("clique"))
-    prices: np.ndarray = field(default_factory=lambda: _nothing("prices"))  # a lower triangle
-    stars: np.ndarray = field(default_factory=lambda: _nothing("stars"))  # centre, then rays or -1
-    multipliers: np.ndarray = field(default_factory=lambda: _nothing("multipliers"))
+    # Two members and whether together; or −1 − a region, a count, and whether it holds more.
+    decisions: np.ndarray = field(default_factory=_empty("decisions"))
+    clique: np.ndarray = field(default_factory=_empty("clique"))
+    # The semidefinite bound.
+    prices: np.ndarray = field(default_factory=_empty("prices"))  # a lower triangle
+    stars: np.ndarray = field(default_factory=_empty("stars"))  # centre, then rays or -1
+    multipliers: np.ndarray = field(default_factory=_empty("multipliers"))
+    # The set-partitioning bound.
+    group_prices: np.ndarray = field(default_factory=_empty("group_prices"))
+    region_prices: np.ndarray = field(default_factory=_empty("region_prices"))
+    links: np.ndarray = field(default_factory=_empty("links"))  # cannot-links, in order of use
+    axes: np.ndarray = field(default_factory=_empty("axes"))  # of trees of boxes; −1 at their ends
+    cuts: np.ndarray = field(default_factory=_empty("cuts"))  # where split, or the price of load
 
     @property
     def nbytes(self) -> int:
@@ -80,6 +113,12 @@ class Part:
     shares: Floats  # how much of each member's weight the part holds
     apart: Ints  # (e, 2) cannot-links, as places among the members
     leaves: list[Leaf]
+    # The set-partitioning bound's frame, flattened. Without it, the bound is the semidefinite one.
+    rotation: np.ndarray = field(default_factory=_empty("rotation"))  # (d, r)
+    box: np.ndarray = field(default_factory=_empty("box"))  # (2, r) around all centres
+    kinds: np.ndarray = field(default_factory=_empty("kinds"))  # each cluster's tree of boxes
+    regions: np.ndarray = field(default_factory=_empty("regions"))  # (regions, 2, r)
+    region_kinds: np.ndarray = field(default_factory=_empty("region_kinds"))  # −1 counts all
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,9 +155,27 @@ class Certificate:
     parts: list[Part]
     # The command line's options, as JSON values. They serve as a hint, and prove nothing.
     reading: dict[str, Any] = field(default_factory=dict)
+    uses_sizes: bool = False  # whether the bound rests on the problem's size limits
 
     def __repr__(self) -> str:
         return f"<Certificate of {self.lower_bound:.8g} <= optimum <= {self.sse:.8g}>"
+
+    def ignores(self, ingredients: Ingredient) -> str | None:
+        """Which of a problem's constraints the bound leaves out, in words.
+
+        Parameters
+        ----------
+        ingredients : Ingredient
+            Those of the problem.
+
+        Returns
+        -------
+        str or None
+        """
+        kinds = [Ingredient.SIDE_CONSTRAINTS]
+        if not self.uses_sizes:
+            kinds.insert(0, Ingredient.SIZE_LIMITS)
+        return " and ".join(kind.describe() for kind in kinds if kind in ingredients) or None
 
     def save(self, file: File) -> None:
         """Write a numpy ``.npz`` archive, under exactly the name given, whole or not at all.
@@ -170,8 +227,11 @@ class Certificate:
             with zipfile.ZipFile(file) as archive:
                 size = sum(entry.file_size for entry in archive.infolist())
                 check_size("Its unpacked size in bytes", size, MAX_BYTES, "")
-                claims = _read_claims(_read_array(archive, "header"))
-                arrays = {name: _read_array(archive, name) for name in _ARRAYS}
+                version, claims = _read_header(_read_array(archive, "header"))
+                if version == 1:
+                    arrays = _read_version_1(archive)
+                else:
+                    arrays = {name: _read_array(archive, name) for name in _ARRAYS}
             n_columns = len(arrays["column_means"])
             weights, metric = arrays["sample_weight"], arrays["metric"]
             return cls(
@@ -202,7 +262,7 @@ def _sizes(records: list[Any], names: tuple[str, ...]) -> Ints:
     return np.array(sizes, np.int64).reshape(-1, len(names))
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+def _read_array(archive: zipfile.ZipFile, name: str, fewer_columns: int = 0) -> np.ndarray:
     listed = archive.getinfo(f"{name}.npy")
     # zipfile unpacks the other methods without regard to the size that the archive declares.
     if listed.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -210,41 +270,58 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     with archive.open(listed) as entry:
         array = np.lib.format.read_array(entry, allow_pickle=False)
     types, shape = _ARRAYS[name]
-    shaped = array.ndim == len(shape) and array.shape[1:] == shape[1:]
+    shaped = array.ndim == len(shape) and array.shape[1:] == tuple(
+        size - fewer_columns for size in shape[1:]
+    )
     if not shaped or array.dtype.str[1:] not in types:
         raise ValueError(f"Its array {name} has the wrong type or shape.")
     return array
 
 
-def _read_claims(text: np.ndarray) -> dict[str, Any]:
+def _read_version_1(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
+    """Its arrays as those of version 2, in which the new ones are empty."""
+    arrays = {name: _nothing(name) for name in (*_NEW_OF_PART, *_NEW_OF_LEAF)}
+    for name, new, place in ("part_sizes", _NEW_OF_PART, 3), ("leaf_sizes", _NEW_OF_LEAF, 5):
+        sizes = _read_array(archive, name, fewer_columns=len(new))
+        arrays[name] = np.insert(sizes, [place] * len(new), 0, axis=1)
+    return arrays | {name: _read_array(archive, name) for name in _ARRAYS if name not in arrays}
+
+
+def _read_header(text: np.ndarray) -> tuple[int, dict[str, Any]]:
+    """The version and the claims."""
     check_size("The size of its header", text.nbytes, MAX_BYTES // 100, "")
     header = json.loads(text.tobytes())
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise ValueError("It was not written by linkmeans.")
-    if header.get("version") != VERSION:
+    if header.get("version") not in range(1, VERSION + 1):
         raise ValueError(
-            f"It has format version {header.get('version')!r:.20}, and this release reads version "
-            f"{VERSION}. Upgrade linkmeans."
+            f"It has format version {header.get('version')!r:.20}, and this release reads versions "
+            f"up to {VERSION}. Upgrade linkmeans."
         )
+    if header["version"] == 1:
+        header["uses_sizes"] = False
     for name, kind in _CLAIMS.items():
         if not isinstance(header.get(name), kind):
             raise ValueError(f"Its header has no valid {name}.")
-    return {name: header[name] for name in _CLAIMS}
+    return header["version"], {name: header[name] for name in _CLAIMS}
 
 
 def _read_parts(arrays: dict[str, np.ndarray]) -> list[Part]:
     part_sizes, leaf_sizes = arrays["part_sizes"], arrays["leaf_sizes"]
     check_size("Its number of leaves", max(len(part_sizes), len(leaf_sizes)), MAX_LEAVES, "")
-    check_size("Its most stars in one leaf", leaf_sizes[:, -2:].max(initial=0), MAX_STARS, "")
+    n_stars = leaf_sizes[:, _OF_LEAF.index("stars")].max(initial=0)
+    check_size("Its most stars in one leaf", n_stars, MAX_STARS, "")
     leaves = iter([Leaf(*fields) for fields in _split(arrays, _OF_LEAF, leaf_sizes)])
     parts = [
-        Part(members, shares, apart, list(islice(leaves, count)))
-        for (members, shares, apart), count in zip(
+        Part(members, shares, apart, list(islice(leaves, count)), *frame)
+        for (members, shares, apart, *frame), count in zip(
             _split(arrays, _OF_PART, part_sizes), part_sizes[:, -1].tolist(), strict=True
         )
     ]
-    check_size("The size of its largest part", part_sizes[:, 0].max(initial=0), MAX_PART_SIZE, "")
-    cells = sum(len(part.leaves) * (len(part.members) ** 2 + len(part.apart)) for part in parts)
+    dense = [part for part in parts if not len(part.box)]  # under the semidefinite bound
+    largest = max((len(part.members) for part in dense), default=0)
+    check_size("The size of its largest part", largest, MAX_PART_SIZE, "")
+    cells = sum(len(part.leaves) * (len(part.members) ** 2 + len(part.apart)) for part in dense)
     check_size("The number of cells in its leaves", cells, MAX_LEAF_CELLS, "")
     return parts
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkmeans.algorithms.methods import METHODS, limits_in_words
+from linkmeans.algorithms.methods import METHODS
 from linkmeans.data.certificate import Certificate as Certificate  # public from here
 from linkmeans.data.errors import listing
 from linkmeans.data.problem import Problem
@@ -39,7 +39,7 @@ def verify_certificate(
     -------
     Verification
         The checker's own ``sse``, ``lower_bound`` and ``gap``. The labels keep any size limits
-        and side constraints, but the bound makes no use of them, as ``bound_ignores`` says.
+        and side constraints, and ``bound_ignores`` names those that the bound does not use.
 
     Raises
     ------
@@ -60,7 +60,7 @@ def verify_certificate(
             "verify_certificate takes a Problem, and the certificate_ of an exact fit or its file. "
             "There is no certificate for soft links or per-cluster metrics."
         )
-    links = problem.constraints
+    links, sizes = problem.constraints, problem.sizes
     factor = None if problem.factors is None else problem.factors[0]
     with np.errstate(all="ignore"):  # The certificate may record any numbers.
         _require_same_problem(problem, certificate)
@@ -72,11 +72,13 @@ def verify_certificate(
         links.cannot_link,
         problem.n_clusters,
         certificate,
+        None if sizes is None else (sizes.loads, sizes.lower, sizes.upper, sizes.tolerance),
     )
-    # The bound holds for all clusterings that keep the links, and so for those within the limits.
+    # The bound holds without the side constraints, and so with them.
     broken = [constraint.kind for constraint in problem.broken(certificate.labels)]
     require(not broken, f"its labels break {listing(broken)}")
-    return Verification(sse, bound, relative_gap(sse, bound), limits_in_words(problem))
+    ignored = certificate.ignores(problem.ingredients)
+    return Verification(sse, bound, relative_gap(sse, bound), ignored)
 
 
 def _require_same_problem(problem: Problem, certificate: Certificate) -> None:

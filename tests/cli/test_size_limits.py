@@ -90,9 +90,9 @@ def test_limits_that_cannot_be_kept_are_refused(options, code, cause):
 
 def test_a_certificate_is_checked_against_the_limits_that_are_stated():
     made = run("-k 2 --load hours --balance 10 --method exact --certificate proof.npz")
-    assert "It proves only the bound without the limits" in made.stderr
+    assert "It proves only" not in made.stderr
     checked = run("--load hours --balance 10 --certificate proof.npz", "verify").stdout
-    assert "leaves out the size limits" in checked
+    assert "leaves out" not in checked
     assert "--balance 10 --load hours" in checked
     wrong = run("--load hours --size-max 5,19 --certificate proof.npz", "verify")
     assert (wrong.exit_code, "its labels break size[0]" in wrong.stderr) == (1, True)

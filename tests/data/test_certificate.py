@@ -70,7 +70,7 @@ def test_a_certificate_without_parts_round_trips():
     [
         (lambda: io.BytesIO(b"a,b\n1,2\n"), "not a zip"),
         (lambda: io.BytesIO(VERSION_1.read_bytes()[:-30]), "not a zip"),
-        (lambda: with_header(version=2), "Upgrade"),
+        (lambda: with_header(version=3), "Upgrade"),
         (lambda: with_header(format="other"), "not written by linkmeans"),
         (lambda: with_header(sse="1"), "no valid sse"),
         (lambda: altered(labels=lambda old: old.astype(object)), "allow_pickle"),
@@ -105,7 +105,7 @@ def test_limits_are_enforced(monkeypatch, limit):
 
 @settings(max_examples=100)
 @given(
-    st.sampled_from(sorted(module._ARRAYS)),
+    st.sampled_from(sorted(np.load(VERSION_1).files)),
     st.integers(0, 10**6),
     st.sampled_from([-(2**15), -2, -1, 0, 1, 2, 11, 12, 2**15 - 1, None]),
 )

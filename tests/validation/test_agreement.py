@@ -62,12 +62,15 @@ def test_routes_keep_size_limits_and_side_constraints():
 
 
 def test_a_route_that_relaxes_the_limits_gives_only_a_bound():
-    outcome = cross_check(Problem([[0], [1], [2], [10]], 2, size_max=2))
+    def halves(x):
+        yield sum(x[row, 0] for row in range(4)) == 2
+
+    outcome = cross_check(Problem([[0], [1], [2], [10]], 2, side_constraints=halves))
     assert outcome.agree
     assert outcome.proved_by == ["enumeration", "tuy", "milp"]
     exact = outcome.routes["exact"]
     assert (exact.objective, exact.lower_bound) == pytest.approx((32.5, 2), rel=1e-4)
-    assert exact.note == "its bound leaves out the size limits"
+    assert exact.note == "its bound leaves out the side constraints"
 
 
 def test_a_false_proof_is_caught(monkeypatch):

@@ -45,11 +45,20 @@ def refused(certificate, reason, problem=None):
         verify_certificate(problem or proofs.problem(), certificate)
 
 
-def test_the_checker_imports_numpy_alone():
-    nodes = list(ast.walk(ast.parse(Path(checker.__file__).read_text(encoding="utf-8"))))
+def imports(file):
+    """The modules that it imports, those of the checker by their last name."""
+    nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     modules |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
-    assert modules == {"numpy", "typing"}
+    return {module.removeprefix(f"{checker.__name__}.") for module in modules}
+
+
+def test_the_checker_imports_numpy_alone_and_neither_bound_uses_the_other():
+    modules = {file.stem: imports(file) for file in Path(checker.__file__).parent.glob("*.py")}
+    outside = set().union(*modules.values()) - {checker.__name__, *modules}
+    assert outside == {"numpy", "typing", "dataclasses", "collections.abc"}
+    assert modules["semidefinite"] & modules.keys() == {"basics", "branches"}
+    assert (modules["partition"] | modules["boxes"]) & modules.keys() == {"basics", "boxes"}
 
 
 def test_a_branched_proof_is_confirmed(optimum):

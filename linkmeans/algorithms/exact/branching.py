@@ -1,55 +1,50 @@
-"""Best-first branch and bound on pairs of closures, together or apart: [3] of docs/bounds.md."""
+"""Best-first branch and bound, under either bound: [3] of docs/bounds.md.
+
+A branch puts two closures together or apart, or limits the number of centres in a region.
+"""
 
 import heapq
 import math
-from collections.abc import Callable
+from collections import deque
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from linkmeans.algorithms.exact.bounding import Bounding, LeafProof, NodeSolver, Subproblem
 from linkmeans.algorithms.exact.goal import Goal
-from linkmeans.algorithms.exact.relaxation import (
-    AdmmState,
-    LeafProof,
-    Numerics,
-    Relaxation,
-    StallRule,
+from linkmeans.algorithms.exact.loads import best_numbers, cannot_keep_limits
+from linkmeans.algorithms.exact.partition.regions import Region
+from linkmeans.algorithms.exact.rounding import (
+    INTEGRAL,
+    apart_matrix,
+    fractionality,
+    round_to_labels,
 )
-from linkmeans.algorithms.exact.rounding import apart_matrix, fractionality, round_to_labels
-from linkmeans.algorithms.exact.subproblems import decide, take
+from linkmeans.algorithms.exact.subproblems import decide
 from linkmeans.data.arrays import Bools, Ints
-from linkmeans.data.certificate import MAX_LEAF_CELLS, MAX_LEAVES, Leaf
+from linkmeans.data.certificate import MAX_LEAVES, MAX_PART_SIZE, Leaf, Part
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
-_STALL = StallRule(rounds=3, share=0.15)  # after which a branch gains more than further rounds
-_PATIENCE_IF_INTEGRAL = 4  # times those rounds, where no branch would help
-_ROUNDS_PER_CHECK = 8  # between two exact bounds, and two attempts at rounding
-_MAX_BYTES = 600_000_000  # of proofs and of the states of ADMM that wait for a child
-_INTEGRAL = 1e-4  # the fractionality below which Y counts as a clustering
+_MAX_BYTES = 600_000_000  # of proofs and of the states that wait for a child
 _NOISE = 1e-9  # the gap that rounding errors may cause, for each closure
+_LEAST_PROGRESS = 0.15  # the share of its gap that a tree must close, or it has stalled
 
 
 class _Decision(NamedTuple):
-    """On two closures of the root."""
+    """As a certificate stores it: on two closures of the root, or on a region and its count."""
 
-    p: int
-    q: int
-    together: bool
+    first: int  # a closure, or −1 − the region's number
+    second: int  # a closure, or the count
+    side: bool  # together, or more centres than that
 
 
-class _WarmStart(NamedTuple):
-    """The problem at a node, and the state of ADMM on its closures of positive weight."""
-
-    closures: Closures
-    state: AdmmState
-
-    @property
-    def nbytes(self) -> int:
-        fields = [*vars(self.closures).values(), *vars(self.state).values()]
-        return sum(value.nbytes for value in fields if isinstance(value, np.ndarray))
+def _nbytes(node: Subproblem) -> int:
+    fields = [*vars(node.closures).values(), *vars(node.state).values()]
+    fields += [array for value in fields if isinstance(value, tuple) for array in value]
+    return sum(value.nbytes for value in fields if isinstance(value, np.ndarray))
 
 
 @dataclass(eq=False)
@@ -57,7 +52,7 @@ class _Node:
     decisions: list[_Decision]
     parent: "_Node | None" = None
     inherited: float = 0.0  # the best bound of an ancestor
-    from_parent: _WarmStart | None = None  # until the node is solved
+    from_parent: Subproblem | None = None  # until the node is solved
     proof: LeafProof = field(default_factory=lambda: LeafProof(0.0, Leaf()))
     children: tuple["_Node", ...] = ()
 
@@ -73,33 +68,38 @@ class BranchAndBound:
     """The proof for a whole problem. It is complete at every moment, so it can stop at any."""
 
     def __init__(
-        self,
-        root: Closures,
-        labels: Ints,
-        goal: Goal,
-        offer: Callable[[Ints], None],
-        numerics: Numerics,
-        rng: np.random.Generator,
+        self, root: Closures, bounding: Bounding, goal: Goal, rng: np.random.Generator
     ) -> None:
-        """ADMM starts at ``labels``. ``offer`` gets each valid clustering that rounding finds."""
         self.root = root
-        self.labels = labels
+        self.bounding = bounding
         self.goal = goal
-        self.offer = offer
-        self.numerics = numerics
         self.rng = rng
         self.nodes = [_Node([])]  # parents before their children
+        self.regions: list[Region] = []
         self._open = self.nodes.copy()  # a heap of those that wait to be solved
         self._closed_bound = math.inf  # the least among the solved nodes without children
         self._bytes = 0
 
-    def grow(self, deadline: Deadline) -> None:
-        """Branch until the target is reached, time or room is used up, or no branch can help."""
-        cells_per_leaf = len(self.root) ** 2 + len(self.root.cannot_link)
-        max_nodes = min(MAX_LEAVES, MAX_LEAF_CELLS // cells_per_leaf)
-        while self._open and self._needs_work(self._open[0], deadline):
-            if self._bytes > _MAX_BYTES or len(self.nodes) > max_nodes:
+    @property
+    def bound(self) -> float:
+        """The least of all nodes, closed or open."""
+        return min(self._closed_bound, self._open[0].bound if self._open else math.inf)
+
+    @property
+    def can_grow(self) -> bool:
+        """Whether a node falls short of the target, and there is room to work on it."""
+        has_room = self._bytes <= _MAX_BYTES and len(self.nodes) < MAX_LEAVES
+        has_work = bool(self._open) and not self._is_pruned(self._open[0])
+        return has_work and has_room and self.bounding.can_go_on
+
+    def grow(self, deadline: Deadline, patience: int) -> None:
+        """Branch while it can and time remains, until so many nodes have made little progress."""
+        gaps: deque[float] = deque(maxlen=patience)  # before each of the last nodes
+        while self.can_grow and not deadline.expired:
+            gap = self.goal.target - self.bound
+            if len(gaps) == patience and gap > (1 - _LEAST_PROGRESS) * gaps[0]:
                 return
+            gaps.append(gap)
             node = heapq.heappop(self._open)
             self._solve(node, deadline)
             for child in node.children:
@@ -107,10 +107,10 @@ class BranchAndBound:
             if not node.children:
                 self._closed_bound = min(self._closed_bound, node.bound)
             self._release(node)
-            self._report()
+            self.goal.report(self.bound)
 
-    def leaves(self) -> tuple[float, list[Leaf]]:
-        """The best bound, and its leaves. A node stands in for children that prove no more."""
+    def proof(self, members: Ints) -> tuple[float, Part]:
+        """The best bound, as a part on these groups. A node replaces children that add nothing."""
         best: dict[_Node, float] = {}  # what each node proves, by itself or through its children
         for node in reversed(self.nodes):
             by_children = min((best[child] for child in node.children), default=-math.inf)
@@ -124,9 +124,11 @@ class BranchAndBound:
             if best[node] > node.proof.bound:
                 pending += node.children
             else:
-                decisions = np.array(node.decisions, np.int16).reshape(-1, 3)
+                decisions = np.array(node.decisions, np.int32).reshape(-1, 3)
                 leaves.append(replace(node.proof.leaf, decisions=decisions))
-        return best[root], leaves
+        fields = self.bounding.part_fields(self.regions)
+        part = Part(members, np.ones(len(members)), self.root.cannot_link, leaves, **fields)
+        return best[root], part
 
     def _is_pruned(self, node: _Node) -> bool:
         return node.bound >= self.goal.target
@@ -135,101 +137,77 @@ class BranchAndBound:
         return node.bound < self.goal.target and not deadline.expired
 
     def _solve(self, node: _Node, deadline: Deadline) -> None:
-        """Bound the node by its relaxation, and give it children if that does not prune it."""
-        closures, state = self._warm_start(node)
-        self._improve(node, LeafProof(float(closures.scatter.sum()), Leaf()))
-        weighted = take(closures, np.flatnonzero(closures.weights))
-        if len(weighted) <= closures.n_clusters:  # Each can have a cluster of its own.
-            state = replace(state, factor=np.eye(len(weighted)))
-        elif self._needs_work(node, deadline):
-            relaxation = Relaxation(weighted, state, self.numerics, self.rng)
-            self._tighten(node, closures, relaxation, deadline, _STALL)
-            factor = relaxation.spectrum.factor
-            if not self._is_pruned(node) and fractionality(closures, factor).max() < _INTEGRAL:
-                # Y is a clustering already. No branch helps the duals to catch up with it.
-                patient = StallRule(_PATIENCE_IF_INTEGRAL * _STALL.rounds, _STALL.share)
-                self._tighten(node, closures, relaxation, deadline, patient)
-            state = relaxation.state()
-        if self._needs_work(node, deadline):
-            self._branch(node, closures, state)
-
-    def _warm_start(self, node: _Node) -> _WarmStart:
-        """The parent's problem and state after the last decision. The root has the incumbent."""
-        if node.from_parent is None:
-            weighted = np.flatnonzero(self.root.weights)
-            labels = self.labels[weighted]
-            state = AdmmState.at(take(self.root, weighted), labels, self.numerics.unit)
-            return _WarmStart(self.root, state)
-        before, state = node.from_parent
-        p, q, together = node.decisions[-1]
-        after = decide(before, before.of_row[p], before.of_row[q], together)
-        merged_into = before.contract(after.of_row)
-        # ADMM numbers only the closures of positive weight.
-        weighted = np.flatnonzero(before.weights)
-        number_in_admm = np.cumsum(after.weights > 0) - 1
-        into = number_in_admm[merged_into[weighted]]
-        return _WarmStart(after, state.merged(into, before.weights[weighted]))
-
-    def _tighten(
-        self,
-        node: _Node,
-        closures: Closures,
-        relaxation: Relaxation,
-        deadline: Deadline,
-        stall: StallRule,
-    ) -> None:
-        """Run ADMM until it prunes the node or stalls. Exact bounds are dear, so they are rare."""
-        certified_at = relaxation.rounds
-        for estimate in relaxation.estimates(deadline, lambda: self.goal.target, stall):
-            due = relaxation.rounds % _ROUNDS_PER_CHECK == 0
-            if due and not deadline.expired:
-                self._round(closures, relaxation.spectrum.factor)
-            # The root's first round is certified, so that the user soon has some bound.
-            very_first = relaxation.rounds == 1 and len(self.nodes) == 1
-            if due or very_first or estimate >= self.goal.target:
-                certified_at = relaxation.rounds
-                proof = relaxation.certify()
+        """Bound the node, and give it children if that does not prune it."""
+        problem = self._subproblem(node)
+        closures, solver = problem.closures, None
+        floor = math.inf if cannot_keep_limits(closures) else self.bounding.floor(closures)
+        self._improve(node, LeafProof(floor, Leaf()))
+        # With no more closures than clusters, no relaxation is needed to give each its own.
+        if np.count_nonzero(closures.weights) > closures.n_clusters:
+            if not self._needs_work(node, deadline):
+                return
+            solver = self.bounding.solver(problem)
+            for proof in solver.proofs(deadline):
                 self._improve(node, proof)
                 if self._is_pruned(node):
                     return
-                # An estimate far above the truth means that the block has missed an eigenvector.
-                missed = estimate - proof.bound > self.goal.target - estimate
-                relaxation.spectrum.lost = missed and not very_first
-        if relaxation.rounds > certified_at:
-            self._improve(node, relaxation.certify())
+            problem = problem._replace(state=solver.state())
+        if self._needs_work(node, deadline) and self.bounding.can_go_on:
+            self._branch(node, problem, solver)
 
-    def _round(self, closures: Closures, factor: np.ndarray) -> tuple[Ints, list[int]]:
-        """The result of ``round_to_labels``, which is offered as an incumbent if it is valid."""
+    def _subproblem(self, node: _Node) -> Subproblem:
+        """The parent's problem and state after the last decision. The root has the incumbent."""
+        parent = node.from_parent
+        if parent is None:
+            return Subproblem(self.root, (), self.bounding.root_state())
+        first, second, side = node.decisions[-1]
+        if first < 0:
+            return parent._replace(regions=(*parent.regions, (self.regions[-1 - first], side)))
+        before = parent.closures
+        after = decide(before, before.of_row[first], before.of_row[second], side)
+        return Subproblem(after, parent.regions, self.bounding.merged_state(parent, after))
+
+    def _branch(self, node: _Node, problem: Subproblem, solver: NodeSolver | None) -> None:
+        """Give the node two children, unless rounding settles it or nothing is worth deciding."""
+        closures = problem.closures
+        pairs_fit = len(closures) <= MAX_PART_SIZE  # Choosing one takes m² of time and memory.
+        region = None if solver is None else solver.region(or_pair=pairs_fit)
+        subject = None
+        if region is not None:
+            self.regions.append(region)
+            subject = -len(self.regions), region.count
+        elif pairs_fit:
+            n_weighted = np.count_nonzero(closures.weights)
+            factor = np.eye(n_weighted) if solver is None else solver.factor()
+            subject = self._round_or_find_pair(node, closures, factor)
+        if subject is None:
+            return
+        children = tuple(
+            _Node([*node.decisions, _Decision(*subject, side)], node, node.bound, problem)
+            for side in (True, False)
+        )
+        # In this order, Ctrl-C cannot leave a node with children that are not listed.
+        self.nodes += children
+        node.children = children
+        self._bytes += _nbytes(problem)
+
+    def _round_or_find_pair(
+        self, node: _Node, closures: Closures, factor: np.ndarray
+    ) -> tuple[int, int] | None:
+        """Two closures of the root to branch on, if rounding Y = factor·factorᵀ leaves a need."""
         labels, conflict = round_to_labels(closures, factor, self.rng)
         if not conflict:
-            self.offer(closures.expand(labels))
-        return labels, conflict
-
-    def _branch(self, node: _Node, closures: Closures, state: AdmmState) -> None:
-        """Give the node two children, unless rounding settles it or no pair is worth deciding."""
-        labels, conflict = self._round(closures, state.factor)
+            self.goal.offer(closures.expand(labels))
         if self._is_pruned(node):  # by a better incumbent
-            return
+            return None
         in_root = np.unique(closures.of_row, return_index=True)[1]  # a member of each closure
         decided = apart_matrix(closures) | np.eye(len(closures), dtype=bool)
         if conflict and decided[np.ix_(conflict, conflict)].all():
             # These k + 1 closures must all differ, so the node has no clustering.
             self._improve(node, LeafProof(math.inf, Leaf(clique=in_root[conflict])))
-            return
-        pair = self._choose_pair(node, closures, state.factor, decided, labels, conflict)
-        if pair is None:
-            return
-
-        p, q = in_root[list(pair)].tolist()
-        warm_start = _WarmStart(closures, state)
-        children = tuple(
-            _Node([*node.decisions, _Decision(p, q, together)], node, node.bound, warm_start)
-            for together in (True, False)
-        )
-        # In this order, Ctrl-C cannot leave a node with children that are not listed.
-        self.nodes += children
-        node.children = children
-        self._bytes += warm_start.nbytes
+            return None
+        pair = self._choose_pair(node, closures, factor, decided, labels, conflict)
+        return None if pair is None else (int(in_root[pair[0]]), int(in_root[pair[1]]))
 
     def _choose_pair(
         self,
@@ -245,7 +223,7 @@ class BranchAndBound:
         ``labels`` and ``conflict`` come from rounding Y = factor·factorᵀ.
         """
         scores = np.where(decided, -np.inf, fractionality(closures, factor))
-        integral = scores.max() < _INTEGRAL
+        integral = scores.max() < INTEGRAL
         rounded_sse = closures.sse(labels)
         if conflict:
             # The relaxation cannot see a weightless closure, so only branching makes room for it.
@@ -253,6 +231,8 @@ class BranchAndBound:
             if integral or unseen:
                 return next(pair for pair in combinations(sorted(conflict), 2) if not decided[pair])
         nearly_met = rounded_sse * (1 - _NOISE * len(closures)) < node.bound
+        if nearly_met and closures.sizes is not None:
+            nearly_met = best_numbers(closures.sizes.values(labels), closures.sizes)[1]
         if decided.all() or (integral and nearly_met):
             return None  # Only rounding errors stand between the bound and the target.
         p, q = sorted(divmod(int(scores.argmax()), len(scores)))
@@ -263,22 +243,17 @@ class BranchAndBound:
         if proof.bound > node.proof.bound:
             self._bytes += proof.leaf.nbytes - node.proof.leaf.nbytes
             node.proof = proof
-            self._report(node.bound)
+            self.goal.report(min(node.bound, self.bound))
 
     def _release(self, node: _Node) -> None:
         """Forget what the parent of a solved node holds, as far as it has become needless."""
-        parent, warm_start = node.parent, node.from_parent
+        parent, problem = node.parent, node.from_parent
         node.from_parent = None
-        if parent is None or warm_start is None:
+        if parent is None or problem is None:
             return
         if any(child.from_parent is not None for child in parent.children):
             return
-        self._bytes -= warm_start.nbytes
+        self._bytes -= _nbytes(problem)
         if all(child.proof.bound >= parent.proof.bound for child in parent.children):
             self._bytes -= parent.proof.leaf.nbytes
             parent.proof = LeafProof(-math.inf, Leaf())
-
-    def _report(self, bound_in_hand: float = math.inf) -> None:
-        """Report the least bound of all nodes: closed, open, and the one being solved."""
-        open_bound = self._open[0].bound if self._open else math.inf
-        self.goal.report(min(bound_in_hand, self._closed_bound, open_bound))

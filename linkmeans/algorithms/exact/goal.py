@@ -1,6 +1,8 @@
-"""What the branch and bound and the decomposition need to know of the proof that they serve."""
+"""What the bounds need to know of the proof that they serve."""
 
 from typing import Protocol
+
+from linkmeans.data.arrays import Floats, Ints
 
 
 class Goal(Protocol):
@@ -10,5 +12,15 @@ class Goal(Protocol):
     def target(self) -> float:
         """The bound that would prove the incumbent."""
 
+    @property
+    def labels(self) -> Ints:
+        """The incumbent, on the closures at the root of a tree."""
+
     def report(self, bound: float) -> None:
         """Take note of a bound on the whole problem."""
+
+    def offer(self, labels: Ints) -> None:
+        """Seek a better incumbent from labels of those closures, which keep the links."""
+
+    def offer_centres(self, centres: Floats) -> None:
+        """Seek one from a centre for each cluster."""

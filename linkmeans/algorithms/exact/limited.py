@@ -1,7 +1,7 @@
 """A bound under size limits and side constraints.
 
-The semidefinite bound is that of the problem without them, which can only be lower. It proves the
-clustering where they cost nothing. Otherwise a small problem goes on to the MILP, which has them.
+The certified bound has the size limits, but leaves out the side constraints, which can only lower
+it. If it does not prove the clustering, a small problem goes on to the MILP, which has them all.
 """
 
 from dataclasses import replace
@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from linkmeans.algorithms.exact.proof import prove
-from linkmeans.algorithms.methods import limits_in_words
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.search.driver import search
 from linkmeans.data.certificate import MAX_PART_SIZE
@@ -20,11 +19,11 @@ from linkmeans.data.result import Result, Step, StopReason, relative_gap
 from linkmeans.models.solver import Backend
 
 _MILP_REACH = 15_000  # closures² × clusters, above which the MILP seldom ends within minutes
-_SHARE_BEFORE_MILP = 0.25  # of the time that is left, for the bound without the limits, ...
+_SHARE_BEFORE_MILP = 0.25  # of the time that is left, for the certified bound, ...
 _SECONDS_BEFORE_MILP = 10.0  # ... but no more than this
 _HOPELESS_SECONDS = 60.0  # of branching that can prove nothing, unless the user set a limit
-_SEARCH_SHARE = 0.25  # of that bound's time, for a good clustering without the limits
-_FINEST_SHARE = 0.1  # of the tolerance, to which that bound is closed if the limits use up the rest
+_SEARCH_SHARE = 0.25  # of that bound's time, for a good clustering without side constraints
+_FINEST_SHARE = 0.1  # of the tolerance, to which that bound is closed if they use up the rest
 
 
 def prove_with_limits(
@@ -40,7 +39,7 @@ def prove_with_limits(
 ) -> Result:
     """Bound the optimum from below. The result's clustering keeps every limit, as ``start`` does.
 
-    The certificate proves the bound without the limits, even where the MILP has raised it.
+    The certificate proves a bound without side constraints, even where the MILP has raised it.
     """
     then_milp = then_milp and len(problem.closures) ** 2 * problem.n_clusters <= _MILP_REACH
     seconds = monitor.remaining
@@ -48,19 +47,26 @@ def prove_with_limits(
         seconds = min(_SHARE_BEFORE_MILP * seconds, _SECONDS_BEFORE_MILP)
 
     def pass_on(step: Step) -> None:
-        """The incumbents of that proof may break the limits, so only its bounds are recorded."""
-        if step.stage == "bound":
+        """The incumbents of that proof may break side constraints. Its bounds always count."""
+        if problem.side_constraints is None:
+            monitor.record(step.stage, step.incumbent, lower_bound=step.lower_bound)
+        elif step.stage == "bound":
             monitor.record("bound", start.sse, lower_bound=step.lower_bound)
 
-    relaxed = _prove_relaxed(problem, Monitor(seconds, pass_on), rng, start, gap_tolerance, n_jobs)
+    try:
+        stage = Monitor(seconds, pass_on)
+        relaxed = _prove_relaxed(problem, stage, rng, start, gap_tolerance, n_jobs)
+    except Interrupted as stop:
+        relaxed = stop.result
     best = start
     if relaxed.sse < start.sse and not problem.broken(relaxed.labels):
         best = relaxed
     bound = relaxed.lower_bound
     reason: StopReason = "bound_stalled" if relaxed.stop_reason == "proved" else relaxed.stop_reason
     fields: dict[str, Any] = {}
-    if bound is not None:
-        fields = {"bound_source": "certificate", "bound_ignores": limits_in_words(problem)}
+    if relaxed.certificate is not None:
+        ignored = relaxed.certificate.ignores(problem.ingredients)
+        fields = {"bound_source": "certificate", "bound_ignores": ignored}
 
     def proved() -> bool:
         return bound is not None and relative_gap(best.sse, bound) <= gap_tolerance
@@ -86,8 +92,10 @@ def _prove_relaxed(
     gap_tolerance: float,
     n_jobs: int | None,
 ) -> Result:
-    """The exact method on the problem without its limits. It ends when that problem is closed."""
-    relaxed = problem.replace(size_min=None, size_max=None, side_constraints=None)
+    """The exact method on the problem without side constraints. It ends when that is closed."""
+    if problem.side_constraints is None:
+        return prove(problem, monitor, rng, start, gap_tolerance=gap_tolerance, n_jobs=n_jobs)
+    relaxed = problem.replace(side_constraints=None)
     found = start
     if start.stop_reason != "interrupted":
         try:
@@ -98,16 +106,13 @@ def _prove_relaxed(
             found = stop.result
         except KeyboardInterrupt:
             found = replace(start, stop_reason="interrupted")
-    # If the limits cost less than the tolerance, a closer bound can still prove ``start``.
+    # If side constraints cost less than the tolerance, a closer bound can still prove ``start``.
     left_over = relative_gap(found.sse, start.sse * (1 - gap_tolerance))
     if left_over > 0:
         gap_tolerance = float(np.clip(left_over, _FINEST_SHARE * gap_tolerance, gap_tolerance))
     elif len(problem.closures) <= MAX_PART_SIZE:  # The bounds of larger ones end by themselves.
         monitor = Monitor(monitor.remaining_or(_HOPELESS_SECONDS), monitor.on_step)
-    try:
-        return prove(relaxed, monitor, rng, found, gap_tolerance=gap_tolerance, n_jobs=n_jobs)
-    except Interrupted as stop:
-        return stop.result
+    return prove(relaxed, monitor, rng, found, gap_tolerance=gap_tolerance, n_jobs=n_jobs)
 
 
 def _solve_milp(

@@ -16,6 +16,7 @@ def project_on_polyhedron(
     H: np.ndarray,
     duals: np.ndarray,
     costs: np.ndarray,
+    diagonal: np.ndarray,
     cells: np.ndarray,
     values: np.ndarray,
     starts: np.ndarray,
@@ -26,6 +27,7 @@ def project_on_polyhedron(
     All matrices are m×m, and only their lower triangles count. ``cells``, ``values`` and ``starts``
     are those of ``StarMatrices``. H = X − duals + Σ multiplier·A is kept up to date: the
     projection changes X by just what it changes the other two terms, so H moves by twice that.
+    ``diagonal`` holds the least and the most that size limits allow on the diagonal of X.
     """
     # Unsigned indices spare numba its test for negative ones.
     m = np.uint64(len(X))
@@ -60,6 +62,9 @@ def project_on_polyhedron(
                 dual = total if total < costs[p, q] else costs[p, q]
                 X[p, q] = total - dual
                 duals[p, q] = dual
+            within = min(max(X[p, p], diagonal[0, p]), diagonal[1, p])
+            duals[p, p] += X[p, p] - within
+            X[p, p] = within
 
     for p in range(m):
         for q in range(p + one):

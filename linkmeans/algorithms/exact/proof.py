@@ -2,28 +2,42 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from linkmeans.algorithms.exact.bounding import UNIT_ROUNDOFF
 from linkmeans.algorithms.exact.branching import BranchAndBound
 from linkmeans.algorithms.exact.decomposition import LARGEST_SIZE, Decomposition
-from linkmeans.algorithms.exact.relaxation import UNIT_ROUNDOFF, Numerics, seconds_to_finish
+from linkmeans.algorithms.exact.loads import best_numbers, implied_limits
+from linkmeans.algorithms.exact.partition.frame import MAX_AXES, Frame
+from linkmeans.algorithms.exact.partition.solver import PartitionBounding
+from linkmeans.algorithms.exact.relaxation import Numerics, seconds_to_finish
+from linkmeans.algorithms.exact.semidefinite import SemidefiniteBounding
 from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import merge_implied, take
 from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.local.restoration import assign_to_centres, restore_by_penalties
 from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.data.arrays import Ints
-from linkmeans.data.certificate import MAX_PART_SIZE, Certificate, Part
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.certificate import MAX_PART_SIZE, Certificate
+from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason, relative_gap
 
 _SMALL = 600  # closures, up to which the whole problem gives a first bound as soon as parts do
+_TINY = 40  # closures, up to which the semidefinite bound branches quickly whatever the data
 _FEWEST_PARTS = 5  # Larger parts are not worth their time if the whole problem can follow.
 # Without a time limit, parts stop growing at this size, or at this product of closures and size.
 _UNTIMED_SIZE = 400
 _UNTIMED_WORK = 4_000_000
+
+# The boxes of the set-partitioning bound multiply with each direction in which the data spreads.
+_FEW_DIRECTIONS = 3.0  # up to which it goes first on any problem
+_MOST_DIRECTIONS = 6.0  # up to which it is tried, and goes first on many closures or size limits
+_PATIENCE = 32  # nodes over which the leading tree's progress is judged, at its first turn
 
 _FINEST_GAP = 1e-9  # that floating point can be expected to close
 _SINGLE_PRECISION_GAP = 2e-5  # the finest that ADMM closes in float32
@@ -47,12 +61,12 @@ def prove(
     """Bound the optimum from below, improving on ``start`` where the bound shows a way.
 
     However it ends, the result has valid labels and, unless their SSE underflows, a valid bound
-    and a certificate of both.
+    and a certificate of both. The problem may have size limits, but no side constraints.
     """
     proof = None
     interrupted = start.stop_reason == "interrupted"
     try:
-        proof = _SemidefiniteProof(problem, monitor, rng, start, gap_tolerance)
+        proof = _Proof(problem, monitor, rng, start, gap_tolerance)
         if not interrupted:
             # The iteration may overflow on extreme weights. No bound rests on its accuracy.
             with one_thread(), np.errstate(over="ignore", invalid="ignore"):
@@ -60,7 +74,7 @@ def prove(
     except KeyboardInterrupt:
         interrupted = True
     if proof is None:  # Ctrl-C came while it was being set up.
-        proof = _SemidefiniteProof(problem, monitor, rng, start, gap_tolerance)
+        proof = _Proof(problem, monitor, rng, start, gap_tolerance)
 
     certificate = proof.certificate()
     proved = relative_gap(certificate.sse, certificate.lower_bound) <= gap_tolerance
@@ -81,6 +95,7 @@ def prove(
         status="optimal" if proved else "feasible",
         lower_bound=certificate.lower_bound,
         bound_source="certificate",
+        bound_ignores=certificate.ignores(problem.ingredients),
         certificate=certificate,
     )
 
@@ -92,10 +107,10 @@ class _Incumbent(NamedTuple):
     labels: Ints
 
 
-class _SemidefiniteProof:
-    """The incumbent, and two bounds that compete: by decomposition, and by branch and bound.
+class _Proof:
+    """The incumbent, and the bounds that compete: by decomposition, and by a tree for each bound.
 
-    Both work on groups: the closures, merged further where the links leave no choice. This class
+    All work on groups: the closures, merged further where the links leave no choice. This class
     is their ``Goal``.
     """
 
@@ -113,10 +128,16 @@ class _SemidefiniteProof:
         self.tolerance = max(tolerance, _FINEST_GAP)
         self.incumbent = _Incumbent(start.sse, start.labels)
 
-        groups = self.groups = merge_implied(problem.closures)
-        # Weightless groups matter only through their cannot-links.
-        linked = np.bincount(groups.cannot_link.ravel(), minlength=len(groups)) > 0
-        self.members = np.flatnonzero((groups.weights > 0) | linked)
+        closures = problem.closures
+        if problem.sizes is not None:
+            sizes = implied_limits(problem.sizes).contracted(closures.of_row, len(closures))
+            closures = replace(closures, sizes=sizes)
+        groups = self.groups = merge_implied(closures)
+        # Weightless groups matter only through their cannot-links and loads.
+        matters = np.bincount(groups.cannot_link.ravel(), minlength=len(groups)) > 0
+        if groups.sizes is not None:
+            matters |= groups.sizes.loads > 0
+        self.members = np.flatnonzero((groups.weights > 0) | matters)
 
         largest_group = int(np.bincount(groups.of_row).max())
         rounding = UNIT_ROUNDOFF * (largest_group + problem.n_features + _SPARE_ROUNDINGS)
@@ -124,9 +145,9 @@ class _SemidefiniteProof:
         self.numerics = Numerics(unit=start.sse or 1.0, dtype=np.float32, rounding=rounding)
 
         labels = groups.contract(start.labels)
-        self.decomposition = Decomposition(groups, labels, self, self.numerics, rng)
-        self.tree: BranchAndBound | None = None
-        self._descent: Descent | None = None
+        unlimited = replace(groups, sizes=None)  # Limits on the whole say nothing of a part.
+        self.decomposition = Decomposition(unlimited, labels, self, self.numerics, rng)
+        self.trees: list[BranchAndBound] = []
         self._reported = -math.inf  # the best bound in the history
         self._tree_reserve = 0.0  # the seconds that a node needs to finish
 
@@ -144,17 +165,48 @@ class _SemidefiniteProof:
         """The fit's, less the time that the last bound needs."""
         return self.monitor.less(max(self._tree_reserve, self.decomposition.reserve))
 
+    @property
+    def labels(self) -> Ints:
+        return self.groups.contract(self.incumbent.labels)[self.members]
+
     def close_gap(self, n_jobs: int | None) -> None:
-        """Decompose a large problem, and then branch on the whole if a certificate can hold it."""
+        """Begin with the bound that suits the data, and change over whenever one stalls."""
         m = len(self.members)
         self.report(self.decomposition.bound)
         lost_in_rounding = self.drift**2 >= self.incumbent.sse
-        if self.decomposition.bound >= self.target or lost_in_rounding:
+        if self._is_over() or lost_in_rounding:
             return
-        if m > _SMALL and not self.deadline.expired:
+        root = take(self.groups, self.members)
+        partition, goes_first = self._partition_tree(root)
+        if partition is not None and goes_first:
+            partition.grow(self.deadline, _PATIENCE)
+        beyond_boxes = partition is None or not partition.bounding.can_go_on
+        if m > _SMALL and beyond_boxes and not self._is_over():
             self.decomposition.improve(self._largest_part(), self.monitor, n_jobs)
-        if m <= MAX_PART_SIZE and self.decomposition.bound < self.target:
-            self._branch_and_bound()
+        if m <= MAX_PART_SIZE and not self._is_over():
+            self.trees.insert(0, self._semidefinite_tree(root))
+        self._take_turns()
+
+    def _is_over(self) -> bool:
+        bound = max([self.decomposition.bound, *(tree.bound for tree in self.trees)])
+        return bound >= self.target or self.deadline.expired
+
+    def _take_turns(self) -> None:
+        """The trees grow in turn until they stall. One that is behind stalls much sooner.
+
+        Where branching may well be endless, there is only one round unless a time limit is set.
+        """
+        daunting = len(self.members) > MAX_PART_SIZE or self.groups.sizes is not None
+        patience = _PATIENCE
+        while growing := [tree for tree in self.trees if tree.can_grow]:
+            for tree in growing:
+                if self._is_over():
+                    return
+                leads = tree.bound >= max(other.bound for other in growing)
+                tree.grow(self.deadline, patience if leads else patience // _PATIENCE)
+            if daunting and self.monitor.time_limit == math.inf:
+                return
+            patience *= 2
 
     def report(self, bound: float) -> None:
         """Record a ``bound`` on the groups in the history, if it is the best so far."""
@@ -164,14 +216,12 @@ class _SemidefiniteProof:
             self.monitor.record("bound", self.incumbent.sse, lower_bound=bound)
 
     def certificate(self) -> Certificate:
-        """The incumbent, with the better of the two proofs."""
-        bound, parts = self.decomposition.bound, self.decomposition.parts
-        if self.tree is not None:
-            tree_bound, leaves = self.tree.leaves()
+        """The incumbent, with the best of the proofs."""
+        bound, parts, uses_sizes = self.decomposition.bound, self.decomposition.parts, False
+        for tree in self.trees:
+            tree_bound, part = tree.proof(self.members)
             if tree_bound > bound:
-                shares = np.ones(len(self.members))
-                bound = tree_bound
-                parts = [Part(self.members, shares, self.tree.root.cannot_link, leaves)]
+                bound, parts, uses_sizes = tree_bound, [part], self.groups.sizes is not None
         problem = self.problem
         return Certificate(
             n_clusters=problem.n_clusters,
@@ -184,6 +234,7 @@ class _SemidefiniteProof:
             groups=self.groups.of_row,
             unit=self.numerics.unit,
             parts=parts,
+            uses_sizes=uses_sizes,
         )
 
     def _largest_part(self) -> int:
@@ -193,29 +244,55 @@ class _SemidefiniteProof:
             return min(largest, _UNTIMED_SIZE, _UNTIMED_WORK // m)
         return largest
 
-    def _branch_and_bound(self) -> None:
-        root = take(self.groups, self.members)
-        labels = self.groups.contract(self.incumbent.labels)[self.members]
+    def _partition_tree(self, root: Closures) -> tuple[BranchAndBound | None, bool]:
+        """Add a tree under the set-partitioning bound if that may help. Should it go first?"""
+        if min(root.means[0].shape) > MAX_AXES:
+            return None, False
+        frame = Frame(root, self.numerics.unit)
+        if not frame.n_directions <= _MOST_DIRECTIONS:
+            return None, False
+        bounding = PartitionBounding(root, frame, self.numerics.rounding, self, self.rng)
+        self.trees.append(BranchAndBound(root, bounding, self, self.rng))
+        hard_for_admm = len(root) > _SMALL or root.sizes is not None
+        suits = hard_for_admm or frame.n_directions <= _FEW_DIRECTIONS
+        return self.trees[-1], suits and len(root) > _TINY
+
+    def _semidefinite_tree(self, root: Closures) -> BranchAndBound:
         numerics = self.numerics
         if self.tolerance < _SINGLE_PRECISION_GAP:
             numerics = replace(numerics, dtype=np.float64)
         self._tree_reserve = seconds_to_finish(len(root), root.n_clusters)
-        self.tree = BranchAndBound(root, labels, self, self._offer, numerics, self.rng)
-        self.tree.grow(self.deadline)
+        bounding = SemidefiniteBounding(root, numerics, self, self.rng)
+        return BranchAndBound(root, bounding, self, self.rng)
 
     def _less_drift(self, bound: float) -> float:
         """A bound on the problem itself, from one on the groups, whose means are rounded."""
         return max(math.sqrt(bound) - self.drift, 0.0) ** 2
 
-    def _offer(self, member_labels: Ints) -> None:
-        """Descend from a valid clustering of the members, and keep the outcome if it is better."""
-        closures = self.problem.closures
+    @cached_property
+    def _descent(self) -> Descent:
+        return Descent(self.problem.closures)
+
+    def offer(self, labels: Ints) -> None:
+        """Make a clustering of the members keep the size limits, and descend from it."""
         group_labels = self.groups.contract(self.incumbent.labels)
-        group_labels[self.members] = member_labels
-        start = closures.contract(self.groups.expand(group_labels))
-        if self._descent is None:
-            self._descent = Descent(closures)
-        found, objective = self._descent.run(start, self.deadline)
+        group_labels[self.members] = labels
+        if (sizes := self.groups.sizes) is not None:
+            group_labels = best_numbers(sizes.values(group_labels), sizes)[0][group_labels]
+        start = self.problem.closures.contract(self.groups.expand(group_labels))
+        descent = self._descent
+        if descent.load(start) < math.inf or restore_by_penalties(descent, self.deadline):
+            self._descend()
+
+    def offer_centres(self, centres: Floats) -> None:
+        """Assign the closures to the ``centres``, and descend from there."""
+        if assign_to_centres(self._descent, self.deadline, centres):
+            self._descend()
+
+    def _descend(self) -> None:
+        """From the valid clustering that is loaded. The outcome is kept if it is better."""
+        closures = self.problem.closures
+        found, objective = self._descent.run(self._descent.state.labels.copy(), self.deadline)
         if objective < self.incumbent.sse * (1 - _NOISE):
             labels = closures.expand(found)
             sse = self.problem.sse(labels)  # on the raw rows, as the checker measures it

@@ -5,6 +5,7 @@ the spectral set and a copy X near the polyhedron, and draws them together with 
 
 The dual variables are a matrix P ≤ C, here called ``duals``, and the stars' ``multipliers`` λ ≥ 0.
 Any such values prove a bound, so the iteration need not converge, or even be accurate.
+Size limits bound the diagonal of Y, and there P may exceed C.
 A certificate stores P under the name ``prices``.
 """
 
@@ -17,6 +18,7 @@ from scipy import sparse
 from scipy.linalg import eigvalsh
 from scipy.spatial.distance import pdist, squareform
 
+from linkmeans.algorithms.exact.bounding import UNIT_ROUNDOFF, LeafProof
 from linkmeans.algorithms.exact.polyhedron import project_on_polyhedron
 from linkmeans.algorithms.exact.spectral import Spectrum, deflate
 from linkmeans.algorithms.exact.stars import (
@@ -31,8 +33,9 @@ from linkmeans.data.certificate import Leaf
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
-UNIT_ROUNDOFF = 2.0**-53  # ε of double precision
 _ALLOWANCE = 32  # where the checker's allowance [7] has 10, so that it confirms our claim
+
+_LEAST_LOAD = 1e-50  # as a share of the total; ratios of smaller ones might underflow
 
 _STEPS = 20  # of ADMM in a round, after which the stars are renewed
 _HIGHEST_FIRST_DUAL = 1e6  # Beside a higher one, single precision loses Y.
@@ -55,13 +58,6 @@ _MAX_CANCELLATION = 1e3
 
 _SECONDS_PER_CUBE = 2e-10  # of a matrix's side, to find its eigenvalues on a slow processor
 _VECTORS_PER_CLUSTER = 3  # that ``Spectrum`` typically carries
-
-
-class LeafProof(NamedTuple):
-    """A lower bound, and the record from which the checker confirms it."""
-
-    bound: float
-    leaf: Leaf
 
 
 class StallRule(NamedTuple):
@@ -150,6 +146,7 @@ class Relaxation:
         self.spectrum = Spectrum(self.u.astype(numerics.dtype), closures.n_clusters, factor, rng)
 
         self.duals = np.minimum(self._scaled(start.duals), self.costs).clip(max=_HIGHEST_FIRST_DUAL)
+        self.diagonal = _diagonal_range(closures, numerics)
         self.cuts = StarMatrices(start.stars, self.roots, numerics.dtype)
         self.multipliers = self._scaled(start.multipliers * self.cuts.norms)
 
@@ -177,18 +174,25 @@ class Relaxation:
         m, k = len(self.u), self.closures.n_clusters
         duals = np.where(self.duals < self.costs, self.duals * self.rho, np.inf)
         stars, multipliers = self._active_stars()
-        M = np.minimum(duals, self.exact_costs) - self.rho * self.cuts.combination(self.multipliers)
+        M = np.minimum(duals, self.exact_costs)
+        by_sizes = size_terms = 0.0
+        if self.closures.sizes is not None:
+            np.fill_diagonal(duals, self.duals.diagonal() * self.rho)
+            np.fill_diagonal(M, duals.diagonal())
+            by_sizes = self._by_sizes(self.exact_costs.diagonal() - M.diagonal())
+            size_terms = np.trace(self.exact_costs) + abs(M.diagonal()).sum()
+        M -= self.rho * self.cuts.combination(self.multipliers)
         if not np.isfinite(M).all():  # The iteration has diverged. Branching does without it.
             return LeafProof(0.0, Leaf())
         M, along_u = deflate(M, self.u)
         eigenvalues = eigvalsh(M, overwrite_a=True, check_finite=False)
 
         largest_entry = np.abs(eigenvalues).max() + np.abs(self.duals).max() * self.rho
-        magnitude = m * largest_entry + abs(along_u)
+        magnitude = m * largest_entry + abs(along_u) + size_terms
         relative_error = self.numerics.rounding + UNIT_ROUNDOFF * (m + len(stars))
         allowance = _ALLOWANCE * k**0.5 * magnitude * relative_error
 
-        bound = along_u + eigenvalues[: k - 1].clip(max=0).sum() - allowance
+        bound = by_sizes + along_u + eigenvalues[: k - 1].clip(max=0).sum() - allowance
         leaf = Leaf(prices=duals[np.tri(m, dtype=bool)], stars=stars, multipliers=multipliers)
         return LeafProof(float(bound) * self.numerics.unit, leaf)
 
@@ -207,6 +211,7 @@ class Relaxation:
         H = X - self.duals  # H = X − M is the point to be projected on the spectral set.
         H += cuts.combination(self.multipliers)
         self.spectrum.prepare(H)
+        diagonal = self.diagonal.astype(self.numerics.dtype)
         for step in range(_STEPS):
             self.spectrum.project(H, Y)
             last = step == _STEPS - 1 or deadline.expired
@@ -218,6 +223,7 @@ class Relaxation:
                 H,
                 self.duals,
                 self.costs,
+                diagonal,
                 cuts.cells,
                 cuts.values,
                 cuts.starts,
@@ -227,14 +233,21 @@ class Relaxation:
                 break
 
         M = X - H
-        estimate = self.spectrum.estimate_minimum(M) * self.rho
+        minimum = self.spectrum.estimate_minimum(M) * self.rho
+        estimate = (
+            minimum + self._by_sizes(self.costs.diagonal() - self.duals.diagonal()) * self.rho
+        )
         if self.rounds > 1:
             primal_residual = np.linalg.norm(X - Y)
             dual_residual = np.linalg.norm(X - previous_X)
             gain = abs(estimate - self.estimate)
-            lag = self.spectrum.value(M) * self.rho - estimate
+            lag = self.spectrum.value(M) * self.rho - minimum
             self._balance(_ratio(primal_residual, dual_residual), _ratio(gain, lag))
         self.estimate = estimate
+
+    def _by_sizes(self, excess: Floats) -> float:
+        """The least Σ excess_p·Y_pp that the size limits allow."""
+        return float((excess * self.diagonal.clip(max=1)).min(axis=0).sum())
 
     def _balance(self, residuals: float, progress: float) -> None:
         """Residual balancing: raise ρ if the duals move too slowly, lower it if Y cannot follow.
@@ -280,6 +293,24 @@ def seconds_to_finish(m: int, k: int) -> float:
     """
     block = min(_VECTORS_PER_CLUSTER * k, m)
     return _SECONDS_PER_CUBE * m**2 * (block + m)
+
+
+def _diagonal_range(closures: Closures, numerics: Numerics) -> Floats:
+    """(2, m) limits on Y_pp, which is p's share of the weight of its cluster.
+
+    A cluster's weight lies between its load over the highest and the lowest load per weight.
+    """
+    least, most = np.zeros(len(closures)), np.full(len(closures), np.inf)
+    sizes = closures.sizes
+    if sizes is not None and sizes.loads.sum() > 0:
+        total, weights = sizes.loads.sum(), closures.weights / closures.weights.max()
+        loads, lower, upper = sizes.loads / total, sizes.lower.min(), sizes.upper.max()
+        ratios, margin = loads / weights, 1 + _ALLOWANCE * numerics.rounding
+        if loads.min() >= _LEAST_LOAD:
+            least = (weights * ratios.min() / (upper / total) / margin).clip(max=1)
+        if lower / total >= _LEAST_LOAD:
+            most = weights * ratios.max() / (lower / total) * margin
+    return np.array([least, most])
 
 
 def _cost_matrix(closures: Closures, unit: float) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.closures import Closures
 
+INTEGRAL = 1e-4  # the fractionality below which Y counts as a clustering
 _LEAST_TRACE = 1e-3  # A cluster adds 1 to the trace of Y, so a smaller rest holds no further one.
 
 

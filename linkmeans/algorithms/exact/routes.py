@@ -30,9 +30,9 @@ def exact(
     backend: Backend | None = None,
     **search_options: Any,
 ) -> Result:
-    """The search, and then the semidefinite bound where it applies, or else the exact MILP.
+    """The search, and then a certified bound where one applies, or else the exact MILP.
 
-    That bound leaves size limits and side constraints out, so a small problem may need both.
+    That bound leaves side constraints out, so a small problem may need both.
     """
     if can_certify(problem):
         options = {"gap_tolerance": gap_tolerance, "backend": backend, **search_options}

@@ -30,6 +30,7 @@ def merge(closures: Closures, into: Ints) -> Closures:
         means=means[None],
         scatter=np.bincount(into, scatter).astype(np.float64)[None],
         cannot_link=distinct_pairs(into[closures.cannot_link], m)[0],
+        sizes=None if closures.sizes is None else closures.sizes.contracted(into, m),
     )
 
 
@@ -63,8 +64,13 @@ def take(closures: Closures, members: Ints, shares: Floats | float = 1.0) -> Clo
     places[members] = np.arange(len(members))
     links = places[closures.cannot_link]
     inside = (links >= 0).all(axis=1)
+    sizes = closures.sizes
+    if sizes is not None:  # The others may make up for a load that is too low.
+        lower = sizes.lower - sizes.loads[places < 0].sum()
+        sizes = replace(sizes, loads=sizes.loads[members], lower=lower.clip(min=0))
     return replace(
         closures,
+        sizes=sizes,
         of_row=np.arange(len(members)),
         weights=closures.weights[members] * shares,
         means=closures.means[:, members],

@@ -14,6 +14,14 @@ X = [[0.0], [1], [2], [3], [20], [21]]
 HALVES = Problem(X, 2, size_max=3)
 
 
+def halves(x):
+    """The same limit as a side constraint, which the certified bound leaves out."""
+    yield sum(x[row, 0] for row in range(6)) == 3
+
+
+BY_SIDE = Problem(X, 2, side_constraints=halves)
+
+
 @each_solver_and_vendor
 def test_a_sample_equals_brute_force_on_each_back_end(solver):
     need(solver)
@@ -33,43 +41,52 @@ def test_limits_of_any_range_give_no_false_claim():
     assert counts["milp", "highs"]["optimal"] > problems["solved"] / 2
 
 
-def test_a_small_problem_is_proved_by_the_milp_and_certified_without_its_limits():
+def test_size_limits_are_proved_with_a_certificate():
     result = solve(HALVES, "exact", random_state=0)
+    assert (result.status, result.bound_source) == ("optimal", "certificate")
+    assert result.sse == pytest.approx(2 + 614 / 3)
+    verdict = validation.verify_certificate(HALVES, result.certificate)
+    assert (verdict.bound_ignores, result.bound_ignores) == (None, None)
+    assert verdict.gap <= 1e-4
+
+
+def test_a_small_problem_is_proved_by_the_milp_and_certified_without_side_constraints():
+    result = solve(BY_SIDE, "exact", random_state=0)
     assert (result.status, result.bound_source, result.bound_ignores) == ("optimal", "solver", None)
     assert result.sse == pytest.approx(2 + 614 / 3)
     assert all(step.incumbent >= result.sse * (1 - 1e-9) for step in result.history)
-    verdict = validation.verify_certificate(HALVES, result.certificate)
-    assert (verdict.sse, verdict.bound_ignores) == (pytest.approx(result.sse), "size limits")
+    verdict = validation.verify_certificate(BY_SIDE, result.certificate)
+    assert (verdict.sse, verdict.bound_ignores) == (pytest.approx(result.sse), "side constraints")
     assert verdict.lower_bound == pytest.approx(5.5, rel=1e-3)
 
 
-def test_a_large_problem_gets_the_bound_without_its_limits():
-    free = blobs(120, 3)
-    problem = free.replace(size_max=[20, 120, 20], side_constraints=lambda x: x[0, 0] == 1)
+def test_a_large_problem_gets_the_bound_without_its_side_constraints():
+    free = blobs(120, 3).replace(size_max=50)
+    problem = free.replace(side_constraints=lambda x: sum(x[i, 0] for i in range(120)) <= 20)
     result = solve(problem, "exact", random_state=0)
     assert (result.status, result.stop_reason) == ("feasible", "bound_stalled")
-    assert result.bound_ignores == "size limits and side constraints"
+    assert result.bound_ignores == "side constraints"
     assert result.lower_bound == pytest.approx(solve(free, random_state=0).sse, rel=1e-4)
-    assert validation.verify_certificate(problem, result.certificate).gap > 0.1
+    assert validation.verify_certificate(problem, result.certificate).gap > 0.01
 
 
 @pytest.mark.parametrize("start", range(3))
 def test_limits_that_cost_nothing_need_no_solver_even_from_a_poor_start(monkeypatch, start):
     monkeypatch.setattr(limited, "_MILP_REACH", 0)
-    problem = Problem(X, 2, size_max=4)
+    problem = Problem(X, 2, side_constraints=lambda x: x[0, 0] == x[1, 0])
     result = take_route("exact", "highs", problem, poor_start(problem, start))
     assert (result.status, result.sse) == ("optimal", pytest.approx(5.5))
-    assert (result.bound_source, result.bound_ignores) == ("certificate", "size limits")
+    assert (result.bound_source, result.bound_ignores) == ("certificate", "side constraints")
 
 
 def test_a_certificate_whose_labels_break_a_limit_fails():
     certificate = solve(Problem(X, 2), "exact").certificate
     with pytest.raises(validation.InvalidCertificateError, match=r"labels break size\[0\]"):
         validation.verify_certificate(HALVES, certificate)
-    result = solve(HALVES, "exact")
+    result = solve(BY_SIDE, "exact")
     with pytest.raises(validation.InvalidCertificateError, match="but claims"):
         validation.verify_certificate(
-            HALVES, replace(result.certificate, lower_bound=result.lower_bound)
+            BY_SIDE, replace(result.certificate, lower_bound=result.lower_bound)
         )
 
 
@@ -83,7 +100,7 @@ def test_ctrl_c_leaves_a_clustering_within_the_limits(stage):
             raise KeyboardInterrupt
 
     with pytest.raises(Interrupted) as caught:
-        solve(HALVES, "exact", random_state=0, verbose=interrupt)
+        solve(BY_SIDE, "exact", random_state=0, verbose=interrupt)
     result = caught.value.result
     assert (result.method, result.stop_reason) == ("exact", "interrupted")
     assert np.bincount(result.labels).tolist() == [3, 3]

@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_iris, make_blobs
 
 from linkmeans import InfeasibleConstraintsError, Interrupted, Problem, solve
-from linkmeans.algorithms.exact import branching, decomposition, proof, relaxation
+from linkmeans.algorithms.exact import branching, decomposition, proof, relaxation, semidefinite
 from linkmeans.algorithms.exact.proof import prove
 from linkmeans.algorithms.local.starts import first_clustering
 from linkmeans.algorithms.runtime.monitor import Monitor
@@ -64,14 +64,19 @@ def blobs(n, k=3, pairs=0, spread=2.0, **options):
 
 
 @pytest.fixture
-def weak_bound(monkeypatch):
-    """Stop every relaxation so early that most problems need branching."""
-    monkeypatch.setattr(relaxation, "_STEPS", 2)
-    monkeypatch.setattr(branching, "_STALL", relaxation.StallRule(rounds=1, share=1e9))
+def semidefinite_only(monkeypatch):
+    monkeypatch.setattr(proof, "_MOST_DIRECTIONS", 0)
 
 
 @pytest.fixture
-def small_parts(monkeypatch):
+def weak_bound(monkeypatch, semidefinite_only):
+    """Stop every relaxation so early that most problems need branching."""
+    monkeypatch.setattr(relaxation, "_STEPS", 2)
+    monkeypatch.setattr(semidefinite, "_STALL", relaxation.StallRule(rounds=1, share=1e9))
+
+
+@pytest.fixture
+def small_parts(monkeypatch, semidefinite_only):
     """Treat a few hundred closures as a large problem, in several batches."""
     monkeypatch.setattr(proof, "_SMALL", 0)
     monkeypatch.setattr(proof, "MAX_PART_SIZE", 0)
@@ -97,7 +102,7 @@ def agree_with_enumeration(seeds, tolerance):
 
 
 @pytest.mark.parametrize(("seeds", "tolerance"), [(range(200), 1e-4), (range(200, 300), 1e-7)])
-def test_tiny_problems_equal_enumeration(seeds, tolerance):
+def test_tiny_problems_equal_enumeration(semidefinite_only, seeds, tolerance):
     assert len(agree_with_enumeration(seeds, tolerance)) > len(seeds) / 2
 
 
@@ -106,7 +111,7 @@ def test_forced_branching_equals_enumeration(weak_bound):
     assert sum(len(leaves(result)) > 1 for result in results) > 60
 
 
-def test_weightless_rows_can_force_others_together():
+def test_weightless_rows_can_force_others_together(semidefinite_only):
     """Rows 3 and 4 weigh nothing but take up two clusters, so rows 0 to 2 must share the third."""
     apart = [(3, 4)] + [(row, other) for row in range(3) for other in (3, 4)]
     X, weights = [[0.0], [1.0], [5.0], [2.0], [3.0]], [1, 1, 1, 0, 0]

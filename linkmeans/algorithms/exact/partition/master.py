@@ -1,0 +1,316 @@
+"""The prices λ that maximise the bound, as far as a pool of centres can tell.
+
+This is the dual of column generation's restricted master problem, smoothed so that L-BFGS can
+solve it: each hinge is rounded over ±ε, and the maximum over the pool becomes τ·log Σ exp(g/τ).
+The weights of that soft maximum are a fractional choice of k centres. Nothing here bears on
+validity, as any prices prove a bound. All numbers are in the units of the ``Frame``.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from linkmeans.algorithms.exact.partition import pricing
+from linkmeans.algorithms.exact.partition.ascent import ascend
+from linkmeans.algorithms.exact.partition.frame import Frame
+from linkmeans.algorithms.exact.partition.pricing import Items, Lists, Scratch
+from linkmeans.algorithms.exact.partition.regions import Counts
+from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
+from linkmeans.data.deadline import Deadline
+
+FIRST_LEVEL = 0.03  # The level is about the share of the SSE that smoothing takes off the bound.
+_STEPS = 60  # of L-BFGS in a round
+_CROWD = 50  # closures in a cluster
+_WIDEST_TRUST = 0.5  # of a price's size, by which it may move in a round
+_TRUST_PER_ROOT_LEVEL = 3.0
+_MAX_BOOST = 1e6  # on that radius, for a price that keeps running into it
+_USED = 1e-3  # the usage from which a centre counts as part of the solution
+_IDLE_ROUNDS = 4  # after which an unused centre leaves the pool
+_PROMISING = 4.0  # in τ: how far below the best a new centre may be
+_DISTINCT = 0.3  # in τ: what moving a centre to a known one must cost, for it to be new
+_CONVERGED = 0.01  # in τ: the gain at which climbing stops
+_STARTS_PER_CLUSTER, _FURTHER_STARTS = 2, 30  # random closures to climb from, in each round
+_CELLS_PER_CALL = 20_000_000  # of climbing, between two looks at the clock
+
+
+class Pool(NamedTuple):
+    """Candidate centres."""
+
+    centres: Floats  # (N, d)
+    kinds: Ints
+    load_prices: Floats  # the last ν
+    gains: Floats  # the smoothed g, with what the regions add
+    masses: Floats  # the weights of their clusters
+    usage: Floats  # in the fractional solution; it adds up to k
+    idle: Ints  # rounds without use
+
+    @classmethod
+    def of(cls, centres: Floats, kinds: Ints) -> "Pool":
+        zeros = np.zeros((4, len(kinds)))
+        return cls._make([centres, kinds, *zeros, np.zeros(len(kinds), np.int64)])
+
+    def take(self, which: np.ndarray) -> "Pool":
+        return Pool._make(field[which] for field in self)
+
+    def join(self, other: "Pool") -> "Pool":
+        return Pool._make(map(np.concatenate, zip(self, other, strict=True)))
+
+
+class Solution(NamedTuple):
+    """The fractional clustering: the centres in use, and their shares of the closures."""
+
+    pool: Pool
+    shares: sparse.csr_array  # (centres, m)
+
+
+@dataclass(frozen=True)
+class MasterState:
+    """Where the master problem starts or has stopped."""
+
+    prices: Floats  # λ
+    sizes: Floats  # of the prices, as a unit for their steps
+    region_prices: Floats  # π ≥ 0
+    pool: Pool
+    level: float
+
+    @classmethod
+    def at(cls, items: Items, labels: Ints, frame: Frame) -> "MasterState":
+        """A clustering, with prices at which all its clusters gain as even discs would."""
+        k = len(frame.kinds)
+        centres = group_means(items.points, items.weights, labels, k)
+        costs = items.weights * squared_norms(items.points - centres[labels])
+        masses = np.bincount(labels, items.weights, k)[labels]
+        shares = items.weights / np.where(masses > 0, masses, 1.0)
+        prices = costs + costs.sum() / k * shares
+        sizes = prices + 0.1 * prices.mean()
+        return cls(prices, sizes, np.empty(0), Pool.of(centres, frame.kinds), FIRST_LEVEL)
+
+    def merged(self, into: Ints) -> "MasterState":
+        """The same state, once its closures are united by ``into``."""
+        prices, sizes = np.bincount(into, self.prices), np.bincount(into, self.sizes)
+        return replace(self, prices=prices, sizes=sizes)
+
+
+class Master:
+    """Rounds of L-BFGS on the prices, between which climbing renews the pool."""
+
+    def __init__(
+        self,
+        items: Items,
+        frame: Frame,
+        counts: Counts,
+        start: MasterState,
+        rng: np.random.Generator,
+    ) -> None:
+        self.items, self.frame, self.counts, self.rng = items, frame, counts, rng
+        self.room = Scratch.allocate(items)
+        self.level, self.sizes = start.level, start.sizes
+        self.m, self.k = len(items.points), len(frame.kinds)
+        unpriced = np.zeros(len(counts) - len(start.region_prices))
+        self.variables = np.concatenate([start.prices, start.region_prices, unpriced])
+        self.imbalance = 1.0  # the mean by which a closure is covered too much or too little
+        self.miscount = 1.0  # the most by which the centres break a decision on a region
+        self.surprise = np.inf  # in τ: by how much new centres beat the pool
+        self._boost = np.ones(len(self.variables))
+        self._pressed = np.zeros(len(self.variables))  # the side of the trust region, or 0
+        self._capacity = 4 * np.array([self.m, len(items.links)])
+        self.work = 0  # entries of the lists that have been evaluated
+        self.pool = self._climb(start.pool, np.inf, Deadline())
+        self.solution = Solution(self.pool.take(np.arange(0)), sparse.csr_array((0, self.m)))
+
+    @property
+    def prices(self) -> Floats:
+        return self.variables[: self.m]
+
+    @property
+    def region_prices(self) -> Floats:
+        return self.variables[self.m :]
+
+    @property
+    def temperature(self) -> float:
+        """τ."""
+        return self.level * self.m / (6 * self.k)
+
+    @property
+    def smoothing(self) -> float:
+        """ε. Where many closures spread over the hinge, it costs only its square."""
+        crowding = min(self.m / self.k / _CROWD, 1.0)
+        return 4 * self.level + 0.2 * crowding * self.level**0.5
+
+    @property
+    def best_gains(self) -> Floats:
+        """For each kind, the highest smoothed g in the pool, which is above the true one."""
+        return self._by_kind(self.pool.gains, self.pool.kinds)
+
+    def bound(self, gains: Floats) -> float:
+        """(P) without the scatter, if no centre of a kind has more than its ``gains``."""
+        return self._constant(self.variables) - float(self.frame.counts @ gains)
+
+    def state(self) -> MasterState:
+        return MasterState(self.prices, self.sizes, self.region_prices, self.pool, self.level)
+
+    def run_round(self, deadline: Deadline) -> None:
+        """Improve the prices, and then renew the pool."""
+        self._improve_prices(deadline)
+        self.pool = self.pool.take(self.pool.idle <= _IDLE_ROUNDS)
+        self.add_peaks(self.pool.take(self.pool.idle == 0).join(self._random_starts()), deadline)
+
+    def _improve_prices(self, deadline: Deadline) -> None:
+        """Within a trust region, as the pool says little about other prices."""
+        trust = min(_TRUST_PER_ROOT_LEVEL * self.level**0.5, _WIDEST_TRUST)
+        of_regions = np.full(len(self.counts), self.m / self.k)
+        radii = trust * self._boost * np.concatenate([self.sizes, of_regions])
+        lower, upper = self.variables - radii, self.variables + radii
+        lower[self.m :] = lower[self.m :].clip(min=0)
+        lists = self._list(radii[: self.m])
+        held = self.counts.hold(self.pool.centres, self.pool.kinds) * self.counts.signs
+
+        scales = np.concatenate(
+            [self.smoothing * self.sizes / self.sizes.mean(), of_regions * self.level]
+        )
+        self.variables, gradient = ascend(
+            lambda x: self._smoothed(x, lists, held),
+            self.variables,
+            lower,
+            upper,
+            scales,
+            _STEPS,
+            deadline,
+        )
+        pressed = (self.variables >= upper) * 1.0 - (self.variables <= lower)
+        pressed[self.m :] *= self.region_prices > 0
+        again = pressed * self._pressed > 0
+        self._boost = np.where(again, 2 * self._boost, self._boost / 2).clip(1, _MAX_BOOST)
+        self._pressed = pressed
+        self.imbalance = float(abs(gradient[: self.m]).mean())
+        self.miscount = float(gradient[self.m :].max(initial=0.0))
+        idle = np.where(self.pool.usage > _USED, 0, self.pool.idle + 1)
+        self.pool = self.pool._replace(idle=idle)
+        self.solution = self._solution(lists)
+
+    def add_peaks(self, starts: Pool, deadline: Deadline) -> None:
+        """Climb from the ``starts``, and add the good and new maxima to the pool."""
+        known, known_best = self.pool, self.best_gains
+        peaks = self._climb(starts, _CONVERGED * self.temperature, deadline)
+        lead = peaks.gains - known_best[peaks.kinds]
+        self.surprise = float(lead.max(initial=0.0)) / self.temperature
+
+        order = np.argsort(-lead)
+        peaks = peaks.take(order[lead[order] > -_PROMISING * self.temperature])
+        pool = known.join(peaks._replace(usage=0 * peaks.usage, idle=0 * peaks.idle))
+        places = np.column_stack([pool.kinds, self.counts.hold(pool.centres, pool.kinds)])
+        cells = np.unique(places, axis=0, return_inverse=True)[1].ravel()
+        radii = _DISTINCT * self.temperature / pool.masses.clip(min=1e-9)
+        kept = np.ones(len(cells), np.int64)
+        pricing.mark_distinct(pool.centres, cells, radii, len(known.kinds), kept)
+        self.pool = pool.take(kept > 0)
+
+    def _solution(self, lists: Lists) -> Solution:
+        starts = lists.starts[:, 0]
+        entries = lists.shares[: starts[-1]], lists.closures[: starts[-1]], starts
+        used = np.flatnonzero(self.pool.usage > _USED)
+        shares = sparse.csr_array(entries, (len(starts) - 1, self.m))[used]
+        shares.eliminate_zeros()
+        return Solution(self.pool.take(used), shares)
+
+    def _constant(self, variables: Floats) -> float:
+        counts = self.counts
+        return float(
+            variables[: self.m].sum() + variables[self.m :] @ (counts.signs * counts.limits)
+        )
+
+    def _smoothed(self, variables: Floats, lists: Lists, held: Floats) -> tuple[float, Floats]:
+        """The smoothed bound and its gradient. It sets the pool's gains and usage."""
+        pool, tau, counts = self.pool, self.temperature, self.frame.counts
+        gains = pool.gains
+        self.work += lists.starts[-1, 0]
+        pricing.evaluate_pool(
+            self.items,
+            variables[: self.m],
+            self.smoothing,
+            pool.kinds,
+            pool.load_prices,
+            lists,
+            gains,
+            self.room,
+        )
+        gains += held @ variables[self.m :]
+        best = self._by_kind(gains, pool.kinds)
+        weights = np.exp((gains - best[pool.kinds]) / tau)
+        totals = np.bincount(pool.kinds, weights)
+        pool.usage[:] = weights * (counts / totals)[pool.kinds]
+
+        gradient = np.ones(len(variables))
+        pricing.subtract_cover(lists, pool.usage, gradient)
+        gradient[self.m :] = self.counts.signs * self.counts.limits - pool.usage @ held
+        return self._constant(variables) - counts @ (best + tau * np.log(totals)), gradient
+
+    def _by_kind(self, gains: Floats, kinds: Ints) -> Floats:
+        if len(self.frame.counts) == 1:
+            return gains.max(initial=-np.inf, keepdims=True)
+        best = np.full(len(self.frame.counts), -np.inf)
+        np.maximum.at(best, kinds, gains)
+        return best
+
+    def _random_starts(self) -> Pool:
+        count = _STARTS_PER_CLUSTER * self.k + _FURTHER_STARTS
+        centres = self.items.points[self.rng.integers(self.m, size=count)]
+        return Pool.of(centres, self.rng.choice(self.frame.kinds, count))
+
+    def _climb(self, starts: Pool, least_gain: float, deadline: Deadline) -> Pool:
+        """The centres after climbing. Those for which time ran out gain −∞."""
+        pool = Pool._make(field.copy() for field in starts)
+        cells = self.counts.cells(pool.centres, pool.kinds)
+        gains = np.full(len(cells), -np.inf)
+        at_once = 1 + _CELLS_PER_CALL // self.items.points.size
+        for first in range(0, len(cells), at_once):
+            if deadline.expired:
+                break
+            some = slice(first, first + at_once)
+            pricing.climb(
+                self.items,
+                self.prices,
+                self.smoothing,
+                least_gain,
+                pool.centres[some],
+                pool.kinds[some],
+                pool.load_prices[some],
+                cells[some],
+                gains[some],
+                pool.masses[some],
+                self.room,
+            )
+        held = self.counts.hold(pool.centres, pool.kinds)
+        return pool._replace(gains=gains + held @ (self.counts.signs * self.region_prices))
+
+    def _list(self, radii: Floats) -> Lists:
+        """Each centre's closures, as long as the prices stay within their ``radii``."""
+        pool = self.pool
+        reach = radii + self.smoothing
+        if self.items.max_load_price > 0:  # ν moves too.
+            reach = reach + self.items.loads * np.median(radii)
+        while True:
+            size, n_links = self._capacity
+            lists = Lists(
+                starts=np.zeros((len(pool.kinds) + 1, 2), np.int64),
+                closures=np.empty(size, np.int32),
+                costs=np.empty(size),
+                shares=np.empty(size),
+                links=np.empty((n_links, 2), np.int64),
+            )
+            done = pricing.fill_lists(
+                self.items,
+                self.prices,
+                self.smoothing,
+                reach,
+                pool.centres,
+                pool.kinds,
+                pool.load_prices,
+                lists,
+                self.room,
+            )
+            if done == len(pool.kinds):
+                return lists
+            self._capacity = 2 * (lists.starts[done] * len(pool.kinds) // done + self._capacity)

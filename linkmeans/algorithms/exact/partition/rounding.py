@@ -1,0 +1,71 @@
+"""Whole choices of k centres, drawn from the fractional solution and the incumbent."""
+
+import numpy as np
+from scipy import sparse
+
+from linkmeans.algorithms.exact.partition.master import Solution
+from linkmeans.algorithms.exact.partition.pricing import Items
+from linkmeans.data.arrays import Bools, Floats, Ints, group_means, squared_norms
+
+_ALIKE_POWER = (
+    8  # Clusters that share nine tenths of their weight count nearly half for each other.
+)
+_FREE_POWER = 4  # A cluster of which a sixth is taken is half as welcome.
+_NOISE = 0.5  # the spread of a score's random factor, as a logarithm
+_PATCH_SIZES = 3, 20  # the fewest and the most neighbouring clusters that are replaced together
+_MOST_PATCHES = 3
+
+
+class Rounding:
+    """Takes in turn the centre that is most used, with its near twins, and least taken already.
+
+    With many clusters a whole draw is right in some places and wrong in others. So it also redraws
+    only patches of the incumbent, where its clusters gain less than they should at these prices.
+    """
+
+    def __init__(
+        self,
+        items: Items,
+        prices: Floats,
+        solution: Solution,
+        kinds: Ints,
+        rng: np.random.Generator,
+    ) -> None:
+        self.items, self.prices, self.kinds, self.rng = items, prices, kinds, rng
+        self.pool, shares = solution
+        self.held = shares @ sparse.diags_array(items.weights)  # (centres, m)
+        overlaps = (self.held @ shares.T).toarray()
+        self.masses = overlaps.diagonal().clip(min=1e-300)
+        alike = overlaps / np.maximum(self.masses, self.masses[:, None])
+        self.support = alike**_ALIKE_POWER @ self.pool.usage
+        self.taken_by = overlaps / self.masses  # [a, b] is the share of b that a takes
+
+    def whole(self) -> Floats:
+        """(k, d) centres, all from the fractional solution."""
+        k = len(self.kinds)
+        centres = np.empty((k, self.items.points.shape[1]))
+        return self._fill(centres, np.ones(k, bool), np.ones(len(self.masses)))
+
+    def patched(self, labels: Ints) -> Floats:
+        """(k, d) the centres of ``labels``, with some patches redrawn."""
+        items, rng, k = self.items, self.rng, len(self.kinds)
+        centres = group_means(items.points, items.weights, labels, k)
+        costs = items.weights * squared_norms(items.points - centres[labels])
+        gains = np.bincount(labels, self.prices - costs, k)
+        losses = gains.max() - gains + 1e-9
+        vacant = np.zeros(k, bool)
+        for seed in rng.choice(k, rng.integers(_MOST_PATCHES) + 1, p=losses / losses.sum()):
+            nearest = np.argsort(squared_norms(centres - centres[seed]))
+            vacant[nearest[: rng.integers(*_PATCH_SIZES, endpoint=True)]] = True
+        return self._fill(centres, vacant, self.held @ vacant[labels] / self.masses)
+
+    def _fill(self, centres: Floats, vacant: Bools, free: Floats) -> Floats:
+        """Give each ``vacant`` cluster a centre. Of each candidate, a share is ``free``."""
+        scores = self.support * self.rng.lognormal(0, _NOISE, len(free))
+        while vacant.any():
+            wanted = np.bincount(self.kinds, vacant)[self.pool.kinds] > 0
+            centre = np.where(wanted, scores * free.clip(min=0) ** _FREE_POWER, -1.0).argmax()
+            cluster = (vacant * (1 + (self.kinds == self.pool.kinds[centre]))).argmax()
+            centres[cluster], vacant[cluster] = self.pool.centres[centre], False
+            free -= self.taken_by[centre]
+        return centres
