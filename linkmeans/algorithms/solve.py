@@ -24,6 +24,7 @@ _NEUTRAL: dict[str, tuple[Any, ...]] = {
     "n_jobs": (None, 1),
     "max_cuts": (21,),
     "max_stalled_cuts": (8,),
+    "sifting": (True,),
     "gap_tolerance": (1e-4,),
     "solver": ("highs",),
     "solver_options": (None, {}),

@@ -140,7 +140,8 @@ def _linear(name: str, relation: Any, model: pyo.ConcreteModel, column_of: dict)
     except ValueError as error:
         raise ValueError(
             f"The side constraint {name!r} must be a relation with <=, >= or ==, such as "
-            "x[0, 1] + x[2, 1] <= 1. A relation with two bounds needs a number for each."
+            "x[0, 1] + x[2, 1] <= 1. A relation with two bounds needs a number for each, "
+            "and the lower one first."
         ) from error
 
     if any(variable.fixed for variable in identify_variables(body)):

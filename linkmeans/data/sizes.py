@@ -74,6 +74,12 @@ class SizeLimits:
             return 0
         return int(np.gcd.reduce(self.loads.astype(np.int64)))
 
+    @property
+    def tightness(self) -> float:
+        """From 0 for limits that leave all freedom, to 1 for those that fix every load."""
+        total = self.loads.sum()
+        return float(max(self.lower.sum() / total, total / self.upper.sum()))
+
     def tightened(self) -> "SizeLimits":
         """Limits that allow the same clusterings, rounded to what whole loads can add up to."""
         step = self.step

@@ -48,6 +48,8 @@ class ConstrainedKMeans(
         Multiplies the time that the search is willing to spend.
     max_cuts, max_stalled_cuts : int or None, default=21 and 8
         The stop rule of Tuy's method. With both None it runs to a proof.
+    sifting : bool, default=True
+        Whether Tuy's method gives the solver only the part of each LP that matters.
     gap_tolerance : float, default=1e-4
         The relative gap at which the exact method has proved its answer.
     solver : str, default="highs"
@@ -109,6 +111,7 @@ class ConstrainedKMeans(
         effort: float = 1.0,
         max_cuts: int | None = 21,
         max_stalled_cuts: int | None = 8,
+        sifting: bool = True,
         gap_tolerance: float = 1e-4,
         solver: str = "highs",
         solver_options: dict[str, Any] | None = None,
@@ -127,6 +130,7 @@ class ConstrainedKMeans(
         self.effort = effort
         self.max_cuts = max_cuts
         self.max_stalled_cuts = max_stalled_cuts
+        self.sifting = sifting
         self.gap_tolerance = gap_tolerance
         self.solver = solver
         self.solver_options = solver_options

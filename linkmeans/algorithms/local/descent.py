@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from linkmeans.algorithms.local import moves
-from linkmeans.algorithms.local.exchanges import exchange
 from linkmeans.algorithms.local.instance_data import InstanceData
-from linkmeans.algorithms.local.limits import LimitArrays, Limits
+from linkmeans.algorithms.local.limits import Limits
 from linkmeans.algorithms.local.state import (
     ANY_NUMBER,
     InstanceArrays,
@@ -19,52 +18,41 @@ from linkmeans.algorithms.local.state import (
     ScoredCuts,
     State,
 )
-from linkmeans.algorithms.local.transport import Transport
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
 _CALLS_PER_CHECK = 10  # that the objective really falls, lest moves cycle on rounding errors
-_LEAST_GAIN = 1e-13  # of the objective: a smaller gain may be a rounding error
-_LEAST_REPAIR_GAIN = 1e-9  # of a row's cost, as the objective is infinite while a link is broken
+LEAST_GAIN = 1e-13  # of the objective: a smaller gain may be a rounding error
+LEAST_REPAIR_GAIN = 1e-9  # of a row's cost, as the objective is infinite while a link is broken
 _PENALTY_GROWTH = 0.3  # of the first penalty, each time that a link is found broken
 # In rows' costs. They start slowly, so that the early passes are nearly plain min-sum.
 _REINFORCEMENTS = np.linspace(0, 1, 10) ** 2
 _COLD_PASSES = np.zeros(100)  # the most in one call; a repair gives up after as many
-_NO_PASSES = np.zeros(0)
-_NO_MULTIPLIERS = np.zeros(0)
-_NO_CUTS = ScoredCuts(np.empty((0, 0, 0)), np.empty(0))
-
-# Under size limits and side constraints.
-_SOFTEST = 1.0  # in rows' costs: about the stiffness at which a price undoes an excess in one pass
-_STIFFENING = 1.1  # in each cold pass, so that the limits hold in the end
-_LIMIT_PASSES = np.zeros(300)  # after which the limits are 10¹² times as stiff
-_LEAST_LLOYD_GAIN = 1e-4  # of the SSE, in a step; exchanges are the quicker way to the rest
-_LEAST_EXCHANGE_GAIN = 1e-6  # of the objective, in a round; a large problem always has a little
+NO_PASSES = np.zeros(0)
+NO_CUTS = ScoredCuts(np.empty((0, 0, 0)), np.empty(0))
 
 
 class Descent:
-    """One clustering of the closures, and the moves that improve it. One thread may use it."""
+    """One clustering of the closures, and the moves that improve it. One thread may use it.
+
+    ``limited_descent.new_descent`` makes one that keeps size limits and side constraints too.
+    """
 
     def __init__(self, data: Closures | InstanceData) -> None:
         self.data = data if isinstance(data, InstanceData) else InstanceData.of_closures(data)
-        self.arrays = InstanceArrays._make(map(_read_only, self.data.arrays))
+        self.arrays = InstanceArrays._make(map(read_only, self.data.arrays))
         self.state = State.allocate(self.arrays, self.data.n_clusters)
-        self.limits = None
-        if self.data.limits is not None:
-            self.limits = Limits.allocate(LimitArrays._make(map(_read_only, self.data.limits)))
+        self.limits = self._allocate_limits()
+        self.multipliers = np.zeros(0)  # the limits' prices, which placement and repair start from
         self.objective = math.inf  # as last evaluated, without ``data.floor``
+        self.to_beat = math.inf  # A descent that will not get below this may end early.
         self._passes_per_call = int(moves.WORK_PER_CALL / self.data.sweep_work) + 1
 
     @property
     def row_cost(self) -> float:
         """What a typical row costs at its centre: the unit of penalties and temperatures."""
         return float(self.state.own_cost.sum() or self.data.ceiling) / self.data.n_rows
-
-    @property
-    def multipliers(self) -> Floats:
-        """The prices of the limits, which placement and repair start from. Empty without limits."""
-        return _NO_MULTIPLIERS if self.limits is None else self.limits.multiplier
 
     def run(
         self,
@@ -107,18 +95,16 @@ class Descent:
         ``thorough`` is as for ``moves.sweep_chains``. Returns the objective.
         """
         scored_cuts = self._score(cuts)
-        least_gain = _LEAST_GAIN * self.objective
         self.state.penalty[:] = self.arrays.price
+        least_gain = LEAST_GAIN * self.objective
         self._wake_all()
-        if self.limits is not None:
-            self.limits.relaxed[0] = False
         # The count of moves left tells whether anything has moved since an earlier moment.
         at_last_waking = self._moves_left
         at_last_chains = None
         for call in itertools.count(1):
             if deadline.expired:
                 break
-            pivoting = self._pivot(thorough, least_gain, scored_cuts)
+            pivoting = self._pivot(least_gain, scored_cuts)
             after_pivots = self._moves_left
             if after_pivots == 0:
                 break
@@ -132,9 +118,7 @@ class Descent:
             if self._moves_left in (0, at_last_waking):
                 break
             if self._moves_left == after_pivots:
-                # A local minimum, unless the distance bounds hide a move. Exchanges use none.
-                if self.limits is not None:
-                    break
+                # A local minimum, unless the distance bounds hide a move.
                 self._wake_all()
                 at_last_waking = self._moves_left
         return self._evaluate()
@@ -146,7 +130,6 @@ class Descent:
         messages = self._messages
         messages.cluster.fill(0)
         messages.value.fill(0.0)
-        self._relax_limits()
         self._wake_all()
         for part in self._in_calls(self.row_cost * _REINFORCEMENTS, deadline):
             changes = moves.min_sum(
@@ -155,65 +138,42 @@ class Descent:
             if changes == 0:
                 break
 
-    def repair(self, deadline: Deadline, penalty: float, temperatures: Floats = _NO_PASSES) -> bool:
-        """Sweep at any ``temperatures``, then cold until no hard constraint is broken, or give up.
+    def repair(self, deadline: Deadline, penalty: float, temperatures: Floats = NO_PASSES) -> bool:
+        """Sweep at any ``temperatures``, then cold until no hard link is broken, or give up.
 
-        Breaking a link costs ``penalty`` at first, and more while it stays broken. Limits are
-        relaxed by the method of multipliers. Returns whether the clustering is valid.
+        Breaking a link costs ``penalty`` at first, and more while it stays broken. Returns whether
+        the clustering is valid.
         """
         self._relax_hard_links(penalty)
-        if self.limits is not None:
-            return self._repair_with_limits(self.limits, deadline, penalty, temperatures)
         # With two clusters, turning whole components around beats chasing the clashes.
-        cold = _COLD_PASSES if self.data.n_clusters > 2 else _NO_PASSES
+        cold = _COLD_PASSES if self.data.n_clusters > 2 else NO_PASSES
         self._sweep_relaxed(deadline, penalty, np.concatenate([temperatures, cold]))
         if self.data.sides is not None:
             self._orient_components(*self.data.sides)
         return self._evaluate() < math.inf
 
-    def _repair_with_limits(
-        self, limits: Limits, deadline: Deadline, penalty: float, temperatures: Floats
-    ) -> bool:
-        """Transport finds the prices of small clusters, and sweeps mend what it leaves broken."""
-        if len(temperatures) > 0:
-            self._sweep_relaxed(deadline, penalty, temperatures)
-        if self.data.suits_transport:
-            self._lloyd(Transport(self.arrays, self.state, limits), deadline)
-            if self.objective < math.inf:
-                return True
-        self._sweep_relaxed(deadline, penalty, _LIMIT_PASSES)
-        return self._evaluate() < math.inf
+    def _allocate_limits(self) -> Limits | None:
+        assert self.data.limits is None, "Limits need limited_descent.new_descent."
+        return None
 
-    def _lloyd(self, transport: Transport, deadline: Deadline) -> None:
-        """Lloyd's method, with each assignment a transportation problem."""
-        last_sse = math.inf
-        while True:
-            transport.assign(deadline)
-            self._evaluate()
-            sse = self.state.own_cost.sum()
-            if sse >= last_sse * (1 - _LEAST_LLOYD_GAIN) or deadline.expired:
-                return
-            last_sse = sse
+    def _pivot(self, least_gain: float, cuts: ScoredCuts) -> bool:
+        """Cold passes that keep all constraints. Returns whether the last still moved a closure."""
+        passes = _COLD_PASSES[: self._passes_per_call]
+        return moves.sweep(self.arrays, self.state, self.limits, passes, 0.0, least_gain, cuts) > 0
 
-    def _sweep_relaxed(self, deadline: Deadline, penalty: float, temperatures: Floats) -> None:
-        """A pass at each temperature, until a cold one rests. Hard constraints may break."""
-        self._relax_limits()
+    def _sweep_relaxed(self, deadline: Deadline, penalty: float, temperatures: Floats) -> int:
+        """A pass at each temperature, until a cold one has no event. Returns the last's events."""
+        events = 0
         self._wake_all()
         growth = _PENALTY_GROWTH * penalty
-        least_gain = _LEAST_REPAIR_GAIN * self.row_cost
+        least_gain = LEAST_REPAIR_GAIN * self.row_cost
         for part in self._in_calls(temperatures, deadline):
             events = moves.sweep(
-                self.arrays,
-                self.state,
-                self.limits,
-                part,
-                growth,
-                _STIFFENING,
-                least_gain,
-                _NO_CUTS,
+                self.arrays, self.state, self.limits, part, growth, least_gain, NO_CUTS
             )
             if events == 0 and part[-1] == 0:
                 break
+        return events
 
     def _sweep_chains(
         self, deadline: Deadline, thorough: bool, least_gain: float, cuts: ScoredCuts
@@ -235,26 +195,6 @@ class Descent:
                 cuts,
             )
 
-    def _pivot(self, thorough: bool, least_gain: float, cuts: ScoredCuts) -> bool:
-        """Some passes of pivots or, under limits, one of exchanges. Returns whether to go on."""
-        passes = _COLD_PASSES[: self._passes_per_call]
-        if self.limits is None:
-            return (
-                moves.sweep(self.arrays, self.state, None, passes, 0.0, 1.0, least_gain, cuts) > 0
-            )
-        given = self.arrays, self.state, self.limits
-        if thorough:  # Exchanges include pivots, but only those of the candidates.
-            self._wake_all()
-            before = self._moves_left
-            moves.sweep(*given, passes, 0.0, 1.0, least_gain, cuts)
-            if self._moves_left != before:
-                return True
-        return exchange(*given, least_gain, cuts) > _LEAST_EXCHANGE_GAIN * self.objective
-
-    def _relax_limits(self) -> None:
-        if self.limits is not None:
-            self.limits.relax(_SOFTEST * self.row_cost)
-
     def _orient_components(self, component: Ints, side: Ints) -> None:
         """Of each component's two valid colourings, take the one that most of its rows have now."""
         labels, sizes = self.state.labels, self.data.sizes
@@ -263,7 +203,7 @@ class Descent:
 
     def _score(self, cuts: Floats | None) -> ScoredCuts:
         if cuts is None or len(cuts) == 0:
-            return _NO_CUTS
+            return NO_CUTS
         labels = self.state.labels
         scores = cuts[:, np.arange(len(labels)), labels].sum(axis=1)
         return ScoredCuts(np.require(cuts, np.float64, ["C", "W"]), scores)
@@ -305,7 +245,7 @@ class Descent:
         return MinSumMessages(np.empty(n_links, np.int64), np.empty(n_links))
 
 
-def _read_only(array: Any) -> np.ndarray:
+def read_only(array: Any) -> np.ndarray:
     """A read-only view, so that kernels see one type whether or not a worker got a copy."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False

@@ -9,12 +9,16 @@ from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.graphs import adjacency, two_sides
+from linkmeans.data.sizes import SizeLimits
 
 _CLOSURE_WORK = 100  # of a visit to a closure, besides its distances and links
-_LIMITS_WORK = 4  # how many times the work a descent takes under limits
+_LIMITS_WORK = 5  # how many times the work a descent takes under limits, ...
+_TRANSPORT_WORK = 2  # ... and where transport alone restores them
 # Transport moves one closure at a time. Larger clusters respond smoothly to prices, and need none.
 _LARGEST_CLUSTER = 1000  # closures, on average
 _LARGEST_TABLE = 20_000_000  # closures × clusters: 160 MB of costs for each island
+_MOST_LINKS = 0.4  # for each closure; with more, the sweeps undo what transport has done
+_FEW_FINE_LOADS = 0.25  # of the closures; with fewer, a border has few that can settle a limit
 
 
 class InstanceData:
@@ -35,6 +39,7 @@ class InstanceData:
     sweep_work : the cost of one pass over all closures, in the unit of ``moves.LINK_WORK``.
     suits_transport : whether size limits are best restored by ``transport``.
     transport_is_exact : whether that then gives the best valid assignment to the centres.
+    coarse_loads : whether most closures are heavier than the size limits are wide.
     """
 
     def __init__(
@@ -51,6 +56,7 @@ class InstanceData:
         soft_costs: Floats | None = None,
         soft_base: float = 0.0,
         limits: LimitArrays | None = None,
+        coarse_loads: bool = False,
     ) -> None:
         if soft_pairs is None or soft_costs is None:
             soft_pairs = np.empty((0, 2), np.int64)
@@ -83,15 +89,15 @@ class InstanceData:
         self.floor = max(soft_base + soft_costs.clip(max=0).sum(), 0.0)
         closure_work = n_clusters * (d + DISTANCE_OVERHEAD) + _CLOSURE_WORK
         self.sweep_work = m * closure_work + LINK_WORK * len(pairs)
+        self.coarse_loads = coarse_loads
         self.suits_transport = self.transport_is_exact = False
         if limits is not None:
-            self.sweep_work += LINK_WORK * len(limits.coefficient)
-            self.sweep_work *= _LIMITS_WORK
-            small = m <= _LARGEST_CLUSTER * n_clusters and m * n_clusters <= _LARGEST_TABLE
-            self.suits_transport = small and limits.loads.any()
+            self.suits_transport = _suits_transport(limits.loads, n_clusters, len(pairs))
             sizes_alone = len(pairs) == len(limits.coefficient) == 0
-            equal_loads = np.ptp(limits.loads) == 0
+            equal_loads = bool(np.ptp(limits.loads) == 0)
             self.transport_is_exact = self.suits_transport and sizes_alone and equal_loads
+            self.sweep_work += LINK_WORK * len(limits.coefficient)
+            self.sweep_work *= _TRANSPORT_WORK if self.transport_is_exact else _LIMITS_WORK
 
     @classmethod
     def of_closures(cls, closures: Closures) -> "InstanceData":
@@ -108,6 +114,7 @@ class InstanceData:
             soft_costs=closures.soft_costs,
             soft_base=closures.soft_base,
             limits=LimitArrays.of(closures) if closures.has_limits else None,
+            coarse_loads=closures.sizes is not None and _are_coarse(closures.sizes),
         )
 
     @classmethod
@@ -147,6 +154,22 @@ class InstanceData:
             total=fixed_costs.sum(axis=1).max(),
             cannot_link=cannot_link,
         )
+
+
+def _suits_transport(loads: Floats, k: int, n_pairs: int) -> bool:
+    m = len(loads)
+    small = m <= _LARGEST_CLUSTER * k and m * k <= _LARGEST_TABLE
+    return small and n_pairs <= _MOST_LINKS * m and bool(loads.any())
+
+
+def _are_coarse(sizes: SizeLimits) -> bool:
+    """Whether few closures are light enough to be added to a cluster without overshooting."""
+    total = sizes.loads.sum()
+    # A cluster's load is also held by the limits of all others.
+    upper = np.minimum(sizes.upper, total - sizes.lower.sum() + sizes.lower)
+    lower = np.maximum(sizes.lower, total - upper.sum() + upper)
+    window = max(float((upper - lower).min()), sizes.step, sizes.loads[sizes.loads > 0].min())
+    return bool(np.mean(sizes.loads[sizes.loads > 0] <= window) < _FEW_FINE_LOADS)
 
 
 def _hardest_first(degrees: Ints, k: int) -> Ints:

@@ -10,6 +10,7 @@ for a sum v. The multiplier λ is a price for each unit of v, and ρ is the stif
 numba's cache does not notice a change to this file: delete ``__pycache__`` after editing it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from linkmeans.data.closures import Closures
 
 NONE_BROKEN = -1
 
+_STIFFENING = 1.12  # of all constraints in each cold pass, so that they hold in the end
 _ENOUGH_PROGRESS = 0.5  # An excess that keeps more than this share in a pass has stalled, ...
 _BOOST = 1.5  # ... and its constraint gets this much stiffer. Otherwise it softens again.
 _MOST_BOOST = 1e30  # keeps the stiffness of an impossible constraint finite
@@ -76,6 +78,7 @@ class Limits(NamedTuple):
     given: LimitArrays
     value: Floats  # (r,) v
     relaxed: Bools  # (1,) whether a move may break a bound
+    frozen: Bools  # (1,) whether the passes leave λ and ρ as they are
 
     multiplier: Floats  # (r,) λ
     stiffness: Floats  # (r,) ρ = softest · boost · scale
@@ -94,6 +97,7 @@ class Limits(NamedTuple):
             given=given,
             value=np.zeros(r),
             relaxed=np.zeros(1, bool),
+            frozen=np.zeros(1, bool),
             multiplier=np.zeros(r),
             stiffness=np.ones(r),
             shift=np.zeros(r),
@@ -105,11 +109,23 @@ class Limits(NamedTuple):
 
     def relax(self, softest: float) -> None:
         """Let moves break the bounds, at the present multipliers and a fresh stiffness."""
-        self.relaxed[0] = True
+        self.relaxed[0], self.frozen[0] = True, False
         self.softest[0] = softest
         self.boost.fill(1.0)
         self.last_excess.fill(0.0)
         np.multiply(self.given.scale, softest, out=self.stiffness)
+        np.divide(self.multiplier, self.stiffness, out=self.shift)
+
+    def stiffen_broken(self, factor: float, least_penalty: float) -> None:
+        """Freeze the multipliers, and make broken constraints dearer, as in the breakout method.
+
+        Each ρ grows by the ``factor``, and until the excess costs the ``least_penalty``.
+        """
+        self.frozen[0] = True
+        excess = self.value - self.value.clip(self.given.lower, self.given.upper)
+        broken = np.flatnonzero(excess)
+        enough = 2 * least_penalty / excess[broken] ** 2
+        self.stiffness[broken] = np.maximum(factor * self.stiffness[broken], enough)
         np.divide(self.multiplier, self.stiffness, out=self.shift)
 
 
@@ -232,14 +248,35 @@ def add_penalties(limits: Limits, closure: int, own: int, cost: Floats) -> None:
 
 
 @inlined
-def update_multipliers(limits: Limits, stiffening: float) -> int:
+def tally_and_charge(limits: Limits, closure: int, here: int, there: int) -> tuple[float, float]:
+    """``tally_move``. Returns what the move costs at the multipliers, and what it adds to all φ."""
+    given = limits.given
+    price = penalty = 0.0
+    for joins in range(2):
+        cluster, sign = (there, 1.0) if joins else (here, -1.0)
+        price += sign * given.loads[closure] * limits.multiplier[cluster]
+        penalty += _rise(limits, cluster, sign * given.loads[closure])
+        for term in terms(limits, closure):
+            if given.cluster[term] == cluster:
+                constraint, added = given.constraint[term], sign * given.coefficient[term]
+                price += added * limits.multiplier[constraint]
+                penalty += _rise(limits, constraint, added)
+        tally(limits, closure, cluster, sign)
+    return price, penalty
+
+
+@inlined
+def update_multipliers(limits: Limits, cold: bool) -> int:
     """λ ← φ′ and a new ρ, after a pass. Returns the number of broken constraints."""
-    limits.softest[0] *= stiffening
+    if cold:
+        limits.softest[0] *= _STIFFENING
     n_broken = 0
     for constraint in range(len(limits.value)):
         now, last = excess(limits, constraint), limits.last_excess[constraint]
         limits.last_excess[constraint] = now
         n_broken += now != 0
+        if limits.frozen[0]:
+            continue
         boost = limits.boost[constraint]
         if now * last > 0 and abs(now) > _ENOUGH_PROGRESS * abs(last):
             boost = min(boost * _BOOST, _MOST_BOOST)
@@ -255,8 +292,20 @@ def update_multipliers(limits: Limits, stiffening: float) -> int:
 
 
 @inlined
-def unused_worth(limits: Limits) -> float:
-    """What the room left below the bounds is worth at the multipliers: the duality gap."""
+def is_stalled(limits: Limits) -> bool:
+    """Whether an excess has stalled that is larger than chance would leave: √size for a size."""
+    stalled = False
+    for constraint in range(len(limits.boost)):
+        large = limits.last_excess[constraint] ** 2 * limits.given.scale[constraint] > 1
+        stalled |= large and limits.boost[constraint] > 1
+    return stalled
+
+
+@inlined
+def duality_gap(limits: Limits) -> float:
+    """What the room left within the bounds is worth at the multipliers. Infinite while relaxed."""
+    if limits.relaxed[0]:
+        return math.inf
     worth = 0.0
     for constraint in range(len(limits.value)):
         multiplier = limits.multiplier[constraint]

@@ -26,6 +26,7 @@ from linkmeans.algorithms.local.limits import (
     add_penalties,
     add_prices,
     excess,
+    is_stalled,
     keeps_limits,
     marginal_price,
     tally,
@@ -218,13 +219,13 @@ def _drift(state: State, limits: Limits | None, closure: int) -> float:
 
 
 @inlined
-def _within_bound(state: State, limits: Limits | None, closure: int) -> bool:
+def within_bound(state: State, limits: Limits | None, closure: int) -> bool:
     """Whether the centres have moved too little to change the closure's choice."""
     return _drift(state, limits, closure) < state.drift_limit[closure]
 
 
 @inlined
-def _set_bound(
+def set_bound(
     state: State, limits: Limits | None, closure: int, weight: float, runner_up: int, lead: float
 ) -> None:
     """Skip the closure until the two centres have moved far enough to cancel its ``lead``.
@@ -262,7 +263,7 @@ def _wake_if_near(data: InstanceArrays, state: State, closure: int, cluster: int
 
 
 @inlined
-def _record_drift(centres: Floats, last_centres: Floats, drift: Floats) -> None:
+def record_drift(centres: Floats, last_centres: Floats, drift: Floats) -> None:
     k, d = centres.shape
     for j in range(k):
         step = 0.0
@@ -474,7 +475,6 @@ def sweep(
     limits: Limits | None,
     temperatures: Floats,
     growth: float,
-    stiffening: float,
     least_gain: float,
     cuts: ScoredCuts,
 ) -> int:
@@ -484,7 +484,7 @@ def sweep(
     lowers the objective most, by more than ``least_gain``, without violating a cut. Above zero it
     is simulated annealing. A hard link whose ``state.penalty`` is finite may be broken. While it
     is, it grows dearer by ``growth`` and by what would make the closure leave. Relaxed limits get
-    new multipliers after each pass, and in a cold one grow stiffer by the factor ``stiffening``.
+    new multipliers after each pass, and grow stiffer in a cold one.
     """
     cost = state.cost
     events = 0
@@ -493,7 +493,7 @@ def sweep(
         reach = _FROZEN * temperature  # the largest rise in cost that may be drawn
         lead_share = _WARM_LEAD_SHARE if temperature > 0 else 1.0
         for closure in range(len(state.labels)):
-            if _within_bound(state, limits, closure):
+            if within_bound(state, limits, closure):
                 continue
             own = state.labels[closure]
             r = data.weights[closure]
@@ -514,7 +514,7 @@ def sweep(
                 choice = _boltzmann_draw(cost, choice, temperature, state.random)
 
             if choice == own:
-                _set_bound(state, limits, closure, r, max(other, 0), lead - reach)
+                set_bound(state, limits, closure, r, max(other, 0), lead - reach)
             else:
                 _rescore(cuts, closure, own, choice)
                 _move(data, state, closure, choice)
@@ -525,10 +525,11 @@ def sweep(
                 if state.moves_left[0] == 0:
                     return 0
             events += _raise_penalties(data, state, closure, growth, max(lead, 0.0) * lead_share)
-        _record_drift(state.centres, state.last_centres, state.drift)
+        record_drift(state.centres, state.last_centres, state.drift)
         if limits is not None and limits.relaxed[0]:
-            n_broken = update_multipliers(limits, stiffening if temperature == 0 else 1.0)
-            if events == 0:  # The cluster that needs closures may be no closure's runner-up.
+            n_broken = update_multipliers(limits, temperature == 0)
+            # The cluster that could take up an excess may be no closure's runner-up.
+            if events == 0 or is_stalled(limits):
                 for closure in range(len(state.labels)):
                     state.drift_limit[closure] = -math.inf
             events += n_broken
@@ -761,7 +762,7 @@ def sweep_chains(
                         return len(labels)
                     own_distance = _distance(data.means, state.centres, closure, there)
                     break
-    _record_drift(state.centres, state.last_centres, state.drift)
+    record_drift(state.centres, state.last_centres, state.drift)
     return len(labels)
 
 
@@ -806,7 +807,7 @@ def min_sum(
     for reinforcement in reinforcements:
         changes = 0
         for closure in range(len(state.labels)):
-            if _within_bound(state, limits, closure):
+            if within_bound(state, limits, closure):
                 continue
             own = state.labels[closure]
             links = links_of(data.first_link, closure)
@@ -827,7 +828,7 @@ def min_sum(
                     tally_move(limits, closure, own, best)
                 changes += 1
             lead = cost[second] - cost[best]
-            _set_bound(state, limits, closure, data.weights[closure], second, lead)
+            set_bound(state, limits, closure, data.weights[closure], second, lead)
             if len(links) == 0:
                 continue
 
@@ -849,7 +850,7 @@ def min_sum(
                     messages.cluster[back] = wanted
                     messages.value[back] = value
                     changes += 1
-        _record_drift(state.centres, state.last_centres, state.drift)
+        record_drift(state.centres, state.last_centres, state.drift)
         if changes == 0:
             break
     return changes

@@ -1,6 +1,7 @@
 """Where a local search begins: the paper's random partition, k-means++, or what the user gives."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from scipy.spatial.distance import cdist
 from linkmeans.algorithms.local.assignment import Assigner, with_grace
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.instance_data import InstanceData
+from linkmeans.algorithms.local.limited_descent import new_descent
 from linkmeans.algorithms.local.restoration import place_greedily
-from linkmeans.algorithms.local.seeding import spread_seeds
+from linkmeans.algorithms.local.seeding import draw_distinct, spread_seeds
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces, until
 from linkmeans.data.arrays import Floats, Ints
@@ -53,7 +55,7 @@ def within_limits(
     closures = problem.closures
     if closures.keeps_limits(labels):
         return labels
-    descent, allowed = Descent(closures), with_grace(deadline)
+    descent, allowed = new_descent(closures), with_grace(deadline)
     descent.state.random[:] = rng.integers(2**63)
     descent.load(labels)
     for penalty in (descent.row_cost, math.inf):  # The second try breaks no link on its way.
@@ -80,7 +82,7 @@ def _within_links(problem: Problem, init: Any, assigner: Assigner) -> Ints:
 
 def nearest_valid(closures: Closures, centres: Floats, assigner: Assigner) -> Ints:
     """Each closure at its nearest centre, as far as the cannot-links allow."""
-    descent = Descent(closures)
+    descent = Descent(replace(closures, sizes=None, side_constraints=None))
 
     def by_table() -> Ints:
         linked_labels = assigner.place(cost_table(closures, centres, assigner.linked))
@@ -116,6 +118,17 @@ def kmeans_plus_plus(closures: Closures, rng: np.random.Generator, deadline: Dea
 
     with until(deadline):
         seeds = spread_seeds(distances, closures.weights, closures.n_clusters, rng)
+    return _centres_at(closures, seeds)
+
+
+def seeds_by_load(closures: Closures, rng: np.random.Generator) -> Floats:
+    """(k, d) centres at closures that are drawn in proportion to their loads."""
+    assert closures.sizes is not None
+    loads, k = closures.sizes.loads, closures.n_clusters
+    return _centres_at(closures, np.resize(draw_distinct(loads, rng, k), k))
+
+
+def _centres_at(closures: Closures, seeds: Ints) -> Floats:
     metrics = 0 if closures.shared_metric else np.arange(closures.n_clusters)
     return closures.means[metrics, seeds]
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from linkmeans.algorithms.local.assignment import with_grace
-from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.instance_data import InstanceData
+from linkmeans.algorithms.local.limited_descent import new_descent
 from linkmeans.algorithms.local.starts import first_clustering, within_limits
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.runtime.monitor import Monitor
@@ -114,7 +114,7 @@ def _place_weightless(data: InstanceData, best: Individual) -> Ints:
     weightless = data.arrays.weights == 0
     if not weightless.any():
         return labels
-    descent = Descent(data)
+    descent = new_descent(data)
     unlinked = np.diff(data.arrays.first_link) == 0
     for movable in (weightless & unlinked, weightless):  # The first always works.
         objective = descent.load(np.where(movable, UNPLACED, labels), best.centres, greedy=True)

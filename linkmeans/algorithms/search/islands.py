@@ -13,7 +13,7 @@ from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.runtime.workers import count_workers
 from linkmeans.algorithms.search.memetic import MemeticSearch
 from linkmeans.algorithms.search.population import Individual, Population, admit
-from linkmeans.algorithms.search.tuning import ISLANDS, MEMETIC
+from linkmeans.algorithms.search.tuning import ISLANDS, LIMITED_ISLANDS, MEMETIC
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
@@ -41,13 +41,26 @@ class IslandModel:
         self.rng = rng
         self.deadline = deadline
         self.on_round = on_round
-        threads_pay = data.sweep_work > ISLANDS.least_work_for_threads
-        workers = min(count_workers(n_jobs, threads_pay), ISLANDS.n_islands)
+        self.parameters = LIMITED_ISLANDS if closures.has_limits else ISLANDS
+        threads_pay = data.sweep_work > self.parameters.least_work_for_threads
+        workers = min(count_workers(n_jobs, threads_pay), self.parameters.n_islands)
         self._parallel = Parallel(workers, prefer="threads")
-        self._bonus = min(int(ISLANDS.bonus_work / data.sweep_work), ISLANDS.max_bonus)
-        wanted = ISLANDS.patience_per_cluster * closures.n_clusters
-        affordable = max(ISLANDS.patience_work / data.sweep_work, ISLANDS.patience_of_vast_problems)
-        self._patience = min(wanted, affordable) + ISLANDS.patience_per_bonus * self._bonus
+        self._bonus = min(
+            int(self.parameters.bonus_work / data.sweep_work), self.parameters.max_bonus
+        )
+        self._patience = (
+            self._affordable_patience() + self.parameters.patience_per_bonus * self._bonus
+        )
+
+    def _affordable_patience(self) -> float:
+        closures, parameters = self.closures, self.parameters
+        affordable = parameters.patience_work / self.data.sweep_work
+        if closures.sizes is not None and MEMETIC.sample_size(closures) is not None:
+            has_links = len(self.data.arrays.partner) > 0
+            if not has_links or affordable < parameters.least_patience_for_links:
+                return 0
+        wanted = parameters.patience_per_cluster * closures.n_clusters
+        return min(wanted, max(affordable, parameters.patience_of_vast_problems))
 
     def run(self, effort: float, warm_start: bool) -> None:
         """One search for each unit of ``effort``. Each later one is crossed with the best so far.
@@ -60,7 +73,9 @@ class IslandModel:
         effort_each = effort / n_searches
         with self._parallel:
             if warm_start:
-                elite = self._intensify([self.best], effort_each * ISLANDS.warm_start_effort)
+                elite = self._intensify(
+                    [self.best], effort_each * self.parameters.warm_start_effort
+                )
             else:
                 elite = self._explore([self.best], effort_each)
             for _ in range(n_searches - 1):
@@ -70,12 +85,12 @@ class IslandModel:
                 differs = len(found) > 0 and not _agree(found[0], elite[0])
                 elite = _pool(elite, [found])
                 if differs:
-                    elite = self._intensify(elite, effort_each * ISLANDS.merging_effort)
+                    elite = self._intensify(elite, effort_each * self.parameters.merging_effort)
 
     def _explore(self, population: Population, effort: float) -> Population:
         """Search from fresh starts. If all islands end at one answer, the problem was easy."""
         n_individuals = math.ceil(effort * (1 + self._bonus))
-        n_starts = 1 + n_individuals // ISLANDS.individuals_per_start
+        n_starts = 1 + n_individuals // self.parameters.individuals_per_start
         islands = self._round([], n_starts, n_individuals - n_starts)
         population = _pool(population, islands)
         if not population:
@@ -83,21 +98,24 @@ class IslandModel:
         self._report(population)
         if all(island and _agree(island[0], population[0]) for island in islands):
             # With many clusters they can agree on a wrong one, so go on a little if that is cheap.
-            extra_offspring = self._bonus * (self.closures.n_clusters - ISLANDS.few_clusters)
-            effort *= min(extra_offspring / self._patience, 1)
+            extra_offspring = self._bonus * (
+                self.closures.n_clusters - self.parameters.few_clusters
+            )
+            if extra_offspring < self._patience:
+                effort *= extra_offspring / self._patience
         return self._intensify(population, effort)
 
     def _intensify(self, population: Population, effort: float) -> Population:
         """Breed from the pooled population until a run of offspring brings no real gain."""
-        bonus_offspring = int(effort * self._bonus * ISLANDS.offspring_per_bonus)
-        n_offspring = ISLANDS.least_offspring + bonus_offspring
-        real_gain = ISLANDS.real_gain / (1 + self._bonus)
+        bonus_offspring = int(effort * self._bonus * self.parameters.offspring_per_bonus)
+        n_offspring = self.parameters.least_offspring + bonus_offspring
+        real_gain = self.parameters.real_gain / (1 + self._bonus)
         to_beat = population[0].objective * (1 - real_gain)
         fruitless = 0
         while fruitless < effort * self._patience and not self.deadline.expired:
             population = _pool(population, self._round(population, 0, n_offspring))
             self._report(population)
-            fruitless += ISLANDS.n_islands * n_offspring
+            fruitless += self.parameters.n_islands * n_offspring
             if population[0].objective < to_beat:
                 to_beat = population[0].objective * (1 - real_gain)
                 fruitless = 0
@@ -109,7 +127,7 @@ class IslandModel:
             delayed(_evolve_island)(
                 self.closures, self.data, rng, self.deadline, population, n_starts, n_offspring
             )
-            for rng in self.rng.spawn(ISLANDS.n_islands)
+            for rng in self.rng.spawn(self.parameters.n_islands)
         )
 
     def _report(self, population: Population) -> None:

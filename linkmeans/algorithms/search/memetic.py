@@ -1,13 +1,13 @@
 """Memetic search: a genetic algorithm in which every offspring descends to a local minimum."""
 
-from dataclasses import replace
+import math
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.instance_data import InstanceData
+from linkmeans.algorithms.local.limited_descent import new_descent
 from linkmeans.algorithms.local.restoration import (
     anneal_within_links,
     assign_to_centres,
@@ -17,15 +17,26 @@ from linkmeans.algorithms.local.restoration import (
     restore_by_penalties,
 )
 from linkmeans.algorithms.local.seeding import draw
-from linkmeans.algorithms.local.starts import kmeans_plus_plus
+from linkmeans.algorithms.local.starts import kmeans_plus_plus, seeds_by_load
 from linkmeans.algorithms.local.state import UNPLACED
-from linkmeans.algorithms.search.operators import Draft, crossover, permute_clusters, relocate
+from linkmeans.algorithms.search.operators import (
+    Draft,
+    crossover,
+    fitting_numbers,
+    permute_clusters,
+    relocate,
+)
 from linkmeans.algorithms.search.population import Individual, Population, admit
-from linkmeans.algorithms.search.tuning import MEMETIC, MemeticParameters, Restoration
-from linkmeans.data.arrays import Floats, Ints, squared_norms
+from linkmeans.algorithms.search.samples import lightweight_coreset, sample_by_load
+from linkmeans.algorithms.search.tuning import (
+    LIMITED_MEMETIC,
+    MEMETIC,
+    MemeticParameters,
+    Restoration,
+)
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.sizes import SizeLimits
 
 
 class _Recipe(NamedTuple):
@@ -48,13 +59,13 @@ class MemeticSearch:
         data: InstanceData,
         rng: np.random.Generator,
         deadline: Deadline,
-        parameters: MemeticParameters = MEMETIC,
+        parameters: MemeticParameters | None = None,
     ) -> None:
         self.closures = closures
         self.rng = rng
         self.deadline = deadline
-        self.parameters = parameters
-        self.descent = Descent(data)
+        self.parameters = parameters or (LIMITED_MEMETIC if closures.has_limits else MEMETIC)
+        self.descent = new_descent(data)
         self.descent.state.random[:] = rng.integers(2**63)
 
     def evolve(self, population: Population, n_starts: int, n_offspring: int) -> Population:
@@ -62,6 +73,7 @@ class MemeticSearch:
         for count in range(n_starts + n_offspring):
             if self.deadline.expired:
                 break
+            self.descent.to_beat = population[0].objective if population else math.inf
             if count < n_starts or not population:
                 newcomer = self.fresh_start()
             else:
@@ -72,7 +84,10 @@ class MemeticSearch:
 
     def fresh_start(self) -> Individual | None:
         """An individual from fresh centres, unless the hard constraints resist."""
-        centres, self.descent.multipliers[:] = self._fresh_centres()
+        centres, multipliers = self._fresh_centres()
+        if self._limits_tell_clusters_apart:
+            centres, multipliers = self._matched_to_limits(centres, multipliers)
+        self.descent.multipliers[:] = multipliers
         if assign_to_centres(self.descent, self.deadline, centres):
             return self._descend()
         return None
@@ -100,6 +115,9 @@ class MemeticSearch:
         elif recipe.relocation:
             size = 1 if self._chance(1 - parameters.tournament_rate) else parameters.tournament_size
             draft = relocate(draft, parent, self.closures, size, rng)
+            if self._limits_tell_clusters_apart and self._chance(parameters.matching_rate):
+                matched = self._matched_to_limits(draft.centres, np.zeros_like(draft.multipliers))
+                draft = Draft(np.full_like(draft.labels, UNPLACED), *matched)
         elif recipe.mate is None:
             # A mere copy would descend to its parent again, unless it is heated.
             recipe = recipe._replace(restoration=Restoration.ANNEALING)
@@ -148,18 +166,41 @@ class MemeticSearch:
         """Centres and multipliers: k-means++, or for a large problem a short search on a sample."""
         multipliers = np.zeros_like(self.descent.multipliers)
         parameters, k = self.parameters, self.closures.n_clusters
-        size = max(parameters.least_sample_size, parameters.sample_size_per_cluster * k)
-        if len(self.closures) < parameters.sampling_ratio * size:
+        sizes = self.closures.sizes
+        by_load = sizes is not None and self._chance(parameters.by_load_rate * sizes.tightness)
+        size = parameters.sample_size(self.closures)
+        if size is None:
+            if by_load:
+                return seeds_by_load(self.closures, self.rng), multipliers
             return kmeans_plus_plus(self.closures, self.rng, self.deadline), multipliers
-        sample = lightweight_coreset(self.closures, size, self.rng)
+        if by_load:
+            sample = sample_by_load(self.closures, size, self.rng)
+        else:
+            sample = lightweight_coreset(self.closures, size, self.rng)
+        effort = 1 if sizes is None else parameters.limited_sample_effort
         data = InstanceData.of_closures(sample)
         search = MemeticSearch(sample, data, self.rng, self.deadline, parameters)
-        population = search.evolve([], parameters.sample_starts, parameters.sample_offspring)
+        population = search.evolve(
+            [], effort * parameters.sample_starts, effort * parameters.sample_offspring
+        )
         if not population:  # Time has run out.
             return kmeans_plus_plus(sample, self.rng, self.deadline), multipliers
         if sample.sizes is not None:
             multipliers[:k] = population[0].multipliers
         return population[0].centres, multipliers
+
+    @property
+    def _limits_tell_clusters_apart(self) -> bool:
+        return self.closures.shared_metric and not self.closures.interchangeable
+
+    def _matched_to_limits(self, centres: Floats, multipliers: Floats) -> tuple[Floats, Floats]:
+        """The centres and their prices, dealt out to the clusters whose limits suit them."""
+        descent, k = self.descent, self.closures.n_clusters
+        assert descent.data.limits is not None
+        descent.multipliers[:] = multipliers
+        descent.load(UNPLACED, centres)
+        groups = fitting_numbers(descent.data.limits, descent.state.labels, k).argsort()
+        return descent.state.centres[groups], np.append(multipliers[groups], multipliers[k:])
 
     def _draw_recipe(self, population: Population) -> _Recipe:
         parameters, rng = self.parameters, self.rng
@@ -204,45 +245,3 @@ class MemeticSearch:
 @cache  # It takes as long as a small problem's descent.
 def _geometric_cooling(ratio: float, sweeps: int) -> Floats:
     return np.geomspace(1, ratio, sweeps)
-
-
-def lightweight_coreset(closures: Closures, size: int, rng: np.random.Generator) -> Closures:
-    """A sample that stands for all closures (Bachem, Lucic and Krause, 2018).
-
-    Remote closures are drawn more often, and weigh less for it. Of all constraints, it keeps only
-    the size limits.
-    """
-    remoteness = squared_norms(closures.means[0])
-    mean_remoteness = np.average(remoteness, weights=closures.weights) or 1.0
-    importance = 1 + remoteness / mean_remoteness
-    chosen = draw(closures.weights * importance, rng, size)
-    weights = 1 / importance[chosen]
-    no_pairs = np.empty((0, 2), np.int64)
-    return replace(
-        closures,
-        of_row=np.arange(size),
-        weights=weights,
-        means=closures.means[:, chosen],
-        scatter=np.zeros((len(closures.means), size)),
-        cannot_link=no_pairs,
-        soft_pairs=no_pairs,
-        soft_costs=np.empty(0),
-        soft_base=0.0,
-        sizes=_sample_sizes(closures, chosen, weights),
-        side_constraints=None,
-    )
-
-
-def _sample_sizes(closures: Closures, chosen: Ints, weights: Floats) -> SizeLimits | None:
-    """The limits for a sample with these ``weights``, widened so that its loads can meet them.
-
-    Loads are scaled as the weights are, so a unit of load has the same price in the sample.
-    """
-    sizes = closures.sizes
-    if sizes is None:
-        return None
-    loads = sizes.loads[chosen] * weights / closures.weights[chosen]
-    if not loads.any():
-        return None
-    share, margin = loads.sum() / sizes.loads.sum(), loads.max()
-    return SizeLimits(loads, share * sizes.lower - margin, share * sizes.upper + margin, 0.0)

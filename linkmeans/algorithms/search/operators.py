@@ -6,9 +6,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from linkmeans.algorithms.local.limits import LimitArrays
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.search.population import Individual
-from linkmeans.data.arrays import Floats
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 
 
@@ -76,3 +77,25 @@ def permute_clusters(parent: Individual, size: int, rng: np.random.Generator) ->
     traders = rng.choice(numbers, size, replace=False)
     numbers[traders] = np.roll(traders, 1)
     return numbers[parent.labels]
+
+
+def fitting_numbers(limits: LimitArrays, labels: Ints, k: int) -> Ints:
+    """For each group of ``labels``, the cluster whose limits suit it, by least squared excess.
+
+    Only the constraints that speak of a single cluster have a say.
+    """
+    r = len(limits.lower)
+    group = np.repeat(labels, np.diff(limits.first_term))
+    # What each constraint's sum would be if its cluster were each group.
+    places = limits.constraint.astype(np.int64) * k + group
+    sums = np.bincount(places, limits.coefficient, r * k).reshape(r, k).astype(np.float64)
+    sums[:k] = np.bincount(labels, limits.loads, k)
+    excess = sums - sums.clip(limits.lower[:, None], limits.upper[:, None])
+
+    cluster_of = np.arange(r) % k
+    cluster_of[limits.constraint] = limits.cluster
+    counts = np.ones(r, bool)
+    counts[limits.constraint[cluster_of[limits.constraint] != limits.cluster]] = False
+    misfit = np.zeros((k, k))
+    np.add.at(misfit, cluster_of[counts], (limits.scale[:, None] * excess**2)[counts])
+    return linear_sum_assignment(misfit.T)[1]

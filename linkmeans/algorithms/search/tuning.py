@@ -3,8 +3,10 @@
 The comments say what each is for. The values are empirical: ``benchmarks/search.py`` measures them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+
+from linkmeans.data.closures import Closures
 
 
 class Restoration(Enum):
@@ -35,6 +37,8 @@ class MemeticParameters:
     n_sites: int = 32
     # Where clusters differ in their metrics or limits, no small move lets groups trade them.
     permutation_rate: float = 0.3
+    # New centres may suit other clusters' limits better. That is a guess, which can err.
+    matching_rate: float = 0.5
     # Inheriting only the centres frees the closures that links held in a poor place.
     reassignment_rate: float = 0.3
 
@@ -59,6 +63,9 @@ class MemeticParameters:
     # Where no link may be broken, few moves are open, and it takes more heat to get anywhere.
     tight_links_heat: float = 4.0
 
+    # Tight size limits put the centres where the load is, not at remote closures as k-means++ does.
+    by_load_rate: float = 0.7
+
     # A large problem gets its fresh centres from a sample, big enough to place every centre.
     least_sample_size: int = 2000
     sample_size_per_cluster: int = 50
@@ -67,6 +74,14 @@ class MemeticParameters:
     # That search is short: its centres are only a start.
     sample_starts: int = 3
     sample_offspring: int = 9
+    # Under size limits, a centre that is relocated among all closures takes very long to settle.
+    # So the sample's search has to get them right, and is this many times as long.
+    limited_sample_effort: int = 5
+
+    def sample_size(self, closures: Closures) -> int | None:
+        """Of the samples that give a problem its fresh centres. None if it is too small for any."""
+        size = max(self.least_sample_size, self.sample_size_per_cluster * closures.n_clusters)
+        return size if len(closures) >= self.sampling_ratio * size else None
 
 
 @dataclass(frozen=True)
@@ -91,6 +106,9 @@ class IslandParameters:
     # ... or for two rounds of the islands, if that is more.
     patience_of_vast_problems: int = 16
     patience_per_bonus: int = 8
+    # Under size limits, long searches on samples do the offspring's work, all but that on links.
+    # For those a vast problem waits only if it can afford this many.
+    least_patience_for_links: int = 2
     # A smaller relative gain is not worth renewing the patience. The bonus lowers it.
     real_gain: float = 4e-4
 
@@ -112,3 +130,8 @@ class IslandParameters:
 
 MEMETIC = MemeticParameters()
 ISLANDS = IslandParameters()
+
+# Under limits a relocated centre shifts all borders, and so is dear and seldom pays.
+LIMITED_MEMETIC = replace(MEMETIC, crossover_rate=0.85)
+# There are also many minima of nearly one value, and islands agree on wrong ones more readily.
+LIMITED_ISLANDS = replace(ISLANDS, patience_work=4e8, real_gain=2e-4, few_clusters=0)

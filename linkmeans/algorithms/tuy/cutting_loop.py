@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.local.limited_descent import new_descent
 from linkmeans.algorithms.local.starts import first_clustering
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.tuy.remaining_region import CutRegion
@@ -89,7 +89,7 @@ class _CuttingLoop:
         self.region = CutRegion(problem, backend, monitor, binary, sifting)
         # Whether (25) is solved with binary variables when rounding finds no uncut clustering.
         self.falls_back = proof or (len(self.closures) <= _FEW_CLOSURES and backend.solves_integers)
-        self.descent = Descent(self.closures)
+        self.descent = new_descent(self.closures)
         self.rounding = Rounding(problem, rng, monitor, backend)
         self.gamma = np.inf
         self.cuts: list[tuple[Ints, float]] = []

@@ -116,5 +116,5 @@ def test_the_distance_bounds_spare_a_sweep_the_settled_closures():
     descent.run(np.array([0, 0, 1, 1]), Deadline())
     descent.state.swept.fill(False)
     no_cuts = ScoredCuts(np.empty((0, 0, 0)), np.empty(0))
-    moves.sweep(descent.arrays, descent.state, None, np.zeros(1), 0.0, 1.0, 0.0, no_cuts)
+    moves.sweep(descent.arrays, descent.state, None, np.zeros(1), 0.0, 0.0, no_cuts)
     assert not descent.state.swept.any()

@@ -8,7 +8,8 @@ import pytest
 from linkmeans import Problem
 from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.search import memetic
-from linkmeans.algorithms.search.memetic import MemeticSearch, lightweight_coreset
+from linkmeans.algorithms.search.memetic import MemeticSearch
+from linkmeans.algorithms.search.samples import lightweight_coreset
 from linkmeans.algorithms.search.tuning import MEMETIC
 from linkmeans.data.deadline import Deadline
 from tests.oracles import keeps

@@ -1,0 +1,82 @@
+"""Small problems that stand for a large one, so that its centres can be sought quickly.
+
+Of all constraints, a sample keeps only the size limits. Its loads are scaled as its weights are,
+so a unit of load has the same price in both problems.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from linkmeans.algorithms.local.seeding import draw, spread_seeds
+from linkmeans.data.arrays import Floats, Ints, squared_norms
+from linkmeans.data.closures import Closures
+from linkmeans.data.prediction import cheapest_clusters
+from linkmeans.data.sizes import SizeLimits
+
+_OVERSAMPLING = 64  # which leaves an eighth of the error in a lump's share
+_CELLS_PER_CLUSTER = 4  # enough for few cells to span two lumps
+
+
+def lightweight_coreset(closures: Closures, size: int, rng: np.random.Generator) -> Closures:
+    """Remote closures are drawn more often, and weigh less (Bachem, Lucic and Krause, 2018)."""
+    remoteness = squared_norms(closures.means[0])
+    mean_remoteness = np.average(remoteness, weights=closures.weights) or 1.0
+    importance = 1 + remoteness / mean_remoteness
+    chosen = draw(closures.weights * importance, rng, size)
+    weights = 1 / importance[chosen]
+    sizes = None
+    if closures.sizes is not None:
+        loads = closures.sizes.loads[chosen] * weights / closures.weights[chosen]
+        sizes = _scaled(closures.sizes, loads) if loads.any() else None
+    return _sample(closures, chosen, weights, sizes)
+
+
+def sample_by_load(closures: Closures, size: int, rng: np.random.Generator) -> Closures:
+    """Closures drawn in proportion to their loads. Each has the load 1, which suits transport.
+
+    Under size limits, a lump of rows that is drawn a little too often is split in another way. So
+    a larger draw is sorted into cells around spread seeds, and each cell gives its due share.
+    """
+    assert closures.sizes is not None
+    drawn = draw(closures.sizes.loads, rng, _OVERSAMPLING * size)
+    points = closures.means[0, drawn]
+    few = points[:size]
+    n_cells = _CELLS_PER_CLUSTER * closures.n_clusters
+    seeds = spread_seeds(
+        lambda _, some: cdist(few[some], few, "sqeuclidean"), np.ones(size), n_cells, rng
+    )
+    cells = cheapest_clusters(
+        lambda block: cdist(block, few[seeds], "sqeuclidean"), points, n_cells
+    )
+    chosen = drawn[cells.argsort(kind="stable")[::_OVERSAMPLING]]
+    weights = closures.weights[chosen] / closures.sizes.loads[chosen]
+    if not weights.any():
+        return lightweight_coreset(closures, size, rng)
+    return _sample(closures, chosen, weights, _scaled(closures.sizes, np.ones(size)))
+
+
+def _scaled(sizes: SizeLimits, loads: Floats) -> SizeLimits:
+    """The limits for these ``loads``, widened by the heaviest so that they can be met."""
+    share, margin = loads.sum() / sizes.loads.sum(), loads.max()
+    return SizeLimits(loads, share * sizes.lower - margin, share * sizes.upper + margin, 0.0)
+
+
+def _sample(
+    closures: Closures, chosen: Ints, weights: Floats, sizes: SizeLimits | None
+) -> Closures:
+    no_pairs = np.empty((0, 2), np.int64)
+    return replace(
+        closures,
+        of_row=np.arange(len(chosen)),
+        weights=weights,
+        means=closures.means[:, chosen],
+        scatter=np.zeros((len(closures.means), len(chosen))),
+        cannot_link=no_pairs,
+        soft_pairs=no_pairs,
+        soft_costs=np.empty(0),
+        soft_base=0.0,
+        sizes=sizes,
+        side_constraints=None,
+    )
