@@ -94,7 +94,7 @@ def fair_shares(n_rows, seed, k=5):
 
 
 def lloyd_with_milp_steps(problem, n_starts=10):
-    """The least SSE of several starts, in which HiGHS solves each assignment under all constraints."""
+    """The least SSE of several starts, with each assignment solved by HiGHS."""
     closures, k = problem.closures, problem.n_clusters
     m, limits = len(closures), closures.linear_constraints
     ends = np.repeat(np.arange(len(closures.cannot_link)), 2), closures.cannot_link.ravel()
