@@ -20,8 +20,8 @@ _FAST_MATH = {"reassoc", "contract", "nsz"}
 def kernel(function: Function, **options: Any) -> Function:
     """Compile ``function`` on its first call. Give it one signature: each costs users seconds.
 
-    numba renews a cached kernel only when the kernel's own file changes, so kernels that call
-    each other belong in one file.
+    numba renews a cached kernel only when the kernel's own file changes, and does not notice
+    a change to a helper in another file.
     """
     jit: Any = partial(numba.njit, nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)
     try:
