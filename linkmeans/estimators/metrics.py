@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.metric_learning.mmc import mmc
 from linkmeans.algorithms.metric_learning.rca import rca
+from linkmeans.algorithms.metric_learning.units import column_scales
 from linkmeans.algorithms.mixtures.gaussians import check_matrices
 from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.algorithms.runtime.warning import warn_caller
@@ -39,7 +40,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         soft_cannot_link: Any = None,
         constraints: Constraints | None = None,
     ) -> Self:
-        """Learn the metric. Without any links, it only gives every column the same variance.
+        """Learn the metric. Without any links, it only scales the columns.
 
         Parameters
         ----------
@@ -66,9 +67,9 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         """
         check_number("time_limit", self.time_limit, 0, above=True, none=True)
         deadline = Deadline(self.time_limit)
-        check_number("shrinkage", self.shrinkage, 0, none=True)
-        if self.shrinkage is not None and self.shrinkage > 1:
-            raise ValueError(f"shrinkage must be from 0 to 1, or None, not {self.shrinkage!r}.")
+        _check_share("shrinkage", self.shrinkage)
+        if self.standardize not in (None, True, False):
+            raise ValueError(f"standardize must be True, False or None, not {self.standardize!r}.")
         data = self._check_data(X, reset=True).astype(np.float64, copy=False)
         check_matrices(1, data.shape[1])
         constraints = Constraints.gather(
@@ -80,7 +81,8 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
             soft_must_link=soft_must_link,
             soft_cannot_link=soft_cannot_link,
         )
-        self.components_ = self._learn(data, constraints, deadline).T
+        scales = column_scales(data, self.standardize)
+        self.components_ = self._learn(data, constraints, scales, deadline).T
         self.metric_ = self.components_.T @ self.components_
         self._n_features_out = data.shape[1]
         return self
@@ -101,7 +103,9 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         X = self._check_data(X, reset=False)
         return (X @ self.components_.T).astype(X.dtype, copy=False)
 
-    def _learn(self, X: Floats, constraints: Constraints, deadline: Deadline) -> Floats:
+    def _learn(
+        self, X: Floats, constraints: Constraints, scales: Floats, deadline: Deadline
+    ) -> Floats:
         """L (d, d), for the metric L·Lᵀ. Subclasses set their own attributes here."""
         raise NotImplementedError
 
@@ -115,16 +119,19 @@ class RCA(MetricLearner):
     """Relevant component analysis (Bar-Hillel et al. 2005): shrink what varies inside closures.
 
     The metric is the inverse of (1 − λ)·C + λ·T, where C is the covariance inside the must-link
-    closures and T the diagonal of the columns' variances, scaled to the size of C. By its
-    definition the method learns nothing from cannot-links.
+    closures. T has the size of C, and is the diagonal of the columns' variances or, without
+    ``standardize``, the identity. By its definition the method learns nothing from cannot-links.
 
     Parameters
     ----------
     shrinkage : float from 0 to 1, optional
         The share λ. By default it is d / (d + ν), for closures with ν degrees of freedom. 1e-6 is
         the plain method.
+    standardize : bool, optional
+        Whether to start from columns of equal variance, so that their units do not matter. By
+        default it does, unless 50 or more columns seem to share a unit, as in TF-IDF or embeddings.
     time_limit : float, optional
-        Wall seconds for the fit. If they do not suffice, the metric only standardises the columns.
+        Wall seconds for the fit. If they do not suffice, the metric only scales the columns.
 
     Attributes
     ----------
@@ -145,12 +152,21 @@ class RCA(MetricLearner):
     [4.0, 1.33]
     """
 
-    def __init__(self, shrinkage: float | None = None, *, time_limit: float | None = None) -> None:
+    def __init__(
+        self,
+        shrinkage: float | None = None,
+        *,
+        standardize: bool | None = None,
+        time_limit: float | None = None,
+    ) -> None:
         self.shrinkage = shrinkage
+        self.standardize = standardize
         self.time_limit = time_limit
 
-    def _learn(self, X: Floats, constraints: Constraints, deadline: Deadline) -> Floats:
-        fit = rca(X, constraints, self.shrinkage, deadline)
+    def _learn(
+        self, X: Floats, constraints: Constraints, scales: Floats, deadline: Deadline
+    ) -> Floats:
+        fit = rca(X, constraints, scales, self.shrinkage, deadline)
         self.shrinkage_ = fit.shrinkage
         self.stop_reason_ = "converged" if fit.in_time else "time_limit"
         return fit.factor
@@ -161,12 +177,20 @@ class MMC(MetricLearner):
 
     It maximises the summed distances of the cannot-linked pairs, while the squared distances of
     the must-linked pairs sum to at most 1. Links that follow from the given ones count too. The
-    metric is often of low rank.
+    maximum is often of low rank, so on wide data it is only a part of the metric.
+    ``MMC(standardize=True, blend=0)`` is the paper's method on any data.
 
     Parameters
     ----------
     shrinkage : float from 0 to 1, optional
-        As in `RCA`, but by default it shrinks only if the must-links' scatter is singular.
+        As in `RCA`, but without a blend the default shrinks only a singular scatter.
+    standardize : bool, optional
+        Whether to start from columns of equal variance, so that their units do not matter. By
+        default it does, unless 50 or more columns seem to share a unit, as in TF-IDF or embeddings.
+    blend : float from 0 to 1, optional
+        The share of the data's variance that comes from the metric that whitens the must-links,
+        and not from the maximum. By default it is 0 below 50 columns. From there on it falls from
+        1 toward 0.75 as the cannot-links grow in number.
     max_iter : int, default=1000
         The most steps of the ascent.
     tol : float, default=1e-3
@@ -180,8 +204,11 @@ class MMC(MetricLearner):
         The matrix M of the squared distance (x − y)ᵀM(x − y).
     components_ : ndarray of shape (d, d)
         The map of `transform`, so that M is ``components_.T @ components_``.
+    blend_ : float
+        The share that was used.
     gap_ : float
-        The proved share by which the objective may fall short; infinite before any iteration.
+        The proved share by which the objective, before the blend, may fall short; infinite before
+        any iteration.
     n_iter_ : int
         The steps that were taken.
     stop_reason_ : {"converged", "max_iter", "time_limit"}
@@ -200,19 +227,29 @@ class MMC(MetricLearner):
         self,
         shrinkage: float | None = None,
         *,
+        standardize: bool | None = None,
+        blend: float | None = None,
         max_iter: int = 1000,
         tol: float = 1e-3,
         time_limit: float | None = None,
     ) -> None:
         self.shrinkage = shrinkage
+        self.standardize = standardize
+        self.blend = blend
         self.max_iter = max_iter
         self.tol = tol
         self.time_limit = time_limit
 
-    def _learn(self, X: Floats, constraints: Constraints, deadline: Deadline) -> Floats:
+    def _learn(
+        self, X: Floats, constraints: Constraints, scales: Floats, deadline: Deadline
+    ) -> Floats:
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
-        fit = mmc(X, constraints, self.shrinkage, self.max_iter, self.tol, deadline)
+        _check_share("blend", self.blend)
+        fit = mmc(
+            X, constraints, scales, self.shrinkage, self.blend, self.max_iter, self.tol, deadline
+        )
+        self.blend_ = fit.blend
         self.n_iter_ = fit.n_iter
         self.gap_ = fit.gap
         if self.gap_ <= self.tol:
@@ -224,3 +261,9 @@ class MMC(MetricLearner):
             message = f"MMC may be {self.gap_:.2%} from its maximum after max_iter={self.max_iter}."
             warn_caller(message, ConvergenceWarning)
         return fit.factor
+
+
+def _check_share(name: str, share: float | None) -> None:
+    check_number(name, share, 0, none=True)
+    if share is not None and share > 1:
+        raise ValueError(f"{name} must be from 0 to 1, or None, not {share!r}.")

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from sklearn.datasets import load_iris, load_wine
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_iris, load_wine, make_blobs
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from linkmeans import MMC, RCA, ConstrainedKMeans
 from linkmeans.validation import adjusted_rand, sample_items, sample_labels
@@ -90,3 +92,77 @@ def test_cut_rca_recovers_wine():
     X, y = load_wine(return_X_y=True)
     model = ConstrainedKMeans(3, method="tuy", metric=RCA(), max_cuts=1, random_state=0)
     assert adjusted_rand(y, model.fit_predict(X, **sample_items(y, 72, 44, 0)._asdict())) > 0.85
+
+
+def word_counts():
+    """Six topics with eight words each, and 300 rare words that belong to none."""
+    rng = np.random.default_rng(0)
+    topics = np.arange(240) % 6
+    rates = np.hstack([0.02 + 0.6 * np.eye(6).repeat(8, axis=1)[topics], np.full((240, 300), 0.01)])
+    return rng.poisson(rates).astype(float), topics
+
+
+def kmeans_score(X, y):
+    return adjusted_rand(y, KMeans(y.max() + 1, n_init=5, random_state=0).fit_predict(X))
+
+
+@pytest.mark.parametrize("kind", [RCA, MMC])
+@pytest.mark.parametrize("n_linked", [0, 10, 100])
+def test_rare_words_do_not_swamp_the_metric(kind, n_linked):
+    counts, y = word_counts()
+    X = TfidfTransformer().fit_transform(counts).toarray()
+    links = sample_items(y, n_linked, n_linked, 0)._asdict()
+    plain = kmeans_score(X, y)
+    assert kmeans_score(kind().fit_transform(X, **links), y) > plain - 0.05
+    assert kmeans_score(kind(standardize=True).fit_transform(X, **links), y) < plain - 0.2
+
+
+def test_mmc_keeps_the_directions_of_many_clusters_in_wide_data():
+    X, y = make_blobs(300, 60, centers=12, cluster_std=8, random_state=0)
+    links = sample_items(y, 40, 40, 0)._asdict()
+    assert kmeans_score(MMC().fit_transform(X, **links), y) > kmeans_score(X, y) - 0.05
+    assert kmeans_score(MMC(blend=0).fit_transform(X, **links), y) < 0.6
+
+
+def test_the_blend_is_a_share_of_the_variance():
+    links = sample_items(SPECIES, 30, 30, 0)._asdict()
+
+    def of_unit_variance(blend):
+        metric = MMC(0.1, blend=blend).fit(IRIS, **links).metric_
+        return metric / np.trace(metric @ np.cov(IRIS.T))
+
+    whitening = MMC(0.1).fit(IRIS, must_link=links["must_link"]).metric_
+    assert of_unit_variance(1) / whitening == pytest.approx(
+        of_unit_variance(1)[0, 0] / whitening[0, 0]
+    )
+    assert of_unit_variance(0.3) == pytest.approx(
+        0.7 * of_unit_variance(0) + 0.3 * of_unit_variance(1)
+    )
+
+
+NOISE = np.random.default_rng(0).normal(size=(100, 200))
+
+
+@pytest.mark.parametrize(
+    ("X", "standardize", "is_kept"),
+    [
+        (NOISE * np.linspace(1, 8, 200), None, True),
+        (word_counts()[0] * np.where(np.arange(348) < 48, 30, 1), None, True),
+        (NOISE[:, :49] * np.linspace(1, 8, 49), None, False),
+        (NOISE[:, :49] * np.linspace(1, 8, 49), False, True),
+        (NOISE * np.logspace(-3, 3, 200), None, False),
+        (NOISE * np.where(np.arange(200) == 0, 20, 1), None, False),
+    ],
+    ids=["vectors", "counts", "narrow", "asked to", "mixed units", "one dominates"],
+)
+def test_only_wide_data_of_one_unit_is_left_as_it_is(X, standardize, is_kept):
+    varying = X.std(axis=0) > 0
+    weights = RCA(standardize=standardize).fit(X).metric_.diagonal()[varying]
+    variances = X.var(axis=0)[varying]
+    assert weights == pytest.approx(1 / (variances.mean() if is_kept else variances))
+
+
+@pytest.mark.parametrize("learner", [MMC(blend=1.5), MMC(blend=-1), RCA(standardize="auto")])
+def test_bad_options_are_refused(learner):
+    with pytest.raises(ValueError, match=r"(blend|standardize) must be"):
+        learner.fit(IRIS)

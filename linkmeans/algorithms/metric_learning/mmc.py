@@ -2,12 +2,16 @@
 
 It maximises Σ_cannot ‖Δ‖_M subject to Σ_must ‖Δ‖²_M ≤ 1, where Δ is the difference of a pair's
 rows. The sums are over all pairs that the links imply.
+
+The maximum keeps a few directions, however many tell the clusters apart. So on wide data it is
+blended with the metric that whitens the must-links, which keeps them all.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from linkmeans.algorithms.metric_learning.units import is_wide
 from linkmeans.algorithms.metric_learning.whitening import (
     SINGULAR,
     Chunklets,
@@ -19,41 +23,50 @@ from linkmeans.algorithms.runtime.pieces import pieces, until
 from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.scaling import Scaling
+from linkmeans.data.metric import metric_factors
 
 # Labels imply pairs by the square of their number, so beyond this many a sample is taken.
 _MOST_IMPLIED_PAIRS = 20_000
+# Of the variance of wide data. With more, the maximum's few directions drown the others.
+_MOST_LEARNED_SHARE = 0.25
 
 
 class MMCFit(NamedTuple):
     factor: Floats  # (d, d) L, for the metric L·Lᵀ
     n_iter: int
     gap: float  # a proved bound on the share by which the objective falls short
+    blend: float
 
 
 def mmc(
     X: Floats,
     constraints: Constraints,
+    scales: Floats,
     shrinkage: float | None,
+    blend: float | None,
     max_iter: int,
     tol: float,
     deadline: Deadline,
 ) -> MMCFit:
-    """Whiten the must-links, then ascend. Out of time before that, only standardise."""
+    """Whiten the must-links, ascend and blend. Out of time before the ascent, only scale."""
     d = X.shape[1]
-    scales = Scaling.standard(X).factors
+    pairs, weights = _weighted_cannot_links(constraints)
+    if blend is None:
+        blend = _usual_blend(scales, pairs)
     chunklets = Chunklets.of(X, constraints)
     # The squares of a closure's pairs sum to its size times its scatter.
     must = chunklets.residuals * np.sqrt(chunklets.sizes)[:, None]
     whitener = np.diag(scales)
     factor = np.eye(d) / np.sqrt(d)
+    spread = None
     n_iter = 0
     gap = np.inf
     with until(deadline):
         scatter = scatter_of(must * scales)
         freedom = chunklets.degrees_of_freedom
-        whitener, _ = whitening_map(scatter, scales, freedom, shrinkage, only_if_singular=True)
-        pairs, weights = _weighted_cannot_links(constraints)
+        whitener, _ = whitening_map(scatter, scales, freedom, shrinkage, only_if_singular=not blend)
+        if blend:
+            spread = whitener.T @ scatter_of(X - X.mean(axis=0)) @ whitener
         cannot = np.empty((len(pairs), d))
         for part in pieces(*cannot.shape):
             cannot[part] = (X[pairs[part, 0]] - X[pairs[part, 1]]) @ whitener
@@ -63,9 +76,30 @@ def mmc(
         while gap > tol and n_iter < max_iter:
             factor, gap = _ascend(factor, cannot, weights)
             n_iter += 1
+    if spread is not None and spread.any():
+        factor = _blended(factor, spread, blend)
     factor = whitener @ factor
     excess = max(float(np.linalg.norm(must @ factor)), 1.0)  # which shrinkage can bring
-    return MMCFit(factor / excess, n_iter, float(gap))
+    return MMCFit(factor / excess, n_iter, float(gap), blend)
+
+
+def _usual_blend(scales: Floats, cannot_links: Ints) -> float:
+    """On wide data, the maximum gains weight as the cannot-linked rows outnumber the columns."""
+    if not is_wide(scales):
+        return 0.0
+    n_rows = len(np.unique(cannot_links))
+    return 1 - _MOST_LEARNED_SHARE * n_rows / (n_rows + int(np.count_nonzero(scales)))
+
+
+def _blended(factor: Floats, spread: Floats, blend: float) -> Floats:
+    """A map for a sum of L·Lᵀ and the identity, which gives the share ``blend`` of the variance.
+
+    All is in whitened coordinates, where the rows have the scatter ``spread``.
+    """
+    learned = factor @ factor.T
+    variance_ratio = np.vdot(learned, spread) / spread.trace()
+    metric = (1 - blend) * learned + blend * variance_ratio * np.eye(len(factor))
+    return metric_factors(metric[None])[0]
 
 
 def _ascend(factor: Floats, differences: Floats, weights: Floats) -> tuple[Floats, float]:

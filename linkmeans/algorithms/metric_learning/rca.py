@@ -9,7 +9,6 @@ from linkmeans.algorithms.runtime.pieces import until
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.scaling import Scaling
 
 
 class RCAFit(NamedTuple):
@@ -18,9 +17,10 @@ class RCAFit(NamedTuple):
     in_time: bool
 
 
-def rca(X: Floats, constraints: Constraints, shrinkage: float | None, deadline: Deadline) -> RCAFit:
-    """Whiten by the covariance inside the must-link closures. Out of time, only standardise."""
-    scales = Scaling.standard(X).factors
+def rca(
+    X: Floats, constraints: Constraints, scales: Floats, shrinkage: float | None, deadline: Deadline
+) -> RCAFit:
+    """Whiten by the covariance inside the must-link closures. Out of time, only scale."""
     with until(deadline):
         chunklets = Chunklets.of(X, constraints)
         covariance = scatter_of(chunklets.residuals * scales)

@@ -68,15 +68,15 @@ def whitening_map(
 ) -> tuple[Floats, float]:
     """A map that whitens (1 − λ)·C + λ·T, and λ, which by default is d / (d + the freedom).
 
-    C is the ``scatter`` of the columns, once ``scales`` have standardised them. T is the identity
-    there, scaled to the size of C.
+    C is the ``scatter`` of the columns, once they are multiplied by ``scales``. T is the
+    identity there, scaled to the size of C.
     """
     varying = np.flatnonzero(scales)
     block = np.ix_(varying, varying)
     d = len(varying)
     checkpoint()
     values, vectors = np.linalg.eigh(scatter[block])
-    if values.sum() <= np.finfo(float).eps:  # The links say nothing, which leaves the variances.
+    if values.sum() <= np.finfo(float).eps:  # The links say nothing, which leaves the scales.
         values = np.ones(d)
         shrinkage = 1.0
     else:

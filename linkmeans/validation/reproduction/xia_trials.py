@@ -59,8 +59,8 @@ def measure_draw(
         cuts |= {"max_cuts": 11, "max_stalled_cuts": 5}
     metrics = {
         "euclidean": None,
-        "xnjr": MMC().fit(X, **links).metric_,
-        "rca": RCA(PLAIN_RCA).fit(X, **links).metric_,
+        "xnjr": MMC(standardize=True, blend=0).fit(X, **links).metric_,
+        "rca": RCA(PLAIN_RCA, standardize=True).fit(X, **links).metric_,
     }
 
     def record(method: str, model: Any, links: dict[str, Any] = links, **more: Any) -> Record:
