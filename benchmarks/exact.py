@@ -35,16 +35,17 @@ LARGE = {
 }
 
 
-def run(X, k, links, **options):
+def run(X, k, links, sizes=None, **options):
     """One fit, and its certificate's way through a file and the checker."""
-    model = ConstrainedKMeans(k, method="exact", random_state=0, **options)
+    sizes = sizes or {}
+    model = ConstrainedKMeans(k, method="exact", random_state=0, **sizes, **options)
     start = time.perf_counter()
     _, seconds = timed(model.fit, X, **links)
     wall = time.perf_counter() - start
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "proof.npz"
         model.certificate_.save(file)
-        checked, check_seconds = timed(verify_certificate, Problem(X, k, **links), file)
+        checked, check_seconds = timed(verify_certificate, Problem(X, k, **links, **sizes), file)
         megabytes = file.stat().st_size / 1e6
     parts = model.certificate_.parts
     return {
@@ -53,11 +54,19 @@ def run(X, k, links, **options):
         "stop": model.stop_reason_,
         "cpu": seconds,
         "wall": wall,
+        "bound": "partition" if any(len(part.box) for part in parts) else "semidefinite",
         "parts": len(parts),
         "leaves": sum(len(part.leaves) for part in parts),
         "check": check_seconds,
         "MB": megabytes,
     }
+
+
+def warm_up():
+    """Reach every kernel."""
+    for n, d, sizes in (700, 30, {}), (100, 2, {}), (100, 2, {"size_max": 34}):
+        X = make_blobs(n, d, cluster_std=3.0, random_state=0)[0]
+        run(X, 3, {"cannot_link": [(0, 1)]}, sizes, effort=0.1, gap_tolerance=0.01)
 
 
 def show(name, line):
@@ -131,7 +140,6 @@ if __name__ == "__main__":
     parser.add_argument("--time-limit", type=float)
     parser.add_argument("--jobs", type=int, help="CPU seconds leave out those of worker processes")
     arguments = parser.parse_args()
-    warm_up = make_blobs(700, cluster_std=3.0, random_state=0)[0]  # reaches every kernel
-    run(warm_up, 3, {}, effort=0.1, gap_tolerance=0.01)
+    warm_up()
     suites[arguments.suite](arguments)
     print(f"Peak memory {peak_megabytes():.0f} MB")

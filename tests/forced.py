@@ -8,7 +8,7 @@ import numpy as np
 
 from linkmeans import InfeasibleConstraintsError, Problem
 from linkmeans.algorithms.exact import proof, relaxation, semidefinite
-from linkmeans.algorithms.exact.partition import solver
+from linkmeans.algorithms.exact.partition import master, solver
 from linkmeans.algorithms.exact.partition.regions import Region
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.validation import verify_certificate
@@ -31,7 +31,7 @@ SEMIDEFINITE = [(proof, "_MOST_DIRECTIONS", 0)]
 PARTITION = [(proof, "MAX_PART_SIZE", 0), (proof, "_MOST_DIRECTIONS", np.inf)]
 # The bounds stop so early that most problems need branching.
 WEAK_ADMM = [(relaxation, "_STEPS", 2), (semidefinite, "_STALL", relaxation.StallRule(1, 1e9))]
-WEAK_MASTER = [(solver, "_STALL_LEVEL", 1e9), (solver, "_ROUNDS_PER_LEVEL", 1)]
+WEAK_MASTER = [(solver, "_STALL_LEVEL", 1e9), (master, "_ROUNDS_PER_LEVEL", 1)]
 WAYS = {
     "unforced": [],
     "semidefinite": SEMIDEFINITE,
@@ -95,7 +95,7 @@ def against_enumeration(problem, costs, way):
     return result, [fault for fault, found in faults.items() if found]
 
 
-def decisions(result):
-    """All of them, in the leaves of the certificate."""
-    leaves = [leaf for part in result.certificate.parts for leaf in part.leaves]
+def decisions(certificate):
+    """All of them, in its leaves."""
+    leaves = [leaf for part in certificate.parts for leaf in part.leaves]
     return np.vstack([np.empty((0, 3)), *(leaf.decisions for leaf in leaves)])

@@ -39,3 +39,8 @@ def certificate():
             given["X"], constraints=problem().constraints, sample_weight=given["sample_weight"]
         )
     return model.certificate_
+
+
+def limited_problem(**changes):
+    """With two kinds of cluster."""
+    return problem(**{"size_min": [2, 2, 7], "size_max": [3, 3, 8]} | changes)

@@ -156,6 +156,9 @@ class Certificate:
     # The command line's options, as JSON values. They serve as a hint, and prove nothing.
     reading: dict[str, Any] = field(default_factory=dict)
     uses_sizes: bool = False  # whether the bound rests on the problem's size limits
+    # The groups in each cluster of the root's fractional solution. They prove nothing, serve
+    # ``models.restricted_master``, and are not saved.
+    candidates: list[Ints] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<Certificate of {self.lower_bound:.8g} <= optimum <= {self.sse:.8g}>"

@@ -9,6 +9,7 @@ from .export import model_text as model_text
 from .export import write_model as write_model
 from .graph_colouring import colouring_model as colouring_model
 from .integer import integer_program as integer_program
+from .master import restricted_master as restricted_master
 from .milp import exact_milp as exact_milp
 from .reduced import reduced_relaxation as reduced_relaxation
 from .relaxed import relaxation as relaxation

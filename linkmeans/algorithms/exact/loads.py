@@ -16,7 +16,7 @@ _SLACK = 16  # roundings for each row and cluster, where the checker allows 8
 def implied_limits(sizes: SizeLimits) -> SizeLimits:
     """Finite limits without a tolerance, which every valid clustering of the rows keeps."""
     total, n_terms = sizes.loads.sum(), len(sizes.loads) + len(sizes.lower)
-    if sizes.step:  # Sums of whole loads are exact.
+    if sizes.step and total * len(sizes.lower) < 2**53:  # All sums are exact.
         tight = sizes.tightened()
         lower, upper, slack = tight.lower, tight.upper.clip(max=total), 0.0
     else:

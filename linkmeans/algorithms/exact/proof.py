@@ -18,6 +18,7 @@ from linkmeans.algorithms.exact.semidefinite import SemidefiniteBounding
 from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import merge_implied, take
 from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.local.limited_descent import new_descent
 from linkmeans.algorithms.local.restoration import assign_to_centres, restore_by_penalties
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.arrays import Floats, Ints
@@ -38,6 +39,8 @@ _UNTIMED_WORK = 4_000_000
 _FEW_DIRECTIONS = 3.0  # up to which it goes first on any problem
 _MOST_DIRECTIONS = 6.0  # up to which it is tried, and goes first on many closures or size limits
 _PATIENCE = 32  # nodes over which the leading tree's progress is judged, at its first turn
+_UNTIMED_PATIENCE = 4  # instead, on a large problem without a time limit
+_GAP_OF_PARTS = 0.02  # that they can be expected to beat
 
 _FINEST_GAP = 1e-9  # that floating point can be expected to close
 _SINGLE_PRECISION_GAP = 2e-5  # the finest that ADMM closes in float32
@@ -148,6 +151,7 @@ class _Proof:
         unlimited = replace(groups, sizes=None)  # Limits on the whole say nothing of a part.
         self.decomposition = Decomposition(unlimited, labels, self, self.numerics, rng)
         self.trees: list[BranchAndBound] = []
+        self._partition: PartitionBounding | None = None
         self._reported = -math.inf  # the best bound in the history
         self._tree_reserve = 0.0  # the seconds that a node needs to finish
 
@@ -178,13 +182,16 @@ class _Proof:
             return
         root = take(self.groups, self.members)
         partition, goes_first = self._partition_tree(root)
+        needs_parts = m > _SMALL
         if partition is not None and goes_first:
-            partition.grow(self.deadline, _PATIENCE)
-        beyond_boxes = partition is None or not partition.bounding.can_go_on
-        if m > _SMALL and beyond_boxes and not self._is_over():
+            partition.grow(self.deadline, patience=1)
+            # Parts leave the size limits out, so they cannot mend a gap that these cause.
+            weak = root.sizes is None and partition.bound < self.target * (1 - _GAP_OF_PARTS)
+            needs_parts &= weak or not partition.bounding.can_go_on
+        if needs_parts and not self._is_over():
             self.decomposition.improve(self._largest_part(), self.monitor, n_jobs)
         if m <= MAX_PART_SIZE and not self._is_over():
-            self.trees.insert(0, self._semidefinite_tree(root))
+            self.trees.insert(len(self.trees) if goes_first else 0, self._semidefinite_tree(root))
         self._take_turns()
 
     def _is_over(self) -> bool:
@@ -196,15 +203,15 @@ class _Proof:
 
         Where branching may well be endless, there is only one round unless a time limit is set.
         """
-        daunting = len(self.members) > MAX_PART_SIZE or self.groups.sizes is not None
-        patience = _PATIENCE
+        untimed, large = self.monitor.time_limit == math.inf, len(self.members) > MAX_PART_SIZE
+        patience = _UNTIMED_PATIENCE if untimed and large else _PATIENCE
         while growing := [tree for tree in self.trees if tree.can_grow]:
             for tree in growing:
                 if self._is_over():
                     return
                 leads = tree.bound >= max(other.bound for other in growing)
                 tree.grow(self.deadline, patience if leads else patience // _PATIENCE)
-            if daunting and self.monitor.time_limit == math.inf:
+            if untimed and (large or self.groups.sizes is not None):
                 return
             patience *= 2
 
@@ -222,6 +229,7 @@ class _Proof:
             tree_bound, part = tree.proof(self.members)
             if tree_bound > bound:
                 bound, parts, uses_sizes = tree_bound, [part], self.groups.sizes is not None
+        candidates = [] if self._partition is None else self._partition.candidates
         problem = self.problem
         return Certificate(
             n_clusters=problem.n_clusters,
@@ -235,6 +243,7 @@ class _Proof:
             unit=self.numerics.unit,
             parts=parts,
             uses_sizes=uses_sizes,
+            candidates=[self.members[held] for held in candidates],
         )
 
     def _largest_part(self) -> int:
@@ -251,8 +260,8 @@ class _Proof:
         frame = Frame(root, self.numerics.unit)
         if not frame.n_directions <= _MOST_DIRECTIONS:
             return None, False
-        bounding = PartitionBounding(root, frame, self.numerics.rounding, self, self.rng)
-        self.trees.append(BranchAndBound(root, bounding, self, self.rng))
+        self._partition = PartitionBounding(root, frame, self.numerics.rounding, self, self.rng)
+        self.trees.append(BranchAndBound(root, self._partition, self, self.rng))
         hard_for_admm = len(root) > _SMALL or root.sizes is not None
         suits = hard_for_admm or frame.n_directions <= _FEW_DIRECTIONS
         return self.trees[-1], suits and len(root) > _TINY
@@ -271,7 +280,7 @@ class _Proof:
 
     @cached_property
     def _descent(self) -> Descent:
-        return Descent(self.problem.closures)
+        return new_descent(self.problem.closures)
 
     def offer(self, labels: Ints) -> None:
         """Make a clustering of the members keep the size limits, and descend from it."""

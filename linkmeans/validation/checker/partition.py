@@ -18,7 +18,7 @@ from linkmeans.validation.checker.basics import (
     require_indices,
     summarise,
 )
-from linkmeans.validation.checker.boxes import Groups, gain_bounds, unfold
+from linkmeans.validation.checker.boxes import CALL, Groups, gain_bounds, unfold
 
 MAX_COORDINATE = 1e80  # so that squared distances times prices fit a float
 
@@ -30,7 +30,7 @@ class Frame(NamedTuple):
     box: ndarray  # (2, r)
     regions: ndarray  # (regions, 2, r)
     stretch: float  # at least 1, and the most by which the rotation multiplies an SSE
-    norm: float  # of the members' means, before they are centred
+    norm: float  # N: of the members' means, plus that of their points
 
 
 def frame_of(members: Members, part: Any, setting: Setting) -> Frame:
@@ -53,9 +53,10 @@ def frame_of(members: Members, part: Any, setting: Setting) -> Frame:
     require(regions[:, 0] <= regions[:, 1], "a region is no box")
     points = (means - mass @ means / mass.sum()) @ rotation
     points[mass == 0] = 0
-    norm = float(mass @ (means**2).sum(axis=1)) ** 0.5
-    require(np.isfinite(points).all() and np.isfinite(norm), "the data overflows")
+    require(np.isfinite(points), "the data overflows")
     points = points.clip(box[0], np.nextafter(box[1], -np.inf))
+    norm = sum(float(mass @ (array**2).sum(axis=1)) ** 0.5 for array in (means, points))
+    require(np.isfinite(norm), "the data overflows")
     return Frame(points, box, regions, max(stretch, 1.0), norm)
 
 
@@ -120,8 +121,8 @@ def between_groups(
         gains, deltas = gain_bounds(groups, boxes._replace(load_prices=nu), setting)
         gains += np.maximum(nu * lower, nu * upper)
         for number, bonus in zip(numbers, bonuses, strict=True):
+            setting.spend(4 * (boxes.low.size + CALL))
             if part.region_kinds[number] in (-1, kind):
-                setting.spend(4 * boxes.low.size)
                 gains += bonus * counted(boxes.low, boxes.high, frame.regions[number], bonus)
         # [10] The allowance for rounding. The loads and the upper limit are at most 1 each.
         gains += rounding * (2 * magnitude + 2 * abs(nu) + 2 * deltas)

@@ -28,7 +28,6 @@ def leaf_bound(members: Members, node: Node, leaf: Any, setting: Setting) -> flo
     (mass, means, scatter), merged = members, node.merged
     k, scale, steps = setting.k, setting.scale, setting.steps
     require(len(mass) <= MAX_MEMBERS, "it is too large")
-    setting.spend(means.size * len(mass) + 50 * len(leaf.prices) + 100 * len(leaf.stars))
     barred = np.zeros((merged.max() + 1,) * 2, bool)
     barred[node.apart[:, 0], node.apart[:, 1]] = True
     barred |= barred.T

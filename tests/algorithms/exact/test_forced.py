@@ -27,8 +27,8 @@ def test_tiny_problems_equal_enumeration(way, seeds, least_pairs, least_regions)
         result, faults = against_enumeration(problem, costs, way)
         assert faults == [], seed
         assert all(bool(len(part.box)) == ("partition" in way) for part in result.certificate.parts)
-        by_pairs += (decisions(result)[:, 0] >= 0).any()
-        by_regions += (decisions(result)[:, 0] < 0).any()
+        by_pairs += (decisions(result.certificate)[:, 0] >= 0).any()
+        by_regions += (decisions(result.certificate)[:, 0] < 0).any()
     assert by_pairs >= least_pairs
     assert by_regions >= least_regions
 
@@ -65,5 +65,5 @@ def test_size_limits_raise_the_semidefinite_bound_without_branching():
     problem = Problem(X, 2, size_min=15)
     result = prove_from(problem, np.arange(30) % 2, "semidefinite", gap_tolerance=0.3)
     free = prove_from(Problem(X, 2), np.arange(30) % 2, "semidefinite")
-    assert len(decisions(result)) == 0
+    assert len(decisions(result.certificate)) == 0
     assert verify_certificate(problem, result.certificate).lower_bound > 1.3 * free.sse

@@ -23,7 +23,8 @@ class Frame:
     def __init__(self, root: Closures, sse: float) -> None:
         weights = root.weights / root.weights.mean()
         self.weight_unit = float(root.weights.mean())
-        self.cost_unit = sse / len(root)
+        self.cost = len(root)  # of the incumbent
+        self.cost_unit = sse / self.cost
         self.length_unit = math.sqrt(self.cost_unit) / math.sqrt(self.weight_unit)
         self.origin = weights @ root.means[0] / len(root)
         centred = (root.means[0] - self.origin) / self.length_unit * np.sqrt(weights)[:, None]

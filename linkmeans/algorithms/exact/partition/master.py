@@ -21,17 +21,26 @@ from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.deadline import Deadline
 
 FIRST_LEVEL = 0.03  # The level is about the share of the SSE that smoothing takes off the bound.
-_STEPS = 60  # of L-BFGS in a round
+_COOLING = 0.45  # the factor from one level to the next
+# A level is done with once climbing finds little, and the fractional solution is nearly valid.
+LITTLE_SURPRISE = 2.5  # in τ
+_LITTLE_IMBALANCE = 0.03
+_LITTLE_MISCOUNT = 0.05
+_ROUNDS_PER_LEVEL = 6  # at most
+
+_STEPS = 45  # of L-BFGS in a round
 _CROWD = 50  # closures in a cluster
 _WIDEST_TRUST = 0.5  # of a price's size, by which it may move in a round
 _TRUST_PER_ROOT_LEVEL = 3.0
 _MAX_BOOST = 1e6  # on that radius, for a price that keeps running into it
 _USED = 1e-3  # the usage from which a centre counts as part of the solution
 _IDLE_ROUNDS = 4  # after which an unused centre leaves the pool
-_PROMISING = 4.0  # in τ: how far below the best a new centre may be
-_DISTINCT = 0.3  # in τ: what moving a centre to a known one must cost, for it to be new
+_PROMISING = 1.0  # in τ: how far below the best a new centre may be
+_DISTINCT = 1.5  # in τ: what moving a centre to a known one must cost, for it to be new
 _CONVERGED = 0.01  # in τ: the gain at which climbing stops
 _STARTS_PER_CLUSTER, _FURTHER_STARTS = 2, 30  # random closures to climb from, in each round
+_MAX_ENTRIES = 50_000_000  # of the lists, at 20 bytes each, ...
+_LEAST_CENTRES = 3  # ... unless that leaves fewer centres for each cluster
 _CELLS_PER_CALL = 20_000_000  # of climbing, between two looks at the clock
 
 
@@ -115,7 +124,9 @@ class Master:
         self.surprise = np.inf  # in τ: by how much new centres beat the pool
         self._boost = np.ones(len(self.variables))
         self._pressed = np.zeros(len(self.variables))  # the side of the trust region, or 0
+        self._max_centres = len(start.pool.kinds)
         self._capacity = 4 * np.array([self.m, len(items.links)])
+        self.rounds = 0  # at this level
         self.work = 0  # entries of the lists that have been evaluated
         self.pool = self._climb(start.pool, np.inf, Deadline())
         self.solution = Solution(self.pool.take(np.arange(0)), sparse.csr_array((0, self.m)))
@@ -131,7 +142,7 @@ class Master:
     @property
     def temperature(self) -> float:
         """τ."""
-        return self.level * self.m / (6 * self.k)
+        return self.level * self.frame.cost / (6 * self.k)
 
     @property
     def smoothing(self) -> float:
@@ -144,6 +155,21 @@ class Master:
         """For each kind, the highest smoothed g in the pool, which is above the true one."""
         return self._by_kind(self.pool.gains, self.pool.kinds)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether further rounds at this level are of little use."""
+        valid = self.imbalance < _LITTLE_IMBALANCE and self.miscount < _LITTLE_MISCOUNT
+        return (valid and self.surprise < LITTLE_SURPRISE) or self.is_tired
+
+    @property
+    def is_tired(self) -> bool:
+        return self.rounds >= _ROUNDS_PER_LEVEL
+
+    def cool(self) -> None:
+        """Go on to the next level."""
+        self.level *= _COOLING
+        self.rounds = 0
+
     def bound(self, gains: Floats) -> float:
         """(P) without the scatter, if no centre of a kind has more than its ``gains``."""
         return self._constant(self.variables) - float(self.frame.counts @ gains)
@@ -153,14 +179,18 @@ class Master:
 
     def run_round(self, deadline: Deadline) -> None:
         """Improve the prices, and then renew the pool."""
+        self.rounds += 1
         self._improve_prices(deadline)
         self.pool = self.pool.take(self.pool.idle <= _IDLE_ROUNDS)
         self.add_peaks(self.pool.take(self.pool.idle == 0).join(self._random_starts()), deadline)
 
     def _improve_prices(self, deadline: Deadline) -> None:
         """Within a trust region, as the pool says little about other prices."""
+        if len(self.pool.kinds) > self._max_centres:
+            lag = self.best_gains[self.pool.kinds] - self.pool.gains
+            self.pool = self.pool.take(np.argsort(lag)[: self._max_centres])
         trust = min(_TRUST_PER_ROOT_LEVEL * self.level**0.5, _WIDEST_TRUST)
-        of_regions = np.full(len(self.counts), self.m / self.k)
+        of_regions = np.full(len(self.counts), self.frame.cost / self.k)
         radii = trust * self._boost * np.concatenate([self.sizes, of_regions])
         lower, upper = self.variables - radii, self.variables + radii
         lower[self.m :] = lower[self.m :].clip(min=0)
@@ -186,7 +216,11 @@ class Master:
         self._pressed = pressed
         self.imbalance = float(abs(gradient[: self.m]).mean())
         self.miscount = float(gradient[self.m :].max(initial=0.0))
-        idle = np.where(self.pool.usage > _USED, 0, self.pool.idle + 1)
+        list_length = lists.starts[-1, 0] // len(self.pool.kinds) + 1
+        self._max_centres = max(_MAX_ENTRIES // list_length, _LEAST_CENTRES * self.k)
+        in_use = self.pool.usage > _USED
+        in_use |= self.pool.gains == self.best_gains[self.pool.kinds]
+        idle = np.where(in_use, 0, self.pool.idle + 1)
         self.pool = self.pool._replace(idle=idle)
         self.solution = self._solution(lists)
 
@@ -210,7 +244,7 @@ class Master:
     def _solution(self, lists: Lists) -> Solution:
         starts = lists.starts[:, 0]
         entries = lists.shares[: starts[-1]], lists.closures[: starts[-1]], starts
-        used = np.flatnonzero(self.pool.usage > _USED)
+        used = np.flatnonzero(self.pool.idle == 0)
         shares = sparse.csr_array(entries, (len(starts) - 1, self.m))[used]
         shares.eliminate_zeros()
         return Solution(self.pool.take(used), shares)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkmeans.algorithms.runtime.compiled import inner, lean
+from linkmeans.algorithms.runtime.compiled import Function, inner, lean
 from linkmeans.data.arrays import Floats, Ints
 
 SWEEPS = 16  # over the cannot-links. The checker repeats them, so this is part of the format.
@@ -93,7 +93,8 @@ class Tree(NamedTuple):
     peaks: Floats  # (boxes, d) where that bound is highest
 
 
-def _step(function):  # type: ignore[no-untyped-def]
+def _step(function: Function) -> Function:
+    """A part of the kernels, which allocates nothing."""
     return inner(function, _nrt=False)
 
 

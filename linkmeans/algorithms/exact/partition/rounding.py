@@ -34,11 +34,12 @@ class Rounding:
         self.items, self.prices, self.kinds, self.rng = items, prices, kinds, rng
         self.pool, shares = solution
         self.held = shares @ sparse.diags_array(items.weights)  # (centres, m)
-        overlaps = (self.held @ shares.T).toarray()
-        self.masses = overlaps.diagonal().clip(min=1e-300)
-        alike = overlaps / np.maximum(self.masses, self.masses[:, None])
-        self.support = alike**_ALIKE_POWER @ self.pool.usage
-        self.taken_by = overlaps / self.masses  # [a, b] is the share of b that a takes
+        self.overlaps = sparse.csr_array(self.held @ shares.T)
+        self.masses = self.overlaps.diagonal().clip(min=1e-300)
+        pairs = self.overlaps.tocoo()
+        alike = pairs.data / np.maximum(self.masses[pairs.row], self.masses[pairs.col])
+        usage = alike**_ALIKE_POWER * self.pool.usage[pairs.col]
+        self.support = np.bincount(pairs.row, usage, len(self.masses))
 
     def whole(self) -> Floats:
         """(k, d) centres, all from the fractional solution."""
@@ -67,5 +68,7 @@ class Rounding:
             centre = np.where(wanted, scores * free.clip(min=0) ** _FREE_POWER, -1.0).argmax()
             cluster = (vacant * (1 + (self.kinds == self.pool.kinds[centre]))).argmax()
             centres[cluster], vacant[cluster] = self.pool.centres[centre], False
-            free -= self.taken_by[centre]
+            entries = slice(*self.overlaps.indptr[centre : centre + 2])
+            others = self.overlaps.indices[entries]
+            free[others] -= self.overlaps.data[entries] / self.masses[others]
         return centres

@@ -11,37 +11,41 @@ from linkmeans.algorithms.exact.bounding import UNIT_ROUNDOFF, LeafProof, Subpro
 from linkmeans.algorithms.exact.goal import Goal
 from linkmeans.algorithms.exact.partition.boxes import Boxes, search_boxes
 from linkmeans.algorithms.exact.partition.frame import Frame
-from linkmeans.algorithms.exact.partition.master import FIRST_LEVEL, Master, MasterState, Pool
+from linkmeans.algorithms.exact.partition.master import (
+    FIRST_LEVEL,
+    LITTLE_SURPRISE,
+    Master,
+    MasterState,
+    Pool,
+)
 from linkmeans.algorithms.exact.partition.regions import Counts, Region, choose_region
 from linkmeans.algorithms.exact.partition.rounding import Rounding
-from linkmeans.data.arrays import Floats
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.certificate import Leaf
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
-# A level of smoothing is done with once climbing finds little and the closures are covered once.
-_LITTLE_SURPRISE = 2.0  # in τ
-_LITTLE_IMBALANCE = 0.03
-_LITTLE_MISCOUNT = 0.05
-_ROUNDS_PER_LEVEL = 6  # at most
-_COOLING = 0.5  # the factor from one level to the next
 _STALL_LEVEL = 0.15  # of the gap that is left; a finer level gains less than a branch
 _FINEST_LEVEL = 0.01  # of the tolerance
 _CHILD_LEVEL = 4.0  # times the parent's last
 _SECOND_LOOKS = 4  # at a stalled node, after the boxes have shown centres that the pool lacked
 _PEAKS_PER_CLUSTER = 10  # of those, to climb from
 _LEAST_MARGIN = 0.3  # in τ, that the boxes are allowed above the pool
+_SPARE_USED = 0.9  # of what the target leaves to spare; the rest is for rounding errors
 _ENTRIES_PER_WORK = 3  # of the master's lists, that take as long as a unit of work in the boxes
 
 # For each cluster, the draws that must fail in a row for rounding to end at a stalled node.
-_DRAWS_AT_ROOT = 2.0
+_DRAWS_AT_ROOT = 1.5
 _DRAWS_AT_CHILD = 0.2
 _LEAST_REGION_GAIN = 0.01  # of the gap, for a region to be preferred to a pair
 _PAIR_GAIN = 0.02  # of a closure's mean cost: about what a pair gains
 
-MAX_BOXES = 4_000_000  # at one node
-_MAX_WORK = 1_500_000_000  # at one node: some ten seconds, and a minute for the checker
-_MAX_TREE_WORK = 10 * _MAX_WORK  # well within the checker's cap
+_MAX_CANDIDATE_ENTRIES = 4_000_000  # above which no Pyomo model would hold them
+_MAX_BOXES = 4_000_000  # at one node
+# The work of one search, at some 5 ns a unit, may grow with that of the semidefinite bounds.
+_WORK_PER_PAIR = 1_500  # of closures
+_WORK_RANGE = 100_000_000, 3_000_000_000
+_MAX_TREE_WORK = 6_000_000_000  # well within the checker's cap
 
 # The checker's allowances [8] and [10] have 8 and 32. Ours lie above, so it confirms our claim.
 _DRIFT_FACTOR = 32
@@ -59,6 +63,8 @@ class PartitionBounding:
         self.roundings = rounding / UNIT_ROUNDOFF + 4 * len(root) + _SPARE_ROUNDINGS  # K of [10]
         self.root, self.frame, self.goal, self.rng = root, frame, goal, rng
         self.out_of_reach = False  # whether a search of the boxes has proved too long
+        self.max_work = int(np.clip(_WORK_PER_PAIR * len(root) ** 2, *_WORK_RANGE))
+        self.candidates: list[Ints] = []  # the closures of the clusters in use at the root
         self.last_work = 0  # of such a search
         self.tree_work = 0  # of the last one at each node
 
@@ -113,46 +119,45 @@ class PartitionSolver:
             differs = (moved.centres != used.centres).any(axis=1)
             start = replace(start, pool=start.pool.join(moved.take(differs)))
         self.master = Master(items, self.frame, counts, start, self.rng)
-        at_root = bounding.tree_work == 0
-        self._draws = 1 + int(self.master.k * (_DRAWS_AT_ROOT if at_root else _DRAWS_AT_CHILD))
+        self._at_root = bounding.tree_work == 0
+        self._draws = 1 + int(
+            self.master.k * (_DRAWS_AT_ROOT if self._at_root else _DRAWS_AT_CHILD)
+        )
         self._searched_at = 0  # the master's work at the last search of the boxes
         self._work = 0  # of that search
 
     def proofs(self, deadline: Deadline) -> Iterator[LeafProof]:
         master, bounding = self.master, self.bounding
-        rounds = second_looks = 0
+        second_looks = 0
         while not deadline.expired and not bounding.out_of_reach:
             before = self._shortfall()
             master.run_round(deadline)
-            rounds += 1
-            calm = master.surprise < _LITTLE_SURPRISE and master.imbalance < _LITTLE_IMBALANCE
             rising = before - self._shortfall() > _STALL_LEVEL * abs(before)
-            settled = (
-                calm and master.miscount < _LITTLE_MISCOUNT and not rising
-            ) or rounds >= _ROUNDS_PER_LEVEL
+            settled = master.is_tired or (master.is_settled and not rising)
             if settled:
                 self._round(self._draws if self._has_stalled() else 1, deadline)
             stalled = settled and self._has_stalled()
             spare = -self._shortfall() / master.k  # that each cluster may gain beyond the pool
+            least_margin = _LEAST_MARGIN * master.temperature
             # Early searches give the user some bound, and show what climbing misses.
             since = (master.work - self._searched_at) / _ENTRIES_PER_WORK
-            due = settled and since >= bounding.last_work
-            least_margin = _LEAST_MARGIN * master.temperature
+            due = bounding.last_work == 0 or (settled and since >= bounding.last_work)
             if stalled or due or spare >= least_margin:
-                known = master.best_gains
-                trees = self._search(known, max(0.9 * spare, least_margin), deadline)
+                trees = self._search(max(_SPARE_USED * spare, least_margin), deadline)
                 if trees is None:
                     return
+                if self._at_root and master.solution.shares.nnz <= _MAX_CANDIDATE_ENTRIES:
+                    held = master.solution.shares > 0.5
+                    bounding.candidates = np.split(held.indices, held.indptr[1:-1])
                 yield self._proof(trees)
                 self._add_peaks(trees, deadline)
-                if master.surprise >= _LITTLE_SURPRISE and second_looks < _SECOND_LOOKS:
-                    second_looks += stalled
-                    settled = rounds >= 2 * _ROUNDS_PER_LEVEL and not stalled
-                elif stalled:
+                surprised = master.surprise >= LITTLE_SURPRISE
+                if stalled and (not surprised or second_looks == _SECOND_LOOKS):
                     return
+                second_looks += stalled
+                settled &= not stalled and (master.is_tired or not surprised)
             if settled:
-                master.level *= _COOLING
-                rounds = 0
+                master.cool()
 
     def state(self) -> MasterState:
         state = self.master.state()
@@ -177,7 +182,7 @@ class PartitionSolver:
         return between - self.master.bound(self.master.best_gains)
 
     def _has_stalled(self) -> bool:
-        gap = self._shortfall() / len(self.bounding.root)
+        gap = self._shortfall() / self.frame.cost
         return not self.master.level > max(_STALL_LEVEL * gap, _FINEST_LEVEL * self.goal.tolerance)
 
     def _round(self, patience: int, deadline: Deadline) -> None:
@@ -191,12 +196,12 @@ class PartitionSolver:
             failures = 0 if goal.target < target else failures + 1
             centres = rounding.patched(self.closures.contract(goal.labels))
 
-    def _search(self, known: Floats, margin: float, deadline: Deadline) -> list[Boxes] | None:
+    def _search(self, margin: float, deadline: Deadline) -> list[Boxes] | None:
         """A tree of boxes for each kind of cluster, unless time or the bound's reach ends."""
         bounding, trees = self.bounding, list[Boxes]()
         work = n_boxes = 0
-        for kind, gain in enumerate(known):
-            room = MAX_BOXES - n_boxes, _MAX_WORK - work
+        for kind, gain in enumerate(self.master.best_gains):
+            room = _MAX_BOXES - n_boxes, bounding.max_work - work
             tree = search_boxes(self.master, kind, gain, margin, self._rounding, *room, deadline)
             if tree is None:
                 bounding.out_of_reach = not deadline.expired
@@ -225,7 +230,7 @@ class PartitionSolver:
         axes = np.concatenate([tree.axes for tree in trees])
         cuts = np.concatenate([tree.cuts for tree in trees])
         # A certificate counts costs in the whole SSE, and loads in their total.
-        m = len(self.bounding.root)
+        m = frame.cost
         leaf = Leaf(
             group_prices=master.prices / m,
             region_prices=master.region_prices / m,
