@@ -4,6 +4,7 @@ Answers are votes. Two groups are joined if more answers between them say "same"
 so a wrong answer can be outvoted, and contradictions are no error.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -71,18 +72,29 @@ class Groups:
         return closure
 
     def _join(self, same: list[tuple[int, int]]) -> None:
-        """The oldest answers, on which most rests, are judged last, when all others can vote."""
-        changed = True
-        while changed:
-            changed = False
-            for pair in reversed(same):
-                kept, joined = sorted(map(self._find, pair), key=lambda g: -len(self.votes[g]))
-                if self.votes[kept][joined] > 0:
-                    self._parent[joined] = kept
-                    for other, count in self.votes.pop(joined).items():
-                        del self.votes[other][joined]
-                        self._vote(kept, other, count)
-                    changed = True
+        """Groups with the fewest others to join go first, and the latest answers.
+
+        So the leaves gather at their hubs, and all can vote before two hubs are joined.
+        """
+        for most_choices in (1, 2, math.inf):
+            changed = True
+            while changed:
+                same = [pair for pair in same if self._find(pair[0]) != self._find(pair[1])]
+                changed = False
+                for pair in reversed(same):
+                    changed |= self._try_to_join(pair, most_choices)
+
+    def _try_to_join(self, pair: tuple[int, int], most_choices: float) -> bool:
+        """The group with fewer links joins the other, unless it has too many others to join."""
+        joined, kept = sorted(map(self._find, pair), key=lambda group: len(self.votes[group]))
+        n_choices = sum(count > 0 for count in self.votes[joined].values())
+        if self.votes[joined][kept] <= 0 or n_choices > most_choices:
+            return False
+        self._parent[joined] = kept
+        for other, count in self.votes.pop(joined).items():
+            del self.votes[other][joined]
+            self._vote(kept, other, count)
+        return True
 
     def _classes(self, by_age: list[int], k: int | None) -> list[int]:
         classes: dict[int, None] = {}
