@@ -68,9 +68,14 @@ def log_odds(error_rate: float) -> float:
     return min(math.log((1 - error_rate) / error_rate), CERTAIN)
 
 
+def against_models(error_rate: float) -> float:
+    """The error rate at which answers are set against the models, and not against each other."""
+    return 0.0 if error_rate <= _TRUSTED_ERROR_RATE else error_rate
+
+
 def with_answers(links: Constraints, answers: Iterable[Answer], error_rate: float) -> Constraints:
     """Add each answer as a soft link. Links on one pair add up, and opposite ones cancel."""
-    weight = CERTAIN if error_rate <= _TRUSTED_ERROR_RATE else log_odds(error_rate)
+    weight = log_odds(against_models(error_rate))
     totals: dict[tuple[int, int], float] = defaultdict(float)
     for first, second, same in answers:
         if same is not None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkmeans.algorithms.guided.answers import CERTAIN, Pairs
+from linkmeans.algorithms.guided.answers import CERTAIN, Pairs, against_models
 from linkmeans.algorithms.guided.beliefs import (
     Beliefs,
     HeldOut,
@@ -15,7 +15,6 @@ from linkmeans.algorithms.guided.beliefs import (
 )
 from linkmeans.algorithms.guided.from_classes import learn_from_classes
 from linkmeans.algorithms.guided.from_pairs import learn_from_pairs
-from linkmeans.algorithms.guided.groups import Groups
 from linkmeans.algorithms.guided.knowledge import Knowledge
 from linkmeans.algorithms.guided.sample import Sample
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
@@ -42,7 +41,7 @@ def learn(
     if tell_classes and not knowledge.is_scattered:
         first = learn_around_classes(knowledge, k, rng, quick=True)
         beliefs = learn_around_classes(knowledge, k, rng, first.probabilities)
-        return merged_down(beliefs, knowledge.groups, k)
+        return merged_down(beliefs, knowledge, k)
     return learn_scattered(knowledge, k, deadline, rng)
 
 
@@ -142,26 +141,27 @@ def _held_out(
     return HeldOut.of(unseen, unseen.chances(anchored))
 
 
-def merged_down(beliefs: Beliefs, groups: Groups, k: int) -> Beliefs:
+def merged_down(beliefs: Beliefs, knowledge: Knowledge, k: int) -> Beliefs:
     """While there are more classes than k, merge the two that put the fewest rows at risk.
 
-    Of the classes that were never compared, two are the same with odds as high as their overlap.
+    Two are the same with odds as high as their overlap, less for each answer that parts them.
     """
     probabilities = beliefs.probabilities
     if probabilities.shape[1] == k:
         return beliefs
-    differ = np.array([[groups.votes[a][b] < 0 for a in groups.classes] for b in groups.classes])
+    classes, votes = knowledge.groups.classes, knowledge.groups.votes
+    refusals = np.array([[-votes[one][other] for one in classes] for other in classes])
     while probabilities.shape[1] > k:
         masses, overlaps = probabilities.sum(axis=0), overlaps_of(probabilities)
-        odds = np.where(differ, 0.0, overlaps)
+        odds = overlaps * against_models(knowledge.error_rate) ** refusals.clip(0)
         chances = 2 * odds / (odds.sum() or 1.0)  # Each pair is in the table twice.
         risks = np.minimum.outer(masses, masses) * (1 - chances) * (1 - overlaps)
         np.fill_diagonal(risks, np.inf)
         kept, merged = sorted(np.unravel_index(risks.argmin(), risks.shape))
-        merging = np.eye(len(masses), dtype=bool)
-        merging[merged, kept] = True
+        merging = np.eye(len(masses), dtype=np.int64)
+        merging[merged, kept] = 1
         merging = np.delete(merging, merged, axis=1)
-        probabilities, differ = probabilities @ merging, merging.T @ differ @ merging
+        probabilities, refusals = probabilities @ merging, merging.T @ refusals @ merging
     return replace(beliefs, probabilities=probabilities)
 
 

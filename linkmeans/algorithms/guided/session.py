@@ -205,7 +205,7 @@ class Session:
 
     def _latest_beliefs(self) -> Beliefs:
         beliefs = self._inquiry.beliefs(self._knowledge, self._rng())
-        return merged_down(beliefs, self._knowledge.groups, self.n_clusters)
+        return merged_down(beliefs, self._knowledge, self.n_clusters)
 
     def _forget_models(self) -> None:
         if self._begun is not None:
