@@ -175,9 +175,9 @@ class BranchAndBound:
         subject = None
         if region is not None:
             self.regions.append(region)
-            subject = -len(self.regions), region.count
+            subject = -len(self.regions), region.at_most
         elif pairs_fit:
-            n_weighted = np.count_nonzero(closures.weights)
+            n_weighted = int(np.count_nonzero(closures.weights))
             factor = np.eye(n_weighted) if solver is None else solver.factor()
             subject = self._round_or_find_pair(node, closures, factor)
         if subject is None:

@@ -211,7 +211,7 @@ class Relaxation:
         H = X - self.duals  # H = X − M is the point to be projected on the spectral set.
         H += cuts.combination(self.multipliers)
         self.spectrum.prepare(H)
-        diagonal = self.diagonal.astype(self.numerics.dtype)
+        diagonal: np.ndarray = self.diagonal.astype(self.numerics.dtype)
         for step in range(_STEPS):
             self.spectrum.project(H, Y)
             last = step == _STEPS - 1 or deadline.expired

@@ -61,7 +61,7 @@ def unfold(
 
     for root in np.append(0, ends[:-1] + 1):
         nodes, corners = np.array([root]), box[None]
-        found = []
+        found: list[tuple[ndarray, ndarray]] = []
         while len(nodes):
             require(len(found) < MAX_DEPTH, "its boxes are nested too deeply")
             setting.spend(20 * CALL)
@@ -96,7 +96,8 @@ def gain_bounds(groups: Groups, boxes: Boxes, setting: Setting) -> tuple[ndarray
         terms = [sum_whole(always, some, middles[run])]
         if count > 1 and count * (len(groups.mass) + len(groups.links)) > CELLS:
             quarter = count // 4
-            half = run.start + quarter + some.parting[quarter : count - quarter - 1].argmin() + 1
+            widest = int(some.parting[quarter : count - quarter - 1].argmin())
+            half = run.start + quarter + widest + 1
             pending += [(slice(run.start, half), groups), (slice(half, run.stop), groups)]
         else:
             charges, deltas[run] = charge(groups, some, middles[run], setting)

@@ -40,13 +40,13 @@ def ascend(
             after = np.minimum(np.maximum(x + direction, lower), upper)
             new_value, new_gradient = function(after)
             step = after - x
-            if new_value > value + _SUFFICIENT * max(gradient @ step, 0.0):
+            if new_value > value + _SUFFICIENT * max(float(gradient @ step), 0.0):
                 break
             direction *= _SHORTER
         else:
             return x, function(x)[1]
         change = (gradient - new_gradient) * free
-        curvature = step @ change
+        curvature = float(step @ change)
         if curvature > _LEAST_CURVATURE * abs(step).sum():
             history.append((step, change, curvature))
         x, value, gradient = after, new_value, new_gradient

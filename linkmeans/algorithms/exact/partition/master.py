@@ -98,7 +98,8 @@ class MasterState:
 
     def merged(self, into: Ints) -> "MasterState":
         """The same state, once its closures are united by ``into``."""
-        prices, sizes = np.bincount(into, self.prices), np.bincount(into, self.sizes)
+        prices = np.bincount(into, self.prices).astype(np.float64)
+        sizes = np.bincount(into, self.sizes).astype(np.float64)
         return replace(self, prices=prices, sizes=sizes)
 
 
@@ -279,7 +280,8 @@ class Master:
         gradient = np.ones(len(variables))
         pricing.subtract_cover(lists, pool.usage, gradient)
         gradient[self.m :] = self.counts.signs * self.counts.limits - pool.usage @ held
-        return self._constant(variables) - counts @ (best + tau * np.log(totals)), gradient
+        soft_maxima = best + tau * np.log(totals)
+        return self._constant(variables) - float(counts @ soft_maxima), gradient
 
     def _by_kind(self, gains: Floats, kinds: Ints) -> Floats:
         if len(self.frame.counts) == 1:

@@ -19,7 +19,7 @@ class Region(NamedTuple):
 
     box: Floats  # (2, d)
     kind: int  # of the clusters that count, or ``ANY_KIND``
-    count: int
+    at_most: int  # on one side of the branch; the other has more
 
 
 class Counts:
@@ -30,7 +30,7 @@ class Counts:
         self.boxes = np.array([region.box for region, _ in decisions]).reshape(-1, *root.shape)
         self.kinds = np.array([region.kind for region, _ in decisions], np.int64)
         self.signs = np.array([1.0 if more else -1.0 for _, more in decisions])
-        self.limits = np.array([region.count + more for region, more in decisions], np.float64)
+        self.limits = np.array([region.at_most + more for region, more in decisions], np.float64)
 
     def __len__(self) -> int:
         return len(self.signs)

@@ -120,9 +120,8 @@ class PartitionSolver:
             start = replace(start, pool=start.pool.join(moved.take(differs)))
         self.master = Master(items, self.frame, counts, start, self.rng)
         self._at_root = bounding.tree_work == 0
-        self._draws = 1 + int(
-            self.master.k * (_DRAWS_AT_ROOT if self._at_root else _DRAWS_AT_CHILD)
-        )
+        per_cluster = _DRAWS_AT_ROOT if self._at_root else _DRAWS_AT_CHILD
+        self._draws = 1 + int(per_cluster * self.master.k)
         self._searched_at = 0  # the master's work at the last search of the boxes
         self._work = 0  # of that search
 
