@@ -20,6 +20,7 @@ _LOAD_PRECISION = 1e-6  # in mean loads, to which ν makes a cluster meet its li
 _CLIMBING_STEPS = 15
 _NEGLIGIBLE = 1e-9  # a centre's weight in the gradient
 _FUTILE = 0.01  # If the chords make up no more of a box's surplus, splitting it is of no use.
+_INSET = 1e-6  # of a side, by which a peak stays within its box
 _RANGE_MARGIN = 1.5  # on the range of ν in a box, as cannot-links can widen it
 
 
@@ -470,7 +471,9 @@ def _sum_chords(
         step = pull[axis] / mass if mass > 0 else 0.0
         step = min(max(step, box[0, axis] - middle[axis]), box[1, axis] - middle[axis])
         value += step * (2 * pull[axis] - mass * step)
-        peak[axis] = middle[axis] + step
+        # The upper face is not part of the box, and may be in other regions.
+        inside = box[1, axis] - _INSET * (box[1, axis] - box[0, axis])
+        peak[axis] = min(max(middle[axis] + step, box[0, axis]), inside)
     return value + excess, excess, play
 
 

@@ -38,7 +38,7 @@ _ENTRIES_PER_WORK = 3  # of the master's lists, that take as long as a unit of w
 _DRAWS_AT_ROOT = 1.5
 _DRAWS_AT_CHILD = 0.2
 _LEAST_REGION_GAIN = 0.01  # of the gap, for a region to be preferred to a pair
-_PAIR_GAIN = 0.02  # of a closure's mean cost: about what a pair gains
+_PAIR_GAIN = 0.001  # of a closure's mean cost: the least that a pair is expected to gain
 
 _MAX_CANDIDATE_ENTRIES = 4_000_000  # above which no Pyomo model would hold them
 _MAX_BOXES = 4_000_000  # at one node
@@ -244,3 +244,6 @@ class PartitionSolver:
         kinds = np.repeat(np.arange(len(trees)), [len(tree.peaks) for tree in trees])
         some = self.rng.permutation(len(kinds))[: _PEAKS_PER_CLUSTER * self.master.k]
         self.master.add_peaks(Pool.of(centres[some], kinds[some]), deadline)
+        # If they have opened a wide gap, a fine level would close it too slowly.
+        fitting = _STALL_LEVEL / 2 * self._shortfall() / self.frame.cost
+        self.master.level = max(self.master.level, min(fitting, FIRST_LEVEL))

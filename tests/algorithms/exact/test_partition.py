@@ -1,0 +1,85 @@
+"""The set-partitioning bound as the method chooses it, beyond the reach of enumeration."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+
+from linkmeans import Interrupted, Problem, solve
+from linkmeans.algorithms.exact import proof
+from linkmeans.algorithms.exact.partition import solver
+from linkmeans.validation import sample_pairs, verify_certificate
+from tests.forced import decisions, prove_from
+
+
+def checked(problem, result, by_boxes=True):
+    found = verify_certificate(problem, result.certificate)
+    assert found.lower_bound >= result.lower_bound * (1 - 1e-9)
+    assert [len(part.box) > 0 for part in result.certificate.parts] == [by_boxes]
+    return result
+
+
+def test_many_rows_with_links_weights_and_a_metric():
+    X, y = make_blobs(4_000, 3, centers=4, cluster_std=1.0, random_state=0)
+    options = {"sample_weight": np.arange(len(X)) % 3, "metric": np.diag([1, 2, 0.5])}
+    problem = Problem(X, 4, **sample_pairs(y, 1_000, 0)._asdict(), **options)
+    assert checked(problem, solve(problem, "exact", random_state=0)).status == "optimal"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_both_bounds_prove_the_same_optimum_from_a_poor_start(seed):
+    X, y = make_blobs(60, 2, centers=3, cluster_std=2.5, random_state=seed)
+    problem = Problem(X, 3, cannot_link=sample_pairs(y, 40, 0).cannot_link, size_max=21)
+    first, second = (prove_from(problem, y, way) for way in ("partition", "semidefinite"))
+    assert checked(problem, first).status == checked(problem, second, False).status == "optimal"
+    assert first.sse == pytest.approx(second.sse, rel=1e-4)
+
+
+def test_the_fractional_solution_mends_a_clustering_with_many_clusters():
+    X, y = make_blobs(600, 2, centers=30, cluster_std=0.2, random_state=0)
+    problem = Problem(X, 30)
+    stripes = X[:, 0].argsort().argsort() // 20
+    result = checked(problem, prove_from(problem, stripes, "unforced", gap_tolerance=1e-3))
+    assert result.status == "optimal"
+    assert result.sse <= problem.sse(y)
+
+
+def test_regions_close_the_gap_of_lumps_that_need_half_a_cluster():
+    X, _ = make_blobs([90, 90], centers=[[0, 0], [12, 0]], random_state=0)
+    problem = Problem(X, 3, size_max=60)
+    result = checked(problem, solve(problem, "exact", random_state=0, gap_tolerance=0.03))
+    assert result.status == "optimal"
+    assert (decisions(result.certificate)[:, 0] < 0).any()
+
+
+def test_the_method_changes_over_when_the_boxes_are_too_many(monkeypatch):
+    monkeypatch.setattr(solver, "_MAX_BOXES", -1)
+    problem = Problem(make_blobs(100, 2, random_state=0)[0], 3)
+    assert checked(problem, solve(problem, "exact", random_state=0), False).status == "optimal"
+
+
+def test_parts_take_over_on_a_large_problem(monkeypatch):
+    monkeypatch.setattr(solver, "_MAX_BOXES", -1)
+    monkeypatch.setattr(proof, "MAX_PART_SIZE", 0)
+    problem = Problem(make_blobs(700, 2, random_state=0)[0], 3, size_max=300)
+    result = solve(problem, "exact", random_state=0, gap_tolerance=0.1)
+    assert (result.status, result.bound_ignores) == ("optimal", "size limits")
+    assert verify_certificate(problem, result.certificate).bound_ignores == "size limits"
+
+
+def test_an_unreachable_tolerance_ends_without_a_claim():
+    problem = Problem(make_blobs(60, 2, random_state=0)[0], 3)
+    result = solve(problem, "exact", random_state=0, gap_tolerance=0)
+    assert (result.status, result.stop_reason) == ("feasible", "bound_stalled")
+    assert verify_certificate(problem, result.certificate).gap < 1e-7
+
+
+def test_ctrl_c_keeps_the_bound_so_far():
+    problem = Problem(np.random.default_rng(0).random((300, 2)), 6)
+
+    def interrupt(step):
+        if step.stage == "bound" and step.lower_bound > 0:
+            raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted) as caught:
+        solve(problem, "exact", random_state=0, verbose=interrupt)
+    assert 1e-4 < checked(problem, caught.value.result).gap < 1
