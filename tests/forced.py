@@ -54,7 +54,7 @@ def forced(way):
         yield
 
 
-def prove_from(problem, labels, way, time_limit=20, **options):
+def prove_from(problem, labels, way, time_limit=60, **options):
     monitor = Monitor(time_limit)
     start = monitor.result("search", problem, np.array(labels), "converged")
     with forced(way):

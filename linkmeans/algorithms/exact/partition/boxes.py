@@ -26,6 +26,7 @@ class Boxes(NamedTuple):
     maximum: float  # that g does not exceed, but for the rounding errors of λ and π
     peaks: Floats  # places where g may be above what was known
     work: int
+    resigned: bool  # whether the margin had to be widened
 
 
 def search_boxes(
@@ -51,7 +52,8 @@ def search_boxes(
     while stack.size[0] > 0:
         if deadline.expired or n_boxes > max_boxes or work > max_work:
             return None
-        if n_boxes > _BOXES_PER_CLOSURE * len(items.points):
+        resigned = n_boxes > _BOXES_PER_CLOSURE * len(items.points)
+        if resigned:
             margin *= _RESIGNATION
         count, done, surprise = pricing.search_boxes(
             items,
@@ -74,7 +76,9 @@ def search_boxes(
         ends = np.flatnonzero(axes[-1] < 0)
         maximum = np.max(tree.bounds[ends], initial=maximum)
         peaks.append(tree.peaks[ends[tree.bounds[ends] > known + margin]])
-    return Boxes(np.concatenate(axes), np.concatenate(cuts), maximum, np.vstack(peaks), work)
+    return Boxes(
+        np.concatenate(axes), np.concatenate(cuts), maximum, np.vstack(peaks), work, resigned
+    )
 
 
 def _root(master: Master) -> Stack:

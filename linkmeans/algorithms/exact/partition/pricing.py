@@ -21,6 +21,7 @@ _CLIMBING_STEPS = 15
 _NEGLIGIBLE = 1e-9  # a centre's weight in the gradient
 _FUTILE = 0.01  # If the chords make up no more of a box's surplus, splitting it is of no use.
 _INSET = 1e-6  # of a side, by which a peak stays within its box
+_FEW_OPEN = 16  # closures, for which narrowing the range of ν saves nothing
 _RANGE_MARGIN = 1.5  # on the range of ν in a box, as cannot-links can widen it
 
 
@@ -166,20 +167,28 @@ def _price_load(
     nu, least, most = prices
     below, above = -np.inf, np.inf  # values of ν that are known to be too low and too high
     stride, last_excess = 0.0, np.inf
+    best_value, best_nu, best_excess = np.inf, nu, 0.0
     for step in range(_ROOT_STEPS):
         n_active = _charge(gain, high, loads, links, nu, smoothing, room)
         if least == most:
             return nu, n_active, 0.0
         load = slope = 0.0
+        value = max(nu * limits[0], nu * limits[1])
+        for i in range(n_active):
+            value += room.delta[i]
         for i in range(len(gain)):
             top = high[i] + smoothing - room.charge[i]
-            steepness = 1 / (high[i] - low[i] + 2 * smoothing + 1e-300)
+            width = high[i] - low[i] + 2 * smoothing
+            steepness = 1 / (width + 1e-300)
             share = min(max(top * steepness, 0.0), 1.0)
             load += share * loads[i]
+            value += share * (top - share * width / 2)
             slope += loads[i] * loads[i] * steepness if 0 < share < 1 else 0.0
         excess = load - min(max(load, limits[0]), limits[1])
         if nu != 0:
             excess = load - (limits[1] if nu > 0 else limits[0])
+        if value < best_value:
+            best_value, best_nu, best_excess = value, nu, excess
         at_end = nu == (most if excess > 0 else least)
         if abs(excess) <= _LOAD_PRECISION or at_end or step == _ROOT_STEPS - 1:
             break
@@ -201,6 +210,9 @@ def _price_load(
         if after * nu < 0 and limits[0] < limits[1]:  # The limit that counts changes at zero.
             after = 0.0
         nu = min(max(after, least), most)
+    # Where the sweeps have not converged, the shares can lead ν astray.
+    if n_active > 0 and value > best_value + _LOAD_PRECISION * (1 + abs(best_value)):
+        return best_nu, _charge(gain, high, loads, links, best_nu, smoothing, room), best_excess
     return nu, n_active, excess
 
 
@@ -617,7 +629,7 @@ def search_boxes(
             continue
 
         stack.load_price[top, 0] = nu
-        if abs(overload) <= _LOAD_PRECISION and play > 0:
+        if abs(overload) <= _LOAD_PRECISION and play > 0 and n > _FEW_OPEN:
             stack.load_price[top, 1] = max(guess[1], nu - _RANGE_MARGIN * play)
             stack.load_price[top, 2] = min(guess[2], nu + _RANGE_MARGIN * play)
         _close(items, stack, top, room)

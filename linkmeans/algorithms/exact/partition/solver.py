@@ -151,6 +151,7 @@ class PartitionSolver:
                 yield self._proof(trees)
                 self._add_peaks(trees, deadline)
                 surprised = master.surprise >= LITTLE_SURPRISE
+                stalled |= any(tree.resigned for tree in trees)
                 if stalled and (not surprised or second_looks == _SECOND_LOOKS):
                     return
                 second_looks += stalled
