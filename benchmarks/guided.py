@@ -36,6 +36,7 @@ OTHERS = (
     *("bank", "bupa", "climate", "haberman", "labor", "letter", "plrx", "soybean_small", "wilt"),
 )
 TEXT = {"banking20": 300, "banking77": 1000}  # The first was designed on.
+TOO_SLOW_FOR_COBRAS = ("letter",)  # It takes minutes there, and its mean leaves these out.
 MOST_ROWS = 2000
 PAIRS = 100, 400
 QUESTIONS = 25, 50, 100, 200
@@ -74,9 +75,9 @@ def links_of(answers, wrong=0.0):
     return {"soft_must_link": must, "soft_cannot_link": cannot}
 
 
-def cobras(X, oracle, budgets, seed):
+def cobras(X, oracle, budgets, seed, wanted=True):
     """Its labels after each number of questions; the last it had, if it ends early."""
-    if find_spec("cobras_ts") is None:
+    if not wanted or find_spec("cobras_ts") is None:
         return [None] * len(budgets)
     from cobras_ts.cobras_kmeans import COBRAS_kmeans
 
@@ -89,30 +90,32 @@ def cobras(X, oracle, budgets, seed):
     return [np.array(steps[min(budget, len(steps)) - 1]) for budget in budgets]
 
 
-def with_questions(X, classes, budgets, seed):
+def with_questions(X, classes, budgets, seed, with_cobras=True):
     """Lines (work, ours, search, COBRAS). The questions do not depend on the budget."""
     k, oracle = classes.max() + 1, oracle_of(classes)
     asked = GuidedClustering(k, max(budgets), random_state=seed).fit(X, oracle=oracle)
-    for budget, peer in zip(budgets, cobras(X, oracle, budgets, seed), strict=True):
+    peers = cobras(X, oracle, budgets, seed, with_cobras)
+    for budget, peer in zip(budgets, peers, strict=True):
         answers, labels = asked.answers_[:budget], asked.labels_
         if len(answers) < len(asked.answers_):
             labels = GuidedClustering(k, random_state=seed).fit_predict(X, answers=answers)
         yield f"{budget} questions", labels, searched(X, k, seed, **links_of(answers)), peer
 
 
-def on_table(X, classes, seed):
+def on_table(X, classes, seed, with_cobras):
     k = classes.max() + 1
     for count in PAIRS:
         links = sample_pairs(classes, count, seed)._asdict()
         labels = GuidedClustering(k, random_state=seed).fit_predict(X, **links)
         yield f"{count} pairs", labels, searched(X, k, seed, **links), None
-    yield from with_questions(X, classes, QUESTIONS, seed)
+    yield from with_questions(X, classes, QUESTIONS, seed, with_cobras)
     labels = GuidedClustering(random_state=seed).fit_predict(X, oracle=oracle_of(classes))
     yield "100, no k", labels, None, None
     oracle = oracle_of(classes, seed, WRONG)
     model = GuidedClustering(k, error_rate=WRONG, random_state=seed).fit(X, oracle=oracle)
     search = searched(X, k, seed, **links_of(model.answers_, WRONG))
-    yield "100, a tenth wrong", model.labels_, search, cobras(X, oracle, [100], seed)[0]
+    (peer,) = cobras(X, oracle, [100], seed, with_cobras)
+    yield "100, a tenth wrong", model.labels_, search, peer
 
 
 def scores(names, seeds):
@@ -126,7 +129,7 @@ def scores(names, seeds):
                 runs = with_questions(X, classes, [TEXT[name]], seed)
             else:
                 X, classes = table(name, seed)
-                runs = on_table(X, classes, seed)
+                runs = on_table(X, classes, seed, name not in TOO_SLOW_FOR_COBRAS)
             for work, *found in runs:
                 indices = [np.nan if one is None else adjusted_rand(classes, one) for one in found]
                 lines.append([name, work, *indices])
