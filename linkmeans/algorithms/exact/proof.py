@@ -210,7 +210,8 @@ class _Proof:
                 if self._is_over():
                     return
                 leads = tree.bound >= max(other.bound for other in growing)
-                tree.grow(self.deadline, patience if leads else patience // _PATIENCE)
+                full_turn = leads or len(self.members) <= _TINY
+                tree.grow(self.deadline, patience if full_turn else patience // _PATIENCE)
             if untimed and (large or self.groups.sizes is not None):
                 return
             patience *= 2

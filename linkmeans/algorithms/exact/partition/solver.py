@@ -173,7 +173,8 @@ class PartitionSolver:
     def region(self, or_pair: bool) -> Region | None:
         pool = self.master.solution.pool
         region, gain = choose_region(pool.centres, pool.kinds, pool.usage, pool.masses)
-        by_pair = max(_LEAST_REGION_GAIN * self._shortfall(), _PAIR_GAIN)
+        share = max(_LEAST_REGION_GAIN, 2 / self.master.m)  # Among few, a pair decides much.
+        by_pair = max(share * self._shortfall(), _PAIR_GAIN)
         return None if or_pair and gain <= by_pair else region
 
     def _shortfall(self) -> float:
