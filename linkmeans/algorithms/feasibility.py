@@ -12,6 +12,8 @@ from linkmeans.data.errors import NoClusteringFoundError
 from linkmeans.data.problem import Problem
 from linkmeans.models.solver import Backend
 
+_SECONDS_PER_VARIABLE = 5e-7  # to sort the closures into kinds, which no deadline can cut short
+
 
 def any_valid_labels(
     problem: Problem, deadline: Deadline, backend: Backend | None = None, near: Ints | None = None
@@ -25,11 +27,13 @@ def any_valid_labels(
     closures = problem.closures
     if backend is None or not backend.solves_integers:  # Tuy's loop may run on an LP solver.
         backend = Backend()
-    packing = Packing(
-        len(closures), problem.n_clusters, closures.cannot_link, closures.linear_constraints
-    )
+    m, k = len(closures), problem.n_clusters
+    capped = Deadline(deadline.remaining_or(TIME_CAP))
     try:
-        labels = packing.solve(backend, Deadline(deadline.remaining_or(TIME_CAP)), near)
+        if m * k * _SECONDS_PER_VARIABLE > capped.remaining:
+            raise TimeoutError
+        packing = Packing(m, k, closures.cannot_link, closures.linear_constraints)
+        labels = packing.solve(backend, capped, near)
     except TimeoutError:
         raise NoClusteringFoundError(
             f"No clustering that keeps every constraint was found in {deadline.seconds:.1f} s, nor "

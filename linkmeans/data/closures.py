@@ -66,10 +66,13 @@ class Closures:
         first = np.arange(self.n_clusters)
         if not self.shared_metric:
             return first
-        kinds: dict[tuple, list[int]] = {}  # the first cluster of each kind, by its size limits
+        kinds: dict[tuple, list[int]] = {}  # the first cluster of each kind, by quick marks
         sizes, side = self.sizes, self.side_constraints
+        marks = [] if sizes is None else [sizes.lower.tolist(), sizes.upper.tolist()]
+        if side is not None:
+            marks.append(side.cluster_hashes())
         for j in range(self.n_clusters):
-            peers = kinds.setdefault(() if sizes is None else (sizes.lower[j], sizes.upper[j]), [])
+            peers = kinds.setdefault(tuple(mark[j] for mark in marks), [])
             first[j] = next((i for i in peers if side is None or side.allow_swap(i, j)), j)
             if first[j] == j:
                 peers.append(j)

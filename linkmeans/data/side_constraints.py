@@ -2,8 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from linkmeans.data.arrays import Floats, Ints
@@ -76,12 +78,26 @@ class SideConstraints:
         """The numbers of the constraints that a clustering breaks."""
         return outside(self.values(labels), self.lower, self.upper, self.tolerance)
 
+    def cluster_hashes(self) -> list[int]:
+        """A number for each cluster. Two whose numbers differ cannot trade places."""
+        entries = self.matrix.tocoo()
+        row, cluster = np.divmod(entries.col.astype(np.int64), self.n_clusters)
+        terms = pd.DataFrame({"row": row, "coefficient": entries.data})
+        hashes = np.zeros(self.n_clusters, np.uint64)
+        np.add.at(hashes, cluster, pd.util.hash_pandas_object(terms, index=False).to_numpy())
+        return hashes.tolist()
+
+    @cached_property
+    def _mentions(self) -> sparse.csr_array:
+        """(k, r) not zero where a constraint has a term in a cluster."""
+        entries = self.matrix.tocoo()
+        places = entries.col % self.n_clusters, entries.row
+        return sparse.csr_array((np.ones(entries.nnz), places), (self.n_clusters, len(self)))
+
     def allow_swap(self, one: int, other: int) -> bool:
         """Whether these are the same constraints after two clusters have traded their numbers."""
         k = self.n_clusters
-        clusters = self.matrix.indices % k
-        entries = np.flatnonzero((clusters == one) | (clusters == other))
-        affected = self.only(np.unique(self.matrix.indptr.searchsorted(entries, "right") - 1))
+        affected = self.only(np.unique(self._mentions[[one, other]].indices))
         numbers = np.arange(k)
         numbers[[one, other]] = other, one
         return affected._contents(numbers) == affected._contents(np.arange(k))

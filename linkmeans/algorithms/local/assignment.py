@@ -6,7 +6,7 @@ import numpy as np
 
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.instance_data import InstanceData
-from linkmeans.algorithms.local.restoration import assign_to_centres, place_greedily
+from linkmeans.algorithms.local.restoration import assign_to_centres
 from linkmeans.algorithms.runtime.pieces import checkpoint
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
@@ -74,7 +74,7 @@ class Assigner:
     def _load_valid_labels(self, descent: Descent, start: Ints | None) -> None:
         """Labels that follow the costs if the links allow it, and else any that keep the links."""
         # Out of time, one greedy pass is enough if it happens to keep every link.
-        if self.deadline.expired and place_greedily(descent):
+        if self.deadline.expired and descent.place_greedily():
             return
         if assign_to_centres(descent, with_grace(self.deadline)):
             return

@@ -13,6 +13,7 @@ from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.local.limits import Limits
 from linkmeans.algorithms.local.state import (
     ANY_NUMBER,
+    UNPLACED,
     InstanceArrays,
     MinSumMessages,
     ScoredCuts,
@@ -86,6 +87,10 @@ class Descent:
             self.state.centres[:] = centres
         self._relax_hard_links(self.data.ceiling if greedy else 0.0)
         return self._evaluate()
+
+    def place_greedily(self, centres: Floats | None = None) -> bool:
+        """Place every closure anew in one greedy pass. Returns whether that is valid."""
+        return self.load(UNPLACED, centres, greedy=True) < math.inf
 
     def descend(
         self, deadline: Deadline, thorough: bool = False, cuts: Floats | None = None

@@ -28,7 +28,7 @@ from linkmeans.algorithms.local.limits import (
     excess,
     tally_and_charge,
     tally_move,
-    terms,
+    terms_in,
 )
 from linkmeans.algorithms.local.state import STAYS, InstanceArrays, ScoredCuts, State
 from linkmeans.algorithms.runtime.compiled import inlined, kernel, lean
@@ -137,7 +137,7 @@ def _find_candidates(
         if moves.within_bound(state, limits, closure):
             continue
         own = state.labels[closure]
-        moves.fill_costs(data, state, closure)
+        moves.fill_costs(data, state, limits, closure)
         add_prices(limits, closure, cost)
         for link in moves.links_of(data.first_link, closure):
             price = state.penalty[link] if limits.relaxed[0] else data.price[link]
@@ -181,11 +181,10 @@ def _enter_all(
         closure, here, there = found.closure[move], _origin(found, move), found.target[move]
         _enter(remedies, here, -given.loads[closure], move, counting)
         _enter(remedies, there, given.loads[closure], move, counting)
-        for term in terms(limits, closure):
-            if given.cluster[term] == here:
-                _enter(remedies, given.constraint[term], -given.coefficient[term], move, counting)
-            elif given.cluster[term] == there:
-                _enter(remedies, given.constraint[term], given.coefficient[term], move, counting)
+        for term in terms_in(limits, closure, here):
+            _enter(remedies, given.constraint[term], -given.coefficient[term], move, counting)
+        for term in terms_in(limits, closure, there):
+            _enter(remedies, given.constraint[term], given.coefficient[term], move, counting)
 
 
 # The search

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from linkmeans.algorithms.local.exchanges import NARROW
 from linkmeans.algorithms.local.limits import LimitArrays
 from linkmeans.algorithms.local.moves import DISTANCE_OVERHEAD, LINK_WORK
 from linkmeans.algorithms.local.state import InstanceArrays
@@ -17,7 +18,10 @@ _TRANSPORT_WORK = 2  # ... and where transport alone restores them
 # Transport moves one closure at a time. Larger clusters respond smoothly to prices, and need none.
 _LARGEST_CLUSTER = 1000  # closures, on average
 _LARGEST_TABLE = 20_000_000  # closures × clusters: 160 MB of costs for each island
-_MOST_LINKS = 0.4  # for each closure; with more, the sweeps undo what transport has done
+_MOST_LINKED = 0.55  # of the closures; if more have links, sweeps undo what transport has done, ...
+_TINY_CLUSTER = 10  # ... but in clusters of so few closures they cannot find the prices alone
+_SMALL_CLUSTER = 30  # closures, on average; one move then changes a price by much of a row's cost
+_LARGEST_DUAL = 1_000_000  # closures × clusters, above which a repricing takes over a second
 _FEW_FINE_LOADS = 0.25  # of the closures; with fewer, a border has few that can settle a limit
 
 
@@ -39,6 +43,7 @@ class InstanceData:
     sweep_work : the cost of one pass over all closures, in the unit of ``moves.LINK_WORK``.
     suits_transport : whether size limits are best restored by ``transport``.
     transport_is_exact : whether that then gives the best valid assignment to the centres.
+    needs_repricing : whether sweeps leave the side constraints' prices too rough for exchanges.
     coarse_loads : whether most closures are heavier than the size limits are wide.
     """
 
@@ -90,9 +95,12 @@ class InstanceData:
         closure_work = n_clusters * (d + DISTANCE_OVERHEAD) + _CLOSURE_WORK
         self.sweep_work = m * closure_work + LINK_WORK * len(pairs)
         self.coarse_loads = coarse_loads
-        self.suits_transport = self.transport_is_exact = False
+        self.suits_transport = self.transport_is_exact = self.needs_repricing = False
         if limits is not None:
-            self.suits_transport = _suits_transport(limits.loads, n_clusters, len(pairs))
+            self.suits_transport = _suits_transport(limits.loads, n_clusters, links.first_link)
+            self.needs_repricing = len(limits.coefficient) > 0 and _has_small_clusters(
+                m, n_clusters
+            )
             sizes_alone = len(pairs) == len(limits.coefficient) == 0
             equal_loads = bool(np.ptp(limits.loads) == 0)
             self.transport_is_exact = self.suits_transport and sizes_alone and equal_loads
@@ -156,10 +164,18 @@ class InstanceData:
         )
 
 
-def _suits_transport(loads: Floats, k: int, n_pairs: int) -> bool:
+def _suits_transport(loads: Floats, k: int, first_link: Ints) -> bool:
     m = len(loads)
     small = m <= _LARGEST_CLUSTER * k and m * k <= _LARGEST_TABLE
-    return small and n_pairs <= _MOST_LINKS * m and bool(loads.any())
+    few_linked = np.count_nonzero(np.diff(first_link)) <= _MOST_LINKED * m
+    return small and (few_linked or m <= _TINY_CLUSTER * k) and bool(loads.any())
+
+
+def _has_small_clusters(m: int, k: int) -> bool:
+    """Whether clusters are small, but not so few and small that every move is a candidate."""
+    small = m <= _SMALL_CLUSTER * k and m * k <= _LARGEST_DUAL
+    moves_per_cluster = m / k * (k - 1)
+    return small and moves_per_cluster > NARROW.n_candidates
 
 
 def _are_coarse(sizes: SizeLimits) -> bool:

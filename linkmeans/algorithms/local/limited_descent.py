@@ -1,8 +1,10 @@
 """The descent under size limits and side constraints."""
 
 import math
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from linkmeans.algorithms.local.descent import (
     LEAST_GAIN,
@@ -12,13 +14,17 @@ from linkmeans.algorithms.local.descent import (
     Descent,
     read_only,
 )
+from linkmeans.algorithms.local.duals import SmoothedDual
 from linkmeans.algorithms.local.exchanges import NARROW, PACKING, WIDE, exchange
+from linkmeans.algorithms.local.first_fit import first_fit
 from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.local.limits import LimitArrays, Limits
+from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.local.transport import Transport
 from linkmeans.data.arrays import Floats
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.metric import squared_distances
 
 # At a stiffness of one row's cost, a price undoes an excess in about one pass. Clusters of more
 # closures than this can bear more, and need it lest their centres drift off meanwhile.
@@ -29,6 +35,9 @@ _PRICING_PASSES = 10  # that bring the multipliers near enough for packing
 _PACKING_ROUNDS = 100  # An excess may have to wander through many clusters, a few rounds for each.
 _PACKING_STIFFENING = 3.0  # in each round; slowly enough for the cheap swaps to come first
 _LEAST_PACKING_PENALTY = 0.1  # in rows' costs; few swaps cost less
+
+_REPRICINGS = 2  # in a descent: at its start, and once its first exchanges have moved the centres
+_SMOOTHING = 0.1  # of the dual, in rows' costs; the candidates need no finer prices
 
 _OVERSHOOT = 0.7  # of a centre's step in Lloyd's method: over-relaxation, which saves steps
 _LEAST_LLOYD_GAIN = 1e-4  # of the SSE, in a step; exchanges are the quicker way to the rest
@@ -51,6 +60,20 @@ class LimitedDescent(Descent):
     def __init__(self, data: InstanceData) -> None:
         super().__init__(data)
         self.multipliers = self.limits.multiplier
+        self.limits.still[0] = data.needs_repricing
+
+    def place_greedily(self, centres: Floats | None = None) -> bool:
+        """The heaviest closures go first, and among equals the most linked."""
+        state, given = self.state, self.limits.given
+        if centres is not None:
+            state.centres[:] = centres
+        state.centres_by_axis[:] = state.centres.T
+        state.labels[:] = UNPLACED
+        state.penalty[:] = self.arrays.price
+        order = np.lexsort((-np.diff(self.arrays.first_link), -given.loads))
+        needed = given.lower[: self.data.n_clusters].clip(min=0).sum()
+        first_fit(self.arrays, state, self.limits, order, given.loads.sum() - needed)
+        return self._evaluate() < math.inf
 
     def descend(
         self, deadline: Deadline, thorough: bool = False, cuts: Floats | None = None
@@ -62,7 +85,11 @@ class LimitedDescent(Descent):
         least_gain = LEAST_GAIN * self.objective
         reach = WIDE if self.data.coarse_loads else NARROW
         self._wake_all()
+        repricings = _REPRICINGS if self.data.needs_repricing else 0
         while not deadline.expired and self._moves_left > 0:
+            if repricings > 0:
+                repricings -= 1
+                self._reprice(deadline)
             before = self.objective
             if thorough:  # Pivots and exchanges skip closures by different margins.
                 self._wake_all()
@@ -96,6 +123,21 @@ class LimitedDescent(Descent):
         else:
             self._sweep_relaxed(deadline, penalty, _COLD_PASSES)
         return self._evaluate() < math.inf
+
+    @cached_property
+    def _dual(self) -> SmoothedDual:
+        given = self.limits.given
+        units = np.sqrt(given.scale)
+        matrix = sparse.diags_array(units) @ given.matrix(self.data.n_clusters)
+        return SmoothedDual(matrix, units * given.lower, units * given.upper)
+
+    def _reprice(self, deadline: Deadline) -> None:
+        """The multipliers of the best fractional assignment to the present centres, roughly."""
+        means, weights, scatter = self.arrays.means, self.arrays.weights, self.arrays.scatter
+        costs = weights[:, None] * squared_distances(means, self.state.centres) + scatter.T
+        scaled = self._dual.multipliers(costs / self.row_cost, [_SMOOTHING], deadline)
+        self.multipliers[:] = scaled * self.row_cost * np.sqrt(self.limits.given.scale)
+        self._wake_all()
 
     def _lloyd(self, deadline: Deadline) -> None:
         """Lloyd's method, with each assignment a transportation problem."""

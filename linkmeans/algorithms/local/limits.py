@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from linkmeans.algorithms.runtime.compiled import inlined
 from linkmeans.data.arrays import Bools, Floats, Ints
@@ -54,7 +55,7 @@ class LimitArrays(NamedTuple):
         closure = cluster = constraint = np.empty(0, np.int64)
         coefficient = np.empty(0)
         if side is not None:
-            terms = side.matrix.tocsc().tocoo()  # sorted by closure
+            terms = side.matrix.tocsc().tocoo()  # sorted by closure, and then by cluster
             closure, cluster = np.divmod(terms.col, k)
             constraint, coefficient = k + terms.row, terms.data
             lower = np.concatenate([lower, side.lower - side.tolerance / 2])
@@ -71,6 +72,15 @@ class LimitArrays(NamedTuple):
             scale=k / np.where(squares > 0, squares, 1.0),
         )
 
+    def matrix(self, k: int) -> sparse.csr_array:
+        """(r, m·k) all coefficients, with that of closure l in cluster j in column l·k + j."""
+        m, r = len(self.loads), len(self.lower)
+        closure = np.repeat(np.arange(m), np.diff(self.first_term))
+        rows = np.append(np.tile(np.arange(k), m), self.constraint)
+        columns = np.append(np.arange(m * k), closure * k + self.cluster)
+        values = np.append(np.repeat(self.loads, k), self.coefficient)
+        return sparse.csr_array((values, (rows, columns)), (r, m * k))
+
 
 class Limits(NamedTuple):
     """The constraints, their sums at the present clustering, and their multipliers."""
@@ -78,6 +88,7 @@ class Limits(NamedTuple):
     given: LimitArrays
     value: Floats  # (r,) v
     relaxed: Bools  # (1,) whether a move may break a bound
+    still: Bools  # (1,) whether moves are rated as if the centres stood still
     frozen: Bools  # (1,) whether the passes leave λ and ρ as they are
 
     multiplier: Floats  # (r,) λ
@@ -97,6 +108,7 @@ class Limits(NamedTuple):
             given=given,
             value=np.zeros(r),
             relaxed=np.zeros(1, bool),
+            still=np.zeros(1, bool),
             frozen=np.zeros(1, bool),
             multiplier=np.zeros(r),
             stiffness=np.ones(r),
@@ -138,13 +150,28 @@ def terms(limits: Limits, closure: int) -> range:
 
 
 @inlined
+def terms_in(limits: Limits, closure: int, cluster: int) -> range:
+    """The closure's terms in one cluster, by bisection."""
+    clusters, last = limits.given.cluster, limits.given.first_term[closure + 1]
+    start, end = limits.given.first_term[closure], last
+    while start < end:
+        middle = (start + end) // 2
+        if clusters[middle] < cluster:
+            start = middle + 1
+        else:
+            end = middle
+    while end < last and clusters[end] == cluster:
+        end += 1
+    return range(start, end)
+
+
+@inlined
 def tally(limits: Limits, closure: int, cluster: int, sign: float) -> None:
     """Count a closure in a cluster or, with the ``sign`` −1, no longer."""
     given = limits.given
     limits.value[cluster] += sign * given.loads[closure]
-    for term in terms(limits, closure):
-        if given.cluster[term] == cluster:
-            limits.value[given.constraint[term]] += sign * given.coefficient[term]
+    for term in terms_in(limits, closure, cluster):
+        limits.value[given.constraint[term]] += sign * given.coefficient[term]
 
 
 @inlined
@@ -171,9 +198,9 @@ def broken_at(limits: Limits, closure: int, cluster: int) -> int:
     """A broken constraint in which the closure counts when in that cluster, or ``NONE_BROKEN``."""
     if excess(limits, cluster) != 0:
         return cluster
-    for term in terms(limits, closure):
+    for term in terms_in(limits, closure, cluster):
         constraint = limits.given.constraint[term]
-        if limits.given.cluster[term] == cluster and excess(limits, constraint) != 0:
+        if excess(limits, constraint) != 0:
             return constraint
     return NONE_BROKEN
 
@@ -256,11 +283,10 @@ def tally_and_charge(limits: Limits, closure: int, here: int, there: int) -> tup
         cluster, sign = (there, 1.0) if joins else (here, -1.0)
         price += sign * given.loads[closure] * limits.multiplier[cluster]
         penalty += _rise(limits, cluster, sign * given.loads[closure])
-        for term in terms(limits, closure):
-            if given.cluster[term] == cluster:
-                constraint, added = given.constraint[term], sign * given.coefficient[term]
-                price += added * limits.multiplier[constraint]
-                penalty += _rise(limits, constraint, added)
+        for term in terms_in(limits, closure, cluster):
+            constraint, added = given.constraint[term], sign * given.coefficient[term]
+            price += added * limits.multiplier[constraint]
+            penalty += _rise(limits, constraint, added)
         tally(limits, closure, cluster, sign)
     return price, penalty
 

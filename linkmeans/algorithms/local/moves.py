@@ -139,10 +139,11 @@ def _fill_distances(
 
 
 @inlined
-def fill_costs(data: InstanceArrays, state: State, closure: int) -> None:
+def fill_costs(data: InstanceArrays, state: State, limits: Limits | None, closure: int) -> None:
     """Fill ``state.cost`` with the SSE that the closure adds to each cluster: the sides of (20).
 
     That is r·n/(n + r) times the squared distance, and r·n/(n − r) times it in its own cluster.
+    Where limits let closures only trade places, centres hardly move, and r times it is nearer.
     """
     cost, distance, mass = state.cost, state.distance, state.mass
     _fill_distances(data.means, state.centres, state.centres_by_axis, closure, distance)
@@ -153,6 +154,9 @@ def fill_costs(data: InstanceArrays, state: State, closure: int) -> None:
     others = mass[own] - r
     alone = others <= _EMPTY * r
     cost[own] = 0.0 if alone else distance[own] * r * (mass[own] / others)
+    if limits is not None and limits.still[0]:
+        for j in range(len(cost)):
+            cost[j] = distance[j] * r
     if len(data.means) > 1:  # Under a shared metric, the scatter is the same everywhere.
         for j in range(len(cost)):
             cost[j] += data.scatter[j, closure]
@@ -497,7 +501,7 @@ def sweep(
                 continue
             own = state.labels[closure]
             r = data.weights[closure]
-            fill_costs(data, state, closure)
+            fill_costs(data, state, limits, closure)
             for link in links_of(data.first_link, closure):
                 cost[state.labels[data.partner[link]]] += state.penalty[link]
             if limits is not None and limits.relaxed[0]:
@@ -606,7 +610,7 @@ def _grow_ejection_chain(data: InstanceArrays, state: State, there: int) -> tupl
         if state.labels[blocker] == there and data.price[link] == math.inf:
             if _is_hub(data.first_link, blocker, closure):
                 return size, False
-            fill_costs(data, state, blocker)
+            fill_costs(data, state, None, blocker)
             for other in links_of(data.first_link, blocker):
                 if data.partner[other] != closure:
                     state.cost[state.labels[data.partner[other]]] += data.price[other]
@@ -813,7 +817,7 @@ def min_sum(
             links = links_of(data.first_link, closure)
 
             # The belief is the closure's own costs plus all that it has heard.
-            fill_costs(data, state, closure)
+            fill_costs(data, state, limits, closure)
             for link in links:
                 cost[messages.cluster[link]] += messages.value[link]
             if limits is not None:

@@ -50,9 +50,6 @@ def assign_to_centres(descent: Descent, deadline: Deadline, centres: Floats | No
             return True
         if restore_by_messages(descent, deadline):
             return True
-    return place_greedily(descent, centres) or restore_by_bans(descent, deadline)
-
-
-def place_greedily(descent: Descent, centres: Floats | None = None) -> bool:
-    """Place every closure anew in one greedy pass. Returns whether that keeps the links."""
-    return descent.load(UNPLACED, centres, greedy=True) < math.inf
+        if descent.limits is not None:
+            centres = None  # The prices suit the centres that were reached.
+    return descent.place_greedily(centres) or restore_by_bans(descent, deadline)

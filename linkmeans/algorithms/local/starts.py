@@ -11,7 +11,6 @@ from linkmeans.algorithms.local.assignment import Assigner, with_grace
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.local.limited_descent import new_descent
-from linkmeans.algorithms.local.restoration import place_greedily
 from linkmeans.algorithms.local.seeding import draw_distinct, spread_seeds
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces, until
@@ -60,11 +59,11 @@ def within_limits(
     descent.load(labels)
     for penalty in (descent.row_cost, math.inf):  # The second try breaks no link on its way.
         descent.load(labels)
-        if descent.repair(allowed, penalty):
+        if descent.repair(allowed, penalty) or descent.place_greedily():
             return descent.state.labels
     from linkmeans.algorithms.feasibility import any_valid_labels  # seldom needed
 
-    return any_valid_labels(problem, with_grace(deadline), backend, near=descent.state.labels)
+    return any_valid_labels(problem, deadline, backend, near=descent.state.labels)
 
 
 def _within_links(problem: Problem, init: Any, assigner: Assigner) -> Ints:
@@ -94,7 +93,7 @@ def nearest_valid(closures: Closures, centres: Floats, assigner: Assigner) -> In
         checkpoint()
         return by_table()
     # Out of time, one greedy pass is enough if it happens to keep every link.
-    if place_greedily(descent, centres):
+    if descent.place_greedily(centres):
         return descent.state.labels
     return by_table()
 
@@ -106,7 +105,7 @@ def plainly_possible(constraints: Constraints, k: int) -> bool:
     """
     constraints.refuse_groups_above(k)
     data = InstanceData.of_links(constraints.n_closures, k, constraints.closure_links)
-    return place_greedily(Descent(data))
+    return Descent(data).place_greedily()
 
 
 def kmeans_plus_plus(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Floats:
@@ -121,11 +120,10 @@ def kmeans_plus_plus(closures: Closures, rng: np.random.Generator, deadline: Dea
     return _centres_at(closures, seeds)
 
 
-def seeds_by_load(closures: Closures, rng: np.random.Generator) -> Floats:
-    """(k, d) centres at closures that are drawn in proportion to their loads."""
-    assert closures.sizes is not None
-    loads, k = closures.sizes.loads, closures.n_clusters
-    return _centres_at(closures, np.resize(draw_distinct(loads, rng, k), k))
+def drawn_centres(closures: Closures, odds: Floats, rng: np.random.Generator) -> Floats:
+    """(k, d) centres at closures that are drawn in proportion to their ``odds``."""
+    k = closures.n_clusters
+    return _centres_at(closures, np.resize(draw_distinct(odds, rng, k), k))
 
 
 def _centres_at(closures: Closures, seeds: Ints) -> Floats:

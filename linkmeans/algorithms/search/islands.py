@@ -13,7 +13,7 @@ from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.runtime.workers import count_workers
 from linkmeans.algorithms.search.memetic import MemeticSearch
 from linkmeans.algorithms.search.population import Individual, Population, admit
-from linkmeans.algorithms.search.tuning import ISLANDS, LIMITED_ISLANDS, MEMETIC
+from linkmeans.algorithms.search.tuning import ISLANDS, LIMITED_ISLANDS, MEMETIC, is_limited
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
@@ -41,7 +41,7 @@ class IslandModel:
         self.rng = rng
         self.deadline = deadline
         self.on_round = on_round
-        self.parameters = LIMITED_ISLANDS if closures.has_limits else ISLANDS
+        self.parameters = LIMITED_ISLANDS if is_limited(closures) else ISLANDS
         threads_pay = data.sweep_work > self.parameters.least_work_for_threads
         workers = min(count_workers(n_jobs, threads_pay), self.parameters.n_islands)
         self._parallel = Parallel(workers, prefer="threads")

@@ -17,7 +17,7 @@ from linkmeans.algorithms.local.restoration import (
     restore_by_penalties,
 )
 from linkmeans.algorithms.local.seeding import draw
-from linkmeans.algorithms.local.starts import kmeans_plus_plus, seeds_by_load
+from linkmeans.algorithms.local.starts import drawn_centres, kmeans_plus_plus
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.search.operators import (
     Draft,
@@ -33,6 +33,7 @@ from linkmeans.algorithms.search.tuning import (
     MEMETIC,
     MemeticParameters,
     Restoration,
+    is_limited,
 )
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
@@ -64,7 +65,7 @@ class MemeticSearch:
         self.closures = closures
         self.rng = rng
         self.deadline = deadline
-        self.parameters = parameters or (LIMITED_MEMETIC if closures.has_limits else MEMETIC)
+        self.parameters = parameters or (LIMITED_MEMETIC if is_limited(closures) else MEMETIC)
         self.descent = new_descent(data)
         self.descent.state.random[:] = rng.integers(2**63)
 
@@ -170,8 +171,10 @@ class MemeticSearch:
         by_load = sizes is not None and self._chance(parameters.by_load_rate * sizes.tightness)
         size = parameters.sample_size(self.closures)
         if size is None:
-            if by_load:
-                return seeds_by_load(self.closures, self.rng), multipliers
+            if sizes is not None and by_load:
+                return drawn_centres(self.closures, sizes.loads, self.rng), multipliers
+            if self.closures.side_constraints and self._chance(parameters.by_weight_rate):
+                return drawn_centres(self.closures, self.closures.weights, self.rng), multipliers
             return kmeans_plus_plus(self.closures, self.rng, self.deadline), multipliers
         if by_load:
             sample = sample_by_load(self.closures, size, self.rng)

@@ -65,6 +65,8 @@ class MemeticParameters:
 
     # Tight size limits put the centres where the load is, not at remote closures as k-means++ does.
     by_load_rate: float = 0.7
+    # Side constraints may ask for two clusters in one lump of rows, which k-means++ seldom gives.
+    by_weight_rate: float = 0.6
 
     # A large problem gets its fresh centres from a sample, big enough to place every centre.
     least_sample_size: int = 2000
@@ -135,3 +137,10 @@ ISLANDS = IslandParameters()
 LIMITED_MEMETIC = replace(MEMETIC, crossover_rate=0.85)
 # There are also many minima of nearly one value, and islands agree on wrong ones more readily.
 LIMITED_ISLANDS = replace(ISLANDS, patience_work=4e8, real_gain=2e-4, few_clusters=0)
+_LOOSE = 0.5  # Size limits of less tightness bind few clusters.
+
+
+def is_limited(closures: Closures) -> bool:
+    """Whether the limits shape a problem enough for the parameters above."""
+    tight = closures.sizes is not None and closures.sizes.tightness > _LOOSE
+    return tight or closures.side_constraints is not None

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 
+from linkmeans.algorithms.local.duals import SmoothedDual
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.side_constraints import SideConstraints
@@ -12,7 +12,6 @@ from linkmeans.models.linear_constraints import coarsened, normalised, on_member
 
 # The widths of the smoothing, as shares of a cut's mean coefficient. Each run starts the next.
 _WIDTHS = (1e-1, 1e-2, 1e-3, 1e-4)
-_STEPS_PER_WIDTH = 30
 
 
 class SiftedLimits:
@@ -31,43 +30,21 @@ class SiftedLimits:
         ]
         both = SideConstraints.stacked(sides)
         self.system = both.only(np.flatnonzero(np.isfinite(both.lower)))
+        self._dual = SmoothedDual(self.system.matrix, self.system.lower, self.system.upper)
         self._numbers = {name: number for number, name in enumerate(self.system.names)}
 
     def guess_lagrangian(self, cut: Floats, deadline: Deadline) -> Floats:
         """(m, k) ``cut`` + Gᵀλ, for duals λ near the LP's own. A poor guess only costs time.
 
-        They minimise Σ_l max_j (``cut`` + Gᵀλ)_lj − h·λ, with the maximum smoothed.
+        Raises ``TimeoutError`` at the deadline.
         """
-        G, h = self.system.matrix, self.system.lower
-        transposed = G.T.tocsr()
-
-        def lagrangian(duals: Floats) -> Floats:
-            return cut + (transposed @ duals).reshape(cut.shape)
-
-        def smoothed_dual(duals: Floats, width: float) -> tuple[float, Floats]:
-            if deadline.expired:
-                raise TimeoutError
-            table = np.ascontiguousarray(lagrangian(duals).T)
-            best = table.max(axis=0)
-            odds = np.exp((table - best) / width)
-            totals = odds.sum(axis=0)
-            value = best.sum() + width * np.log(totals).sum() - h @ duals
-            return value, G @ (odds / totals).T.ravel() - h
-
-        if not len(h) or not cut.any():
+        if not cut.any():
             return cut
-        duals = np.zeros(len(h))
-        for width in _WIDTHS:
-            duals = minimize(
-                smoothed_dual,
-                duals,
-                args=(width * np.abs(cut).mean(),),
-                method="L-BFGS-B",
-                jac=True,
-                bounds=[(0, None)] * len(h),
-                options={"maxiter": _STEPS_PER_WIDTH},
-            ).x
-        return lagrangian(duals)
+        widths = np.abs(cut).mean() * np.array(_WIDTHS)
+        multipliers = self._dual.multipliers(-cut, widths, deadline)
+        if deadline.expired:
+            raise TimeoutError
+        return cut - (self.system.matrix.T @ multipliers).reshape(cut.shape)
 
     def left_for(self, members: Bools, labels: Ints) -> SideConstraints:
         """What the ``members`` must keep, with all other closures held at their ``labels``."""

@@ -82,7 +82,7 @@ def test_greedy_placement_begins_with_the_most_linked():
     """Taken in the rows' order, the leaves would use up every cluster before the hub comes."""
     star = [(0, 3), (1, 3), (2, 3)]
     descent = at_cheapest([[0, 1, 1], [1, 0, 1], [1, 1, 0], [0, 1, 1]], star)
-    assert restoration.place_greedily(descent)
+    assert descent.place_greedily()
     assert keeps(descent.state.labels, cannot_link=star)
 
 

@@ -101,3 +101,27 @@ def test_a_warm_start_that_breaks_the_limits_keeps_its_numbers():
     labels = solve(Problem(X, 3, size_max=33), init=2 - y, random_state=0).labels
     assert np.bincount(labels).max() == 33
     assert np.mean(labels == 2 - y) > 0.85
+
+
+@pytest.mark.parametrize("init", ["k-means++", "random"])
+@pytest.mark.parametrize("limits", [{"size_max": 40}, {"size_min": 39}, {"balance": 0}])
+def test_sizes_are_kept_without_a_solver_when_time_is_up_at_once(monkeypatch, limits, init):
+    monkeypatch.setattr("linkmeans.algorithms.local.assignment._GRACE_SECONDS", 0.0)
+    monkeypatch.delattr("linkmeans.algorithms.feasibility.any_valid_labels")
+    X = np.random.default_rng(0).exponential(size=(800, 2))
+    pairs = np.arange(120).reshape(2, 30, 2)
+    problem = Problem(X, 20, must_link=pairs[0], cannot_link=pairs[1], **limits)
+    result = solve(problem, init=init, time_limit=1e-9, random_state=0)
+    assert (result.stop_reason, problem.broken(result.labels)) == ("time_limit", [])
+
+
+def test_a_leader_for_each_team_costs_the_same_as_a_side_constraint_and_as_links():
+    X = np.random.default_rng(1).normal(size=(60, 2))
+    X[:12, 0] += 3
+    teams = Problem(X, 12, size_max=5, cannot_link=[range(12)])
+    as_relations = teams.replace(
+        cannot_link=None,
+        side_constraints=lambda x: (sum(x[i, j] for i in range(12)) == 1 for j in range(12)),
+    )
+    linked, related = (solve(form, random_state=0, effort=0.5) for form in (teams, as_relations))
+    assert related.sse == pytest.approx(linked.sse, rel=0.01)
