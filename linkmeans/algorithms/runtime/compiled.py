@@ -60,7 +60,7 @@ class _Announcer(event.Listener):
                 self.announced = True
                 logging.getLogger("linkmeans").warning(
                     "linkmeans is compiling its kernels for this machine. "
-                    "This takes about 10 s, and later runs reuse them."
+                    "This takes 10 to 30 s, and later runs reuse them."
                 )
 
     def on_end(self, compilation: event.Event) -> None:
