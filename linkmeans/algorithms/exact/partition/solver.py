@@ -28,6 +28,7 @@ from linkmeans.data.deadline import Deadline
 _STALL_LEVEL = 0.15  # of the gap that is left; a finer level gains less than a branch
 _FINEST_LEVEL = 0.01  # of the tolerance
 _CHILD_LEVEL = 4.0  # times the parent's last
+_MAX_ROUNDS = 150  # at a node; it needs some 10 to 50 unless the pool goes round in circles
 _SECOND_LOOKS = 4  # at a stalled node, after the boxes have shown centres that the pool lacked
 _PEAKS_PER_CLUSTER = 10  # of those, to climb from
 _LEAST_MARGIN = 0.3  # in τ, that the boxes are allowed above the pool
@@ -128,7 +129,9 @@ class PartitionSolver:
     def proofs(self, deadline: Deadline) -> Iterator[LeafProof]:
         master, bounding = self.master, self.bounding
         second_looks = 0
-        while not deadline.expired and not bounding.out_of_reach:
+        for _ in range(_MAX_ROUNDS):
+            if deadline.expired:
+                return
             before = self._shortfall()
             master.run_round(deadline)
             rising = before - self._shortfall() > _STALL_LEVEL * abs(before)
