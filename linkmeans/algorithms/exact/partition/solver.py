@@ -46,7 +46,7 @@ _MAX_BOXES = 4_000_000  # at one node
 # The work of one search, at some 5 ns a unit, may grow with that of the semidefinite bounds.
 _WORK_PER_PAIR = 1_500  # of closures
 _WORK_RANGE = 100_000_000, 3_000_000_000
-_MAX_TREE_WORK = 6_000_000_000  # well within the checker's cap
+_MAX_TREE_WORK = 6_000_000_000  # The checker counts up to 70 for each, so this keeps its cap.
 
 # The checker's allowances [8] and [10] have 8 and 32. Ours lie above, so it confirms our claim.
 _DRIFT_FACTOR = 32
