@@ -108,9 +108,9 @@ METHODS = {
         "GuidedClustering",
     ),
     "semidefinite": Method(
-        "The semidefinite bound",
+        "The certified bound",
         "exact.routes.semidefinite",
-        _ONE_METRIC | _LIMITS,  # Its clustering keeps the limits, and its bound leaves them out.
+        _ONE_METRIC | _LIMITS,  # Its clustering keeps side constraints; its bound does not.
         ("gap_tolerance", *_SEARCH),
     ),
     "milp": Method(
@@ -142,12 +142,6 @@ def methods_of(estimator: str) -> list[str]:
 def can_certify(problem: "Problem") -> bool:
     """Whether the exact method gives a certificate, and not only a solver's word."""
     return METHODS["semidefinite"].honours(problem)
-
-
-def limits_in_words(problem: "Problem") -> str | None:
-    """Which of size limits and side constraints there are: what a certificate's bound ignores."""
-    present = problem.ingredients & _LIMITS
-    return " and ".join(kind.describe() for kind in Ingredient if kind in present) or None
 
 
 def check_ingredients(name: str, problem: "Problem") -> None:

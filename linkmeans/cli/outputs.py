@@ -69,7 +69,7 @@ class Outputs:
             remarks.append(f"Wrote {self.certificate}.")
             if result.bound_source != "certificate":
                 bound = show(result.certificate.lower_bound)
-                remarks.append(f"It proves only the bound without the limits, {bound}.")
+                remarks.append(f"It proves only the bound {bound}. The rest is the solver's word.")
         elif self.certificate:
             remarks.append(f"{self.certificate} was not written: the run ended without a bound.")
         return remarks
