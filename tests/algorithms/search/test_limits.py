@@ -1,13 +1,19 @@
 """The search under size limits and side constraints."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 
 from linkmeans import InfeasibleConstraintsError, Problem, solve
+from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.local.limits import LimitArrays
+from linkmeans.algorithms.search.memetic import MemeticSearch
 from linkmeans.algorithms.search.operators import fitting_numbers
 from linkmeans.algorithms.search.samples import sample_by_load
+from linkmeans.algorithms.search.tuning import MEMETIC
+from linkmeans.data.deadline import Deadline
 from linkmeans.validation import enumerate_optimum
 from tests.limited import keeps_limits, limited_problems, optimum_by_brute_force
 
@@ -53,6 +59,15 @@ def test_pinned_rows_name_the_clusters():
     pins = np.unique(y, return_index=True)[1]
     problem = Problem(X, 10, side_constraints=lambda x: (x[row, y[row]] == 1 for row in pins))
     assert (solve(problem, random_state=0).labels == y).all()
+
+
+def test_a_fresh_start_gives_each_blob_the_cluster_of_its_size():
+    sizes = [10, 60, 25, 90, 40, 15, 75]
+    X, y = make_blobs(sizes, 6, cluster_std=0.1, random_state=0)
+    closures = Problem(X, 7, size_min=sizes, size_max=sizes).closures
+    data, rng = InstanceData.of_closures(closures), np.random.default_rng(0)
+    search = MemeticSearch(closures, data, rng, Deadline(), replace(MEMETIC, by_load_rate=0))
+    assert (search.fresh_start().labels == y).all()
 
 
 def test_groups_are_matched_to_the_limits_that_speak_of_one_cluster():
