@@ -8,6 +8,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+LARGEST_WHOLE = 2**53  # above this, floats skip whole numbers
+
 
 def group_means(points: Floats, weights: Floats, groups: Ints, n_groups: int) -> Floats:
     """Weighted mean (n_groups, d) of each group; zero for a group without weight, as in (2)."""

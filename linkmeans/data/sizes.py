@@ -1,18 +1,17 @@
 """Limits on each cluster's load, and the plain reasons for which they can be impossible."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import LARGEST_WHOLE, Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.side_constraints import SideConstraints, outside, rounding_tolerance
 from linkmeans.data.wording import counted
-
-_LARGEST_WHOLE = 2**53  # above this, floats skip whole numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +66,10 @@ class SizeLimits:
             tolerance=np.full(k, self.tolerance),
         )
 
-    @property
+    @cached_property
     def step(self) -> int:
         """The greatest common divisor of whole loads, and 0 if they are not whole."""
-        if (self.loads % 1).any() or self.loads.sum() > _LARGEST_WHOLE:
+        if (self.loads % 1).any() or self.loads.sum() > LARGEST_WHOLE:
             return 0
         return int(np.gcd.reduce(self.loads.astype(np.int64)))
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyomo.environ as pyo
 from scipy import sparse
 
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import LARGEST_WHOLE, Floats, Ints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.side_constraints import SideConstraints
 from linkmeans.models.components import memberships, read_values, weighted_sum
@@ -22,7 +22,6 @@ _UNSCALED = (1e-2, 1e4)  # A constraint whose coefficients lie between these kee
 _FAR = 1e15  # No scaled sum comes near such a bound, and solvers take larger ones for infinity.
 _VISIBLE = 1e-6  # of a constraint's largest coefficient; a solver may overlook a smaller one
 _UNNOTICED = 1e-9  # A scaled bound that moves by less is the same to a solver.
-_LARGEST_WHOLE = 2**53  # above this, floats skip whole numbers
 
 
 def add_limits(model: pyo.ConcreteModel, limits: SideConstraints | None) -> None:
@@ -182,7 +181,7 @@ def _steps(limits: SideConstraints) -> Ints:
     entries = abs(limits.matrix).tocoo()
     n_fractions = np.bincount(entries.row, entries.data % 1 > 0, len(limits))
     sums = np.bincount(entries.row, entries.data, len(limits))
-    whole = ((n_fractions == 0) & (sums < _LARGEST_WHOLE))[entries.row]
+    whole = ((n_fractions == 0) & (sums < LARGEST_WHOLE))[entries.row]
     steps = np.zeros(len(limits), np.int64)
     np.gcd.at(steps, entries.row[whole], entries.data[whole].astype(np.int64))
     return steps

@@ -6,10 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
-from linkmeans.cli import main
 from tests import readers
+from tests.commands import invoke
 
 DATA = ["data.csv", "-k", "2", "--id", "name", "--constraints", "links.csv"]
 
@@ -25,12 +24,6 @@ def _files(tmp_path, monkeypatch):
         "invalid.csv": "cluster\n0\n0\n0\n1\n1\n",
     }.items():
         (tmp_path / name).write_text(text)
-
-
-def invoke(*arguments, code=0):
-    outcome = CliRunner().invoke(main, arguments, catch_exceptions=False)
-    assert outcome.exit_code == code, outcome.output
-    return json.loads(outcome.stdout) if "--json" in arguments else outcome.output
 
 
 def test_demo_ends_in_a_verified_proof():

@@ -1,17 +1,15 @@
 """The command solvers."""
 
-import json
 from functools import partial
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
-from linkmeans.cli import main
 from linkmeans.models.solver import INSTALL, Backend
 from linkmeans.validation import compare_solvers
 from linkmeans.validation.replay import Replay
 from tests.backends import blobs, need
+from tests.commands import invoke
 
 DATA = ["data.csv", "-k", "2", "--id", "name", "--constraints", "links.csv"]
 TWO_WAYS = ["--solver", "highs,solver=simplex", "--solver", "highs, solver=ipm"]
@@ -25,12 +23,6 @@ def _files(tmp_path, monkeypatch):
         "links.csv": "a,b,kind\nann,bo,must\nbo,cy,cannot\n",
     }.items():
         (tmp_path / name).write_text(text)
-
-
-def invoke(*arguments, code=0):
-    outcome = CliRunner().invoke(main, arguments, catch_exceptions=False)
-    assert outcome.exit_code == code, outcome.output
-    return json.loads(outcome.stdout) if "--json" in arguments else outcome.output
 
 
 def test_solvers_lists_and_compares():
