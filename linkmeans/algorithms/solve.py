@@ -47,8 +47,8 @@ def solve(
     problem : Problem
         The rows, the number of clusters and all that is known about them.
     method : str, default="search"
-        "search", "exact", "tuy" or "cop" for the least SSE; or "mixture", "fuzzy", "mpck" or
-        "exemplar".
+        "search", "exact", "tuy" or "cop" for the least SSE; or "mixture", "fuzzy", "mpck",
+        "guided" or "exemplar".
     time_limit : float, optional
         Wall seconds for the whole run, without the one-off compilation.
     random_state : int, RandomState or Generator, optional

@@ -398,7 +398,18 @@ class Problem:
             raise ValueError(f"init: {error}") from None
 
     def centers(self, labels: Ints) -> Floats:
-        """(k, d) the centroids (2). A cluster of weightless rows takes their plain mean."""
+        """The centroids (2). A cluster of weightless rows takes their plain mean.
+
+        Parameters
+        ----------
+        labels : ndarray of shape (n_rows,)
+            Each row's cluster.
+
+        Returns
+        -------
+        ndarray of shape (k, d)
+            In the coordinates of ``X``.
+        """
         weighed = np.bincount(labels, self.sample_weight)[labels] > 0
         weights = np.where(weighed, self.sample_weight, 1.0)
         return group_means(self.X, weights, labels, self.n_clusters)

@@ -30,13 +30,27 @@ StopReason = Literal[
 
 @dataclass(frozen=True)
 class Step:
-    """One line of a run's history. Values that a stage does not have are None."""
+    """One line of a run's history. Values that a stage does not have are None.
 
-    stage: str  # "search", "descent", "cut", "bound", ...
-    seconds: float  # since the fit began
-    incumbent: float  # the best objective so far
+    Attributes
+    ----------
+    stage : str
+        Such as "search", "descent", "cut" or "bound".
+    seconds : float
+        Since the fit began.
+    incumbent, lower_bound : float
+        The best objective so far, and the best bound on it.
+    sse : float
+        At this step's own point, such as a cut's centre.
+    lp_value : float
+        The optimum of a cut's LP.
+    """
+
+    stage: str
+    seconds: float
+    incumbent: float
     lower_bound: float | None = None
-    sse: float | None = None  # at this step's own point, such as a cut's centre
+    sse: float | None = None
     lp_value: float | None = None
 
 

@@ -47,7 +47,7 @@ class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):
         The means of the rows, weighted by their memberships to the power m.
     fuzzifier_ : float
         The exponent that was used.
-    objectives_ : ndarray of shape (n_iter_,)
+    objectives_ : ndarray of shape (n_iterations,)
         The fuzzy SSE plus the penalty of broken soft links, after each iteration.
     n_iter_ : int
         The iterations from the best start. If none ended in time, the model is that of the start.

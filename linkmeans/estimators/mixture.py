@@ -58,7 +58,7 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         The jointly likeliest valid labels. `predict` may differ, as it knows no links.
     weights_, means_, covariances_ : ndarray
         The mixture, shaped as in scikit-learn.
-    log_likelihoods_ : ndarray of shape (n_iter_,)
+    log_likelihoods_ : ndarray of shape (n_iterations,)
         The log-likelihood of the data given the links, after each iteration.
     exact_inference_ : bool
         False if those and the responsibilities are approximate, as many cycles of links make them.

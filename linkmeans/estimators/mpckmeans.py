@@ -43,7 +43,7 @@ class MPCKMeans(ClusterMixin, AlternatingEstimator):
         The clusters of the fitted rows.
     cluster_centers_ : ndarray of shape (k, d)
         Their means.
-    objectives_ : ndarray of shape (n_iter_,)
+    objectives_ : ndarray of shape (n_iterations,)
         The objective after each iteration.
     n_iter_ : int
         The iterations from the best start. If none ended in time, the model is that of the start.

@@ -116,6 +116,11 @@ class Vertex:
         """θ_li: the largest s from 1 to n_j/r at which the SSE is at least ``gamma``, or else 1.
 
         Under a shared metric the cubic of (27) is a quadratic. Otherwise the root is bisected.
+
+        Parameters
+        ----------
+        gamma : float
+            The best SSE so far.
         """
         edges = self._edges
         slack = max(self.sse - gamma, 0.0) / self._unit
@@ -130,7 +135,13 @@ class Vertex:
         return steps
 
     def cut(self, gamma: float) -> Floats:
-        """The (m, k) coefficients of a cut that keeps every clustering better than ``gamma``."""
+        """The (m, k) coefficients of a cut that keeps every clustering better than ``gamma``.
+
+        Parameters
+        ----------
+        gamma : float
+            The best SSE so far.
+        """
         return 1 / self.step_lengths(gamma)
 
 
