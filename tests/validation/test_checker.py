@@ -130,6 +130,7 @@ def test_false_claims_are_refused(optimum):
     refused(replace(certificate, lower_bound=optimum * 1.00001), "but claims")
     refused(replace(certificate, lower_bound=np.nan), "but claims")
     refused(replace(certificate, sse=optimum * 0.9999), "SSE")
+    refused(replace(certificate, sse=-certificate.sse), "SSE is negative")
     refused(replace(certificate, labels=np.arange(12)), "does not exist")
     refused(with_part(leaves=[Leaf()]), "but claims")
 

@@ -80,7 +80,8 @@ def check(
 
     with np.errstate(all="ignore"):  # Whatever is not finite is refused where it could count.
         sse, bound, drift = sse_and_bound(X, weights, factor, limits, k, certificate)
-    close = abs(sse**0.5 - abs(certificate.sse) ** 0.5) <= SLACK * sse**0.5 + drift
+    require(certificate.sse >= 0, "its SSE is negative or no number")
+    close = abs(sse**0.5 - certificate.sse**0.5) <= SLACK * sse**0.5 + drift
     require(close, f"its labels have the SSE {sse:.10g} on this data, not {certificate.sse:.10g}")
     require(bound <= sse * (1 + SLACK), f"its bound {bound:.10g} is above its own labels' SSE")
     claim = certificate.lower_bound
@@ -110,6 +111,7 @@ def require_implied_links(must_link: ndarray, cannot_link: ndarray, k: int, proo
     assumed = [np.empty((0, 2), np.int64)]
     for part in proof.parts:
         require_indices(part.members, len(home))
+        require(len(part.members) <= len(home), "a part holds a group twice")
         require_indices(part.apart, len(part.members))
         assumed.append(home[part.members[part.apart]])
     found = are_among(np.vstack(assumed), forced[cannot_link], n)

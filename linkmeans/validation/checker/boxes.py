@@ -10,7 +10,9 @@ from linkmeans.validation.checker.basics import Setting, require
 
 SWEEPS = 16  # of rule (D)
 MAX_DEPTH = 1_000  # of a tree
-MAX_CORNERS = 10**8  # nodes × axes in one leaf, which bounds the memory
+# These two bound the memory for one leaf, to some 3 GB.
+MAX_NODES = 2 * 10**7
+MAX_CORNERS = 10**8  # nodes × axes
 CELLS = 2**15  # boxes × groups that are evaluated at once, so that they stay in the cache
 CALL = 1_000  # the least work that a call of numpy counts for
 
@@ -46,7 +48,7 @@ def unfold(
 ) -> Iterator[Boxes]:
     """The end boxes of each tree. Every split keeps both halves, so nothing can be left out."""
     n, r = len(axes), box.shape[1]
-    require(n * r <= MAX_CORNERS, "it has too many boxes")
+    require(n <= MAX_NODES and n * r <= MAX_CORNERS, "it has too many boxes")
     setting.spend(10 * n * r)
     require(len(cuts) == n > 0 and np.isfinite(cuts).all(), "its boxes are damaged")
     require(axes.dtype.kind == "i" and axes.max() < r, "a box is split along no axis")

@@ -92,6 +92,8 @@ def between_groups(
     m, prices = len(mass), leaf.group_prices * setting.scale
     require(len(prices) == m, "its prices do not fit the constraints")
     require_indices(leaf.links, m)
+    distinct = np.unique(leaf.links.astype(np.int64) @ [m, 1])
+    require(len(distinct) == len(leaf.links), "it repeats a cannot-link")
     require(are_among(leaf.links, node.apart, m), "it assumes a cannot-link that is not there")
 
     # A decision says that sign·(the centres in a region − limit) ≥ 0.
