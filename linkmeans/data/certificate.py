@@ -14,6 +14,7 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.files import atomic
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.limits import check_size
+from linkmeans.data.metric import metric_factors
 
 FORMAT = "linkmeans certificate"
 VERSION = 2
@@ -32,6 +33,7 @@ _ARRAYS = {
     "column_means": (["f8"], (-1,)),
     "sample_weight": (["f8"], (-1,)),
     "metric": (["f8"], (-1,)),
+    "factor": (["f8"], (-1,)),
     "groups": (["i8"], (-1,)),
     "part_sizes": (["i8"], (-1, 9)),
     "members": (["i8"], (-1,)),
@@ -54,6 +56,7 @@ _ARRAYS = {
     "axes": (["i1"], (-1,)),
     "cuts": (["f8"], (-1,)),
 }
+_OPTIONAL = ("factor",)  # Files of either version may lack it.
 _NEW_OF_PART = ("rotation", "box", "kinds", "regions", "region_kinds")  # since version 2
 _NEW_OF_LEAF = ("group_prices", "region_prices", "links", "axes", "cuts")
 _OF_PART = ("members", "shares", "apart", *_NEW_OF_PART)
@@ -156,6 +159,9 @@ class Certificate:
     # The command line's options, as JSON values. They serve as a hint, and prove nothing.
     reading: dict[str, Any] = field(default_factory=dict)
     uses_sizes: bool = False  # whether the bound rests on the problem's size limits
+    # (d, d) L, with metric = LLᵀ, to whose coordinates the rotations apply. It is not unique, so
+    # the file records it. None stands for the one that this machine computes.
+    factor: Floats | None = None
     # The groups in each cluster of the root's fractional solution. They prove nothing, serve
     # ``models.restricted_master``, and are not saved.
     candidates: list[Ints] = field(default_factory=list)
@@ -205,6 +211,8 @@ class Certificate:
             "part_sizes": _sizes(self.parts, (*_OF_PART, "leaves")),
             "leaf_sizes": _sizes(leaves, _OF_LEAF),
         }
+        if self.metric is not None and self.factor is None:
+            arrays["factor"] = metric_factors(self.metric[None]).ravel()
         for name in _ARRAYS.keys() - arrays.keys():
             value = getattr(self, name)
             arrays[name] = _nothing(name) if value is None else value.ravel()
@@ -235,15 +243,16 @@ class Certificate:
                     arrays = _read_version_1(archive)
                 else:
                     arrays = {name: _read_array(archive, name) for name in _ARRAYS}
-            n_columns = len(arrays["column_means"])
-            weights, metric = arrays["sample_weight"], arrays["metric"]
+            square = (len(arrays["column_means"]),) * 2
+            weights, metric, factor = arrays["sample_weight"], arrays["metric"], arrays["factor"]
             return cls(
                 **claims,
                 labels=arrays["labels"],
                 column_means=arrays["column_means"],
                 groups=arrays["groups"],
                 sample_weight=weights if len(weights) else None,
-                metric=metric.reshape(n_columns, n_columns) if len(metric) else None,
+                metric=metric.reshape(square) if len(metric) else None,
+                factor=factor.reshape(square) if len(factor) else None,
                 parts=_read_parts(arrays),
             )
         except (FileNotFoundError, PermissionError):
@@ -266,6 +275,8 @@ def _sizes(records: list[Any], names: tuple[str, ...]) -> Ints:
 
 
 def _read_array(archive: zipfile.ZipFile, name: str, fewer_columns: int = 0) -> np.ndarray:
+    if name in _OPTIONAL and f"{name}.npy" not in archive.namelist():
+        return _nothing(name)
     listed = archive.getinfo(f"{name}.npy")
     # zipfile unpacks the other methods without regard to the size that the archive declares.
     if listed.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -1,11 +1,12 @@
 """Rechecking a certificate against a problem."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from linkmeans.algorithms.methods import METHODS
+from linkmeans.data.arrays import Floats
 from linkmeans.data.certificate import Certificate as Certificate  # public from here
 from linkmeans.data.errors import listing
 from linkmeans.data.problem import Problem
@@ -64,6 +65,8 @@ def verify_certificate(
     factor = None if problem.factors is None else problem.factors[0]
     with np.errstate(all="ignore"):  # The certificate may record any numbers.
         _require_same_problem(problem, certificate)
+        if factor is not None:
+            certificate = _turned_to(factor, certificate)
     sse, bound = check(
         problem.X,
         problem.sample_weight,
@@ -97,6 +100,28 @@ def _require_same_problem(problem: Problem, certificate: Certificate) -> None:
     if metric is not None or certificate.metric is not None:
         metrics = (np.eye(d) if given is None else given for given in (metric, certificate.metric))
         require(_alike(*metrics), "it is for another metric")
+
+
+def _turned_to(factor: Floats, certificate: Certificate) -> Certificate:
+    """The same proof, with its axes in the coordinates of our ``factor`` of the metric.
+
+    Factors differ by a rotation, which the last bit of the metric or another LAPACK can change.
+    The checker tests the axes that it is given, so the proof does not rest on this.
+    """
+    theirs = certificate.factor
+    if theirs is None or np.array_equal(theirs, factor):
+        return certificate
+    scales = np.linalg.norm(factor, axis=1, keepdims=True)
+    scales[scales == 0] = 1
+    solution = np.linalg.pinv(factor / scales) @ (theirs / scales)
+    require(np.isfinite(solution), "it is for another metric")
+    left, _, right = np.linalg.svd(solution)  # The nearest rotation also covers a null space.
+    turn, d = left @ right, len(factor)
+    parts = []
+    for part in certificate.parts:
+        require(len(part.rotation) % d == 0, "its axes do not fit the data")
+        parts.append(replace(part, rotation=(turn @ part.rotation.reshape(d, -1)).ravel()))
+    return replace(certificate, parts=parts)
 
 
 def _alike(first: np.ndarray, second: np.ndarray) -> bool:

@@ -4,6 +4,7 @@ import io
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linkmeans import Problem
+from linkmeans.data import metric
 from linkmeans.data.certificate import Certificate, Leaf, Part
 from linkmeans.validation import InvalidCertificateError, enumerate_optimum, verify_certificate
 from linkmeans.validation.checker import basics, boxes
@@ -79,6 +81,7 @@ def test_each_missing_branch_is_noticed():
         (lambda leaf: {"region_prices": leaf.region_prices - 1e9}, "negative"),
         (lambda leaf: {"region_prices": leaf.region_prices[1:]}, "do not fit"),
         (lambda leaf: {"links": np.array([[3, 3]])}, "cannot-link that is not there"),
+        (lambda leaf: {"links": leaf.links.repeat(2, axis=0)}, "repeats a cannot-link"),
         (lambda leaf: {"axes": leaf.axes[:-1], "cuts": leaf.cuts[:-1]}, "box is missing"),
         (lambda leaf: {"axes": leaf.axes.clip(min=0)}, "box is missing"),
         (lambda leaf: {"axes": leaf.axes + 3 * (leaf.axes >= 0)}, "along no axis"),
@@ -100,6 +103,7 @@ def test_altered_leaves_are_refused(change, reason):
         ("box", lambda old: old / 10, "but claims"),
         ("box", lambda old: -old, "empty"),
         ("regions", lambda old: old * np.nan, "no box"),
+        ("members", lambda old: old.repeat(2), "group twice"),
         ("kinds", lambda old: old + 5, "does not exist"),
         ("kinds", lambda old: 1 - old, "but claims"),
     ],
@@ -107,6 +111,18 @@ def test_altered_leaves_are_refused(change, reason):
 def test_an_altered_frame_is_refused(name, change, reason):
     part = stored("partition").parts[0]
     refused(altered(**{name: change(getattr(part, name))}), reason)
+
+
+def test_a_file_still_proves_where_the_metric_is_factored_otherwise(tmp_path):
+    """As on another machine, or after a change in the metric's last bit."""
+    path, factor = tmp_path / "proof.npz", proofs.limited_problem().factors[0]
+    stored("partition").save(path)
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
+    with mock.patch.object(metric, "_factor", return_value=factor @ turn):
+        elsewhere = proofs.limited_problem()
+        assert verify_certificate(elsewhere, path).gap <= 1e-4
+        refused(stored("partition"), "but claims", elsewhere)  # It records no factor.
+    refused(replace(stored("partition"), factor=np.full((3, 3), np.inf)), "another metric")
 
 
 @pytest.mark.parametrize(
@@ -158,6 +174,7 @@ def test_rounding_errors_in_a_distant_box_prove_nothing(corner):
     [
         (basics, "MAX_WORK", "more work than is allowed"),
         (boxes, "MAX_DEPTH", "nested too deeply"),
+        (boxes, "MAX_NODES", "too many boxes"),
         (boxes, "MAX_CORNERS", "too many boxes"),
     ],
 )
