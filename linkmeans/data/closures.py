@@ -8,7 +8,8 @@ import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs, group_means, squared_norms
 from linkmeans.data.constraints import Constraints
-from linkmeans.data.metric import in_metric, squared_distances
+from linkmeans.data.means import Means, means_and_scatter
+from linkmeans.data.metric import squared_distances
 from linkmeans.data.points import Points
 from linkmeans.data.side_constraints import SideConstraints
 from linkmeans.data.sizes import SizeLimits
@@ -25,7 +26,7 @@ class Closures:
     n_clusters: int
     of_row: Ints  # (n,) each row's closure
     weights: Floats  # (m,) r_l, the sum of the rows' weights; may be zero
-    means: Floats  # (g, m, d)
+    stored_means: Means
     scatter: Floats  # (g, m) w_lj, the SSE inside each closure
     cannot_link: Ints  # (e, 2) distinct pairs p < q
     # The penalty of the soft links is soft_base plus soft_costs of the pairs that share a cluster.
@@ -39,8 +40,13 @@ class Closures:
         return len(self.weights)
 
     @property
+    def means(self) -> Floats:
+        """(g, m, d) dense and in double precision, which the search alone does not need."""
+        return self.stored_means.dense
+
+    @property
     def shared_metric(self) -> bool:
-        return len(self.means) == 1
+        return len(self.scatter) == 1
 
     @property
     def has_limits(self) -> bool:
@@ -100,7 +106,8 @@ class Closures:
     @cached_property
     def total(self) -> float:
         """The squared distance of all rows from the origin, at its largest over the metrics."""
-        return float((squared_norms(self.means) @ self.weights + self.scatter.sum(axis=1)).max())
+        between = self.stored_means.squared_norms @ self.weights
+        return float((between + self.scatter.sum(axis=1)).max())
 
     def centroids(self, labels: Ints) -> Floats:
         """(k, d) the centroids (2), each in the coordinates of its own metric."""
@@ -117,7 +124,7 @@ class Closures:
 
     def costs(self, centres: Floats, which: Ints | slice) -> Floats:
         """What each of the closures ``which`` costs at each fixed centre: the sides of (18)."""
-        distances = squared_distances(self.means[:, which], centres)
+        distances = squared_distances(self.stored_means.at(which), centres)
         return self.weights[which, None] * distances + self.scatter[:, which].T
 
     def _own(self, by_metric: Floats, labels: Ints) -> Floats:
@@ -157,13 +164,13 @@ def reduce_to_closures(
 ) -> Closures:
     """Replace each must-link closure by its weight, its mean and the scatter inside it."""
     of_row, m = constraints.closure_of, constraints.n_closures
-    means, scatter = _means_and_scatter(points, origin, constraints)
+    means, scatter = means_and_scatter(points, origin, constraints)
     soft_pairs, pair_costs, soft_base = _soft_links(constraints, soft_costs)
     return Closures(
         n_clusters=n_clusters,
         of_row=of_row,
         weights=np.bincount(of_row, points.weights, m).astype(np.float64),
-        means=in_metric(means, points.factors),
+        stored_means=means,
         scatter=scatter,
         cannot_link=constraints.closure_links,
         soft_pairs=soft_pairs,
@@ -174,30 +181,6 @@ def reduce_to_closures(
             None if side_constraints is None else side_constraints.contracted(of_row, m)
         ),
     )
-
-
-def _means_and_scatter(
-    points: Points, origin: Floats, constraints: Constraints
-) -> tuple[Floats, Floats]:
-    """(m, d) the closures' means seen from ``origin``, and (g, m) the SSE inside each.
-
-    Rows are measured from their closure's first row, which keeps duplicates and offsets exact.
-    """
-    X, of_row, first_rows = points.X, constraints.closure_of, constraints.first_rows
-    linked = np.flatnonzero(np.bincount(of_row)[of_row] > 1)  # the rows that are not alone
-    owners, weights = of_row[linked], points.weights[linked]
-    merged, slot = np.unique(owners, return_inverse=True)
-
-    residuals = X[linked] - X[first_rows[owners]]
-    shifts = group_means(residuals, weights, slot, len(merged))
-    residuals -= shifts[slot]
-    costs = squared_norms(in_metric(residuals, points.factors)) * weights
-    scatter = np.array([np.bincount(owners, cost, len(first_rows)) for cost in costs], np.float64)
-
-    means = X[first_rows]
-    means -= origin
-    means[merged] += shifts
-    return means, scatter
 
 
 def _soft_links(constraints: Constraints, costs: Floats) -> tuple[Ints, Floats, float]:

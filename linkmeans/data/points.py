@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from linkmeans.data.arrays import Floats
+from linkmeans.data.matrices import Matrix
 
 
 class Points(NamedTuple):
-    X: Floats  # (n, d)
+    X: Matrix  # (n, d), dense if there are factors
     weights: Floats  # (n,)
     factors: Floats | None  # (g, d, d) of the metrics, or None for the Euclidean one

@@ -8,22 +8,35 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.balance import balanced_limits, enough_balance
 from linkmeans.data.closures import Closures, linear_constraints, reduce_to_closures
 from linkmeans.data.constraints import LINK_KEYWORDS, Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError
 from linkmeans.data.ingredients import Ingredient
-from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
-from linkmeans.data.metric import check_metric, in_metric, metric_factors
+from linkmeans.data.limits import (
+    MAX_CELLS,
+    MAX_CLUSTERS_TIMES_COLUMNS,
+    MAX_ROWS_TIMES_CLUSTERS,
+    check_size,
+)
+from linkmeans.data.matrices import (
+    LARGEST_VALUE,
+    Matrix,
+    as_dense,
+    as_matrix,
+    check_values,
+    median_row,
+)
+from linkmeans.data.metric import check_metric, metric_factors
 from linkmeans.data.named_metrics import NAMED_METRICS, as_points, metric_name
 from linkmeans.data.points import Points
 from linkmeans.data.ranges import check_ranges, check_square, clusters_are_points, is_representable
 from linkmeans.data.row_names import RowNames
+from linkmeans.data.scatter import means_of_groups, scatter_of_rows
 from linkmeans.data.side_constraints import SideConstraints
 from linkmeans.data.sizes import SizeLimits
 
-_LARGEST_VALUE = 1e100  # squares of sums of such values still fit a float
 _ORIGIN_SAMPLE = 100  # rows; any point amid the data serves, so a small sample will do
 
 
@@ -47,8 +60,8 @@ class Problem:
 
     Parameters
     ----------
-    X : array-like of shape (n_rows, n_features)
-        The data.
+    X : array-like or sparse matrix of shape (n_rows, n_features)
+        The data. The search keeps sparse rows sparse, and float32 as it is.
     n_clusters : int
         The number of clusters, k.
     must_link, cannot_link : list of tuples, optional
@@ -87,8 +100,8 @@ class Problem:
     Attributes
     ----------
     X : ndarray of shape (n_rows, n_features)
-        The points that are clustered, in double precision. They are the data, ``given_X``, unless
-        a named metric has mapped it: "geographic" gives three columns.
+        The points that are clustered, made dense and double when first asked for. They are the
+        data, ``given_X``, unless a named metric has mapped it: "geographic" gives three columns.
     metric_name : str or None
         The name of such a metric.
     sample_weight : ndarray of shape (n_rows,)
@@ -137,19 +150,24 @@ class Problem:
     ) -> None:
         self.given_X = _check_data(X)
         self.metric_name = metric_name(metric)
-        self.X = as_points(self.given_X, self.metric_name)
+        points = as_points(self.given_X, self.metric_name)
         self.columns = X.columns if isinstance(X, pd.DataFrame) else columns
         if self.metric_name is not None:
             NAMED_METRICS[self.metric_name].check_table(self.given_X, self.columns)
-        self.n_rows, self.n_features = self.X.shape
+        self.n_rows, self.n_features = points.shape
         self.n_clusters = _check_clusters(n_clusters, self.n_rows)
         self.rows = rows or RowNames.of(X, self.n_rows)
         self.sample_weight = check_weights(sample_weight, self.rows)
         matrices = None if isinstance(metric, str) else metric
         self.metric = check_metric(matrices, self.n_clusters, self.n_features)
         self.factors = None if self.metric is None else metric_factors(self.metric)
-        cells = self.X.size * (1 if self.shared_metric else self.n_clusters)
-        check_size("Rows × columns × metrics", cells, MAX_CELLS, "Use fewer rows or columns.")
+        if self.factors is not None:
+            cells = self.n_rows * self.n_features * len(self.factors)
+            check_size("Rows × columns × metrics", cells, MAX_CELLS, "Use fewer rows or columns.")
+            points = as_dense(points)
+        cells = self.n_clusters * self.n_features
+        check_size("Clusters × columns", cells, MAX_CLUSTERS_TIMES_COLUMNS, "Use fewer columns.")
+        self.points = Points(points, self.sample_weight, self.factors)
         self.constraints = Constraints.gather(
             self.rows,
             constraints,
@@ -297,9 +315,10 @@ class Problem:
                 f"{' and '.join(kept)} too."
             )
 
-    @property
-    def points(self) -> Points:
-        return Points(self.X, self.sample_weight, self.factors)
+    @cached_property
+    def X(self) -> Floats:
+        """The points, dense and in double precision. The search never asks for them."""
+        return as_dense(self.points.X).astype(np.float64, copy=False)
 
     @property
     def shared_metric(self) -> bool:
@@ -339,7 +358,7 @@ class Problem:
     def origin(self) -> Floats:
         """A point amid the rows. Unlike the mean, one far outlier cannot drag it away."""
         rows = np.flatnonzero(self.sample_weight)
-        return np.median(self.X[rows[:: len(rows) // _ORIGIN_SAMPLE + 1]], axis=0)
+        return median_row(self.points.X[rows[:: len(rows) // _ORIGIN_SAMPLE + 1]])
 
     @cached_property
     def closures(self) -> Closures:
@@ -368,10 +387,9 @@ class Problem:
         """
         if not self.has_soft_links:
             return self.constraints.soft_weights
-        residuals = self.X - self.origin
-        residuals -= np.average(residuals, axis=0, weights=self.sample_weight)
-        spreads = squared_norms(in_metric(residuals, self.factors)).mean(axis=0)
-        unit = spreads @ self.sample_weight / np.count_nonzero(self.sample_weight)
+        rows = np.flatnonzero(self.sample_weight)
+        metrics = range(1 if self.shared_metric else self.n_clusters)
+        unit = np.mean([self._scatter(rows, metric) for metric in metrics]) / len(rows)
         return self.constraints.soft_weights * (unit or 1.0)
 
     def check_labels(self, labels: Any) -> Ints:
@@ -412,7 +430,7 @@ class Problem:
         """
         weighed = np.bincount(labels, self.sample_weight)[labels] > 0
         weights = np.where(weighed, self.sample_weight, 1.0)
-        return group_means(self.X, weights, labels, self.n_clusters)
+        return means_of_groups(self.points.X, weights, labels, self.n_clusters)
 
     def sse(self, labels: Any) -> float:
         """The objective (1a) of any clustering, whether or not it keeps the constraints.
@@ -428,20 +446,19 @@ class Problem:
             The sum of squared errors.
         """
         labels = self.check_labels(labels)
+        weighed = np.flatnonzero(self.sample_weight)
+        by_cluster = weighed[np.argsort(labels[weighed], kind="stable")]
+        ends = np.cumsum(np.bincount(labels[weighed]))[:-1]
         total = 0.0
-        by_cluster = np.argsort(labels, kind="stable")
-        ends = np.cumsum(np.bincount(labels, minlength=self.n_clusters))[:-1]
         for cluster, rows in enumerate(np.split(by_cluster, ends)):
-            weights = self.sample_weight[rows]
-            if weights.any():
-                # Measuring from a member first keeps a large offset out of the sums.
-                residuals = self.X[rows]
-                residuals -= self.X[rows[weights.argmax()]]
-                residuals -= weights @ residuals / weights.sum()
-                if self.factors is not None:
-                    residuals = residuals @ self.factors[0 if self.shared_metric else cluster]
-                total += float(weights @ squared_norms(residuals))
+            if len(rows) > 0:
+                total += self._scatter(rows, 0 if self.shared_metric else cluster)
         return total
+
+    def _scatter(self, rows: Ints, metric: int) -> float:
+        """The SSE of ``rows`` of positive weight as one cluster."""
+        factor = None if self.factors is None else self.factors[metric]
+        return scatter_of_rows(self.points.X, rows, self.sample_weight[rows], factor)
 
     def broken(self, labels: Any) -> list[BrokenConstraint]:
         """List the constraints that a clustering breaks.
@@ -519,29 +536,12 @@ def _as_given(limits: Floats) -> Floats | float:
     return float(limits[0]) if (limits == limits[0]).all() else limits
 
 
-def _check_data(X: Any) -> Floats:
-    try:
-        data = np.ascontiguousarray(X, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"X must be a table of numbers: {error}") from None
-    if data.ndim != 2 or not data.size:
-        raise ValueError(f"X needs at least one row and one column, but has shape {data.shape}.")
+def _check_data(X: Any) -> Matrix:
+    data = as_matrix(X)
     largest = check_values(data)
-    if 0 < largest < 1 / _LARGEST_VALUE:
+    if 0 < largest < 1 / LARGEST_VALUE:
         raise ValueError(f"X's largest value is {largest:g}, too small to square. Rescale it.")
     return data
-
-
-def check_values(data: np.ndarray) -> float:
-    """The largest absolute value. Refuses those whose squares would overflow."""
-    largest = float(max(data.max(), -data.min()))
-    if not largest < _LARGEST_VALUE:
-        row, column = np.argwhere(~(np.abs(data, dtype=np.float64) < _LARGEST_VALUE))[0]
-        raise ValueError(
-            f"X holds {data[row, column]} in row {row}, column {column}. NaN, infinity and values "
-            f"beyond {_LARGEST_VALUE:g} cannot be clustered."
-        )
-    return largest
 
 
 def _check_clusters(n_clusters: Any, n_rows: int) -> int:

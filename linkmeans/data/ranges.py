@@ -7,6 +7,7 @@ ordinary data; ``Result`` claims no bound on an objective that is made of those 
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.matrices import largest_value
 from linkmeans.data.points import Points
 
 MAX_WEIGHT = 1e100  # and its inverse, for the heaviest row: a product of two weights fits a float
@@ -42,7 +43,7 @@ def clusters_are_points(points: Points, labels: Ints) -> bool:
     if points.factors is not None:
         measured = (points.factors != 0).any(axis=2)
         differs &= measured[0 if len(measured) == 1 else clusters]
-    return not differs.any()
+    return not differs.sum()
 
 
 def _check_weights(weights: Floats) -> None:
@@ -65,7 +66,7 @@ def _check_weights(weights: Floats) -> None:
 def _refuse_overflow(points: Points) -> None:
     X = points.X
     if points.factors is None:
-        largest = max(X.max(), -X.min())
+        largest = np.float64(largest_value(X))
     else:
         largest = (np.maximum(X.max(axis=0), -X.min(axis=0)) @ np.abs(points.factors)).max()
     if largest**2 > MAX_SQUARE:
@@ -77,26 +78,25 @@ def _refuse_overflow(points: Points) -> None:
 
 
 def _refuse_underflow(points: Points) -> None:
-    weights, stretches = points.weights, _stretches(points)
-    anchor = points.X[weights.argmax()]
-    for step in (len(weights) // _SAMPLE + 1, 1):
-        weighed = weights[::step] > 0
-        offsets = np.abs(points.X[::step][weighed] - anchor)
-        squares = (offsets * stretches).max(axis=1) ** 2
-        square = squares.max(initial=0)
-        cost = (squares * weights[::step][weighed]).max(initial=0) * weights.max()
+    weights, weighed = points.weights, np.flatnonzero(points.weights)
+    for step in (len(weighed) // _SAMPLE + 1, 1):
+        rows = weighed[::step]
+        anchors = np.full(len(rows), weights.argmax())
+        offsets = abs(points.X[rows].astype(np.float64) - points.X[anchors])
+        if points.factors is None:
+            reach = offsets.max(axis=1)
+        else:
+            stretches = np.abs(points.factors).max(axis=(0, 2))  # the most, in each column
+            offsets = offsets[:, stretches > 0]
+            reach = (offsets * stretches[stretches > 0]).max(axis=1, initial=0)
+        squares = (reach if isinstance(reach, np.ndarray) else reach.toarray().ravel()) ** 2
+        square = squares.max()
+        cost = (squares * weights[rows]).max() * weights.max()
         if min(square, cost) >= MIN_SQUARE:
             return
-    if offsets[:, stretches > 0].any():  # Otherwise all rows are equal, and every SSE is zero.
+    if offsets.sum() > 0:  # Otherwise all rows are equal, and every SSE is zero.
         check_square("The largest squared distance", square, _scalable(points, weights=False))
         check_square("The largest squared distance × both rows' weights", cost, _scalable(points))
-
-
-def _stretches(points: Points) -> Floats:
-    """(d,) the most that a metric multiplies each column by."""
-    if points.factors is None:
-        return np.ones(points.X.shape[1])
-    return np.abs(points.factors).max(axis=(0, 2))
 
 
 def _scalable(points: Points, weights: bool = True) -> str:

@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import UNUSED
@@ -13,9 +12,10 @@ from linkmeans.algorithms.solve import solve
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import Interrupted
-from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
+from linkmeans.data.limits import MAX_ROWS_TIMES_CLUSTERS, check_size
+from linkmeans.data.matrices import Matrix, as_dense, as_matrix, check_values
 from linkmeans.data.prediction import cheapest_clusters
-from linkmeans.data.problem import Problem, check_values
+from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
 
@@ -27,14 +27,13 @@ class LinkedEstimator(BaseEstimator):
     # Row positions do not: they reach ``fit`` only on request.
     __metadata_request__fit: ClassVar = {"constraints": True, "partial_labels": True}
 
-    def _check_data(self, X: Any, *, reset: bool) -> np.ndarray:
-        """``X`` as a dense float array; ``reset`` records its columns, else they must match."""
+    def _check_data(self, X: Any, *, reset: bool) -> Matrix:
+        """``X`` as a matrix of floats; ``reset`` records its columns, else they must match."""
         sparse_format = "csr" if get_tags(self).input_tags.sparse else False
         X = validate_data(
             self, X, reset=reset, accept_sparse=sparse_format, dtype=[np.float64, np.float32]
         )
-        check_size("Rows × columns", X.shape[0] * X.shape[1], MAX_CELLS, "Use fewer of either.")
-        X = X.toarray() if sparse.issparse(X) else X
+        X = as_matrix(X)
         check_values(X)
         return X
 
@@ -114,13 +113,13 @@ class LinkedClusterer(LinkedEstimator):
         """
         check_is_fitted(self, "result_")
         data = self._check_data(X, reset=False)
-        if len(data) == len(self.labels_):
-            problem = self._problem_of(data, RowNames.of(X, len(data)))
+        if data.shape[0] == len(self.labels_):
+            problem = self._problem_of(data, RowNames.of(X, data.shape[0]))
             if self.result_.is_of(problem):
                 return problem
         raise ValueError("X is not the data that the model was fitted to, in the same order.")
 
-    def _problem_of(self, X: np.ndarray, rows: RowNames | None = None) -> Problem:
+    def _problem_of(self, X: Matrix, rows: RowNames | None = None) -> Problem:
         definition = dict(self._definition)
         if rows is not None:  # so that ``replace`` reads further links as ``fit`` does
             definition["constraints"] = definition["constraints"].named_by(rows)
@@ -129,7 +128,7 @@ class LinkedClusterer(LinkedEstimator):
     def _new_problem(self, X: Any, n_clusters: int, **knowledge: Any) -> Problem:
         """The problem that ``fit`` was given. The columns of ``X`` are recorded."""
         data = self._check_data(X, reset=True)
-        rows, columns = RowNames.of(X, len(data)), getattr(self, "feature_names_in_", None)
+        rows, columns = RowNames.of(X, data.shape[0]), getattr(self, "feature_names_in_", None)
         return Problem(data, n_clusters, rows=rows, columns=columns, **knowledge)
 
     def _solve(self, problem: Problem, method: str, **options: Any) -> None:
@@ -155,7 +154,7 @@ class LinkedClusterer(LinkedEstimator):
     def _new_rows(self, X: Any) -> np.ndarray:
         """Rows for the fitted model, within the limits that ``fit`` has."""
         check_is_fitted(self, "result_")
-        data = self._check_data(X, reset=False)
+        data = as_dense(self._check_data(X, reset=False))
         size = len(data) * len(self.result_.centers)
         check_size("Rows × clusters", size, MAX_ROWS_TIMES_CLUSTERS, "Pass the rows in parts.")
         return data

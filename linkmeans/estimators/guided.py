@@ -143,7 +143,7 @@ class GuidedClustering(ClusterMixin, LinkedClusterer):
         """
         find_k = self.n_clusters is None
         links = Constraints.gather(
-            RowNames.of(X, len(self._check_data(X, reset=True))),
+            RowNames.of(X, self._check_data(X, reset=True).shape[0]),
             constraints,
             must_link=must_link,
             cannot_link=cannot_link,

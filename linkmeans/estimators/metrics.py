@@ -16,6 +16,7 @@ from linkmeans.algorithms.runtime.warning import warn_caller
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.matrices import as_dense
 from linkmeans.data.result import StopReason
 from linkmeans.data.row_names import RowNames
 from linkmeans.estimators.base import LinkedEstimator
@@ -70,7 +71,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         _check_share("shrinkage", self.shrinkage)
         if self.standardize not in (None, True, False):
             raise ValueError(f"standardize must be True, False or None, not {self.standardize!r}.")
-        data = self._check_data(X, reset=True).astype(np.float64, copy=False)
+        data = as_dense(self._check_data(X, reset=True)).astype(np.float64, copy=False)
         check_matrices(1, data.shape[1])
         constraints = Constraints.gather(
             RowNames.of(X, len(data)),

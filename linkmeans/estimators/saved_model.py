@@ -15,9 +15,9 @@ from linkmeans.data.io.new_rows import FrameSheet, read_new_rows, with_date_form
 from linkmeans.data.io.places import check_places, expect_places
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
+from linkmeans.data.matrices import check_values
 from linkmeans.data.named_metrics import as_points, metric_name
 from linkmeans.data.prediction import Centres, cheapest_clusters
-from linkmeans.data.problem import check_values
 from linkmeans.data.result import Result
 from linkmeans.estimators.saved_clusters import Clusters, clusters_from_json, clusters_to_json
 

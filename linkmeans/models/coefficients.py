@@ -7,6 +7,7 @@ import numpy as np
 
 from linkmeans.data.arrays import Floats, distinct_pairs
 from linkmeans.data.closures import Closures
+from linkmeans.data.means import DenseMeans
 from linkmeans.data.problem import Problem
 
 # Two closures in one cluster cost at least half of their coefficient, which calls for a factor of
@@ -39,7 +40,7 @@ def in_units(closures: Closures, unit: float | None) -> Closures:
         return replace(
             closures,
             weights=closures.weights / weight,
-            means=closures.means * stretch(closures.weights, unit),
+            stored_means=DenseMeans(closures.means * stretch(closures.weights, unit)),
             scatter=closures.scatter / unit,
             soft_costs=closures.soft_costs / unit,
             soft_base=closures.soft_base / unit,

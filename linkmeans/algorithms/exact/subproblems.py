@@ -14,6 +14,7 @@ from linkmeans.data.arrays import (
 )
 from linkmeans.data.closures import Closures
 from linkmeans.data.graphs import two_sides
+from linkmeans.data.means import DenseMeans
 
 
 def merge(closures: Closures, into: Ints) -> Closures:
@@ -27,7 +28,7 @@ def merge(closures: Closures, into: Ints) -> Closures:
         closures,
         of_row=into[closures.of_row],
         weights=np.bincount(into, weights).astype(np.float64),
-        means=means[None],
+        stored_means=DenseMeans(means[None]),
         scatter=np.bincount(into, scatter).astype(np.float64)[None],
         cannot_link=distinct_pairs(into[closures.cannot_link], m)[0],
         sizes=None if closures.sizes is None else closures.sizes.contracted(into, m),
@@ -73,7 +74,7 @@ def take(closures: Closures, members: Ints, shares: Floats | float = 1.0) -> Clo
         sizes=sizes,
         of_row=np.arange(len(members)),
         weights=closures.weights[members] * shares,
-        means=closures.means[:, members],
+        stored_means=DenseMeans(closures.means[:, members]),
         scatter=closures.scatter[:, members] * shares,
         cannot_link=links[inside],
     )

@@ -14,6 +14,7 @@ from linkmeans.algorithms.runtime.pieces import checkpoint, until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.graphs import adjacency
+from linkmeans.data.means import DenseMeans
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
@@ -89,7 +90,7 @@ def _leading_rows(problem: Problem) -> Closures:
     return replace(
         closures,
         weights=np.ones(len(rows)),
-        means=in_metric(points, problem.factors),
+        stored_means=DenseMeans(in_metric(points, problem.factors)),
         scatter=np.zeros_like(closures.scatter),
     )
 

@@ -18,6 +18,7 @@ from linkmeans.algorithms.search.population import Individual
 from linkmeans.data.arrays import Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.means import stored
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
 
@@ -84,7 +85,9 @@ def _in_own_span(closures: Closures) -> Closures:
     if d <= _WIDE * m:
         return closures
     triangles: Any = np.linalg.qr(closures.means.transpose(0, 2, 1), mode="r")
-    return replace(closures, means=np.ascontiguousarray(triangles.transpose(0, 2, 1)))
+    return replace(
+        closures, stored_means=stored(np.ascontiguousarray(triangles.transpose(0, 2, 1)))
+    )
 
 
 def _first_individual(

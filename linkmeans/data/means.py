@@ -1,0 +1,256 @@
+"""The closures' means, in the three forms in which they are stored.
+
+All are measured from ``Problem.origin``, and give the same numbers in double precision.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from linkmeans.data.arrays import Floats, Ints, squared_norms
+from linkmeans.data.constraints import Constraints
+from linkmeans.data.matrices import (
+    Matrix,
+    as_dense,
+    dense_rows,
+    rough_squared_distances,
+    row_blocks,
+    squared_lengths,
+)
+from linkmeans.data.metric import in_metric
+from linkmeans.data.points import Points
+from linkmeans.data.scatter import dense_groups, sparse_groups
+
+# Means are wide if matrix products save more than it takes to keep a copy for them.
+_LEAST_WIDE_COLUMNS = 48
+_LEAST_WIDE_CELLS = 200_000
+NOT_HELD = -1
+
+
+class Means(ABC):
+    """The means of m closures in d columns, in the coordinates of each of g metrics."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """(g, m, d)"""
+
+    @property
+    @abstractmethod
+    def dense(self) -> Floats:
+        """(g, m, d) all of them."""
+
+    @abstractmethod
+    def at(self, which: Ints | slice) -> Floats:
+        """(g, n, d) those of some closures."""
+
+    @abstractmethod
+    def subset(self, which: Ints) -> "Means":
+        """Those of some closures, in this form."""
+
+    @abstractmethod
+    def distances_from(self, which: Ints, metric: int) -> Floats:
+        """(n, m) squared, from some closures to all. They are good enough to choose seeds by."""
+
+    @property
+    @abstractmethod
+    def squared_norms(self) -> Floats:
+        """(g, m)"""
+
+    @property
+    def cells_each(self) -> float:
+        """How many numbers a mean has, on average."""
+        return self.shape[2]
+
+    def compact(self, centres: Floats) -> Matrix:
+        """(k, d) ``centres`` in the form that takes least room."""
+        return centres
+
+    def between(self, centres: Matrix, others: Matrix) -> Floats:
+        """The squared distances of two sets of ``compact`` centres: good enough to match them."""
+        return rough_squared_distances(centres, others)
+
+
+@dataclass(frozen=True)
+class DenseMeans(Means):
+    """One array. It alone can hold a metric for each cluster."""
+
+    array: Floats  # (g, m, d)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.array.shape
+
+    @property
+    def dense(self) -> Floats:
+        return self.array
+
+    def at(self, which: Ints | slice) -> Floats:
+        return self.array[:, which]
+
+    def subset(self, which: Ints) -> Means:
+        return DenseMeans(self.array[:, which])
+
+    def distances_from(self, which: Ints, metric: int) -> Floats:
+        return cdist(self.array[metric, which], self.array[metric], "sqeuclidean")
+
+    @property
+    def squared_norms(self) -> Floats:
+        return squared_norms(self.array)
+
+    def between(self, centres: Matrix, others: Matrix) -> Floats:
+        return cdist(centres, others, "sqeuclidean")
+
+
+class RoundedMeans(NamedTuple):
+    """Means in single precision, for matrix products."""
+
+    values: NDArray[np.float32]  # (m, d) in the ``unit``
+    unit: float  # a power of two, in which no mean is longer than 1
+
+
+@dataclass(frozen=True)
+class WideMeans(Means):
+    """Many columns. A closure that is one row of single precision is read from the user's array."""
+
+    held: Floats  # (h, d) the other means
+    place: Ints  # (m,) of each closure in ``held``, or NOT_HELD
+    rows: NDArray[np.float32]  # (n, d) the user's; none if all means are held
+    row: Ints  # (m,) each closure's first
+    origin: Floats  # (d,) which ``rows`` still include
+
+    @classmethod
+    def holding(cls, means: Floats) -> "WideMeans":
+        m, d = means.shape
+        return cls(means, np.arange(m), np.empty((0, d), np.float32), np.arange(m), np.zeros(d))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return 1, len(self.place), len(self.origin)
+
+    @cached_property
+    def dense(self) -> Floats:
+        if np.array_equal(self.place, np.arange(len(self.held))):
+            return self.held[None]
+        return self.at(slice(None))
+
+    def at(self, which: Ints | slice) -> Floats:
+        place = self.place[which]
+        is_held = place != NOT_HELD
+        if is_held.all():
+            return self.held[None, place]
+        means = self.rows[self.row[which]] - self.origin
+        means[is_held] = self.held[place[is_held]]
+        return means[None]
+
+    def subset(self, which: Ints) -> Means:
+        return replace(self, place=self.place[which], row=self.row[which])
+
+    def distances_from(self, which: Ints, metric: int) -> Floats:
+        (values, unit), (norms,) = self.rounded, self.squared_norms
+        products = (values @ values[which].T).T.astype(np.float64, order="C")
+        return (norms[which, None] + norms - 2 * unit**2 * products).clip(min=0)
+
+    @cached_property
+    def squared_norms(self) -> Floats:
+        return np.hstack([squared_norms(self.at(part)) for part in row_blocks(*self.shape[1:])])
+
+    @cached_property
+    def rounded(self) -> RoundedMeans:
+        unit = float(np.ldexp(1.0, np.frexp(np.sqrt(self.squared_norms.max()))[1]))
+        values = np.empty(self.shape[1:], np.float32)
+        for part in row_blocks(*values.shape):
+            values[part] = self.at(part)[0] / unit
+        return RoundedMeans(values, unit)
+
+
+@dataclass(frozen=True)
+class SparseMeans(Means):
+    """Mostly zeros, as the origin is zero in every column that is."""
+
+    matrix: sparse.csr_array  # (m, d) canonical, in double precision
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return 1, *self.matrix.shape
+
+    @cached_property
+    def dense(self) -> Floats:
+        return as_dense(self.matrix)[None]
+
+    def at(self, which: Ints | slice) -> Floats:
+        return self.matrix[which].toarray()[None]
+
+    def subset(self, which: Ints) -> Means:
+        return SparseMeans(self.matrix[which])
+
+    def distances_from(self, which: Ints, metric: int) -> Floats:
+        (norms,) = self.squared_norms
+        products = (self.matrix @ self.at(which)[0].T).T
+        return (norms[which, None] + norms - 2 * products).clip(min=0)
+
+    @cached_property
+    def squared_norms(self) -> Floats:
+        return squared_lengths(self.matrix)[None]
+
+    @property
+    def cells_each(self) -> float:
+        return self.matrix.nnz / self.matrix.shape[0]
+
+    def compact(self, centres: Floats) -> Matrix:
+        return sparse.csr_array(centres)
+
+
+def stored(means: Floats) -> Means:
+    """(g, m, d) ``means`` in the form that suits their shape."""
+    return WideMeans.holding(means[0]) if _are_wide(*means.shape) else DenseMeans(means)
+
+
+def _are_wide(g: int, m: int, d: int) -> bool:
+    return g == 1 and d >= _LEAST_WIDE_COLUMNS and m * d >= _LEAST_WIDE_CELLS
+
+
+def means_and_scatter(points: Points, origin: Floats, links: Constraints) -> tuple[Means, Floats]:
+    """The means of the must-link closures, and (g, m) the SSE inside each."""
+    X, of_row, first_rows = points.X, links.closure_of, links.first_rows
+    linked = np.flatnonzero(np.bincount(of_row)[of_row] > 1)  # the rows that are not alone
+    if not isinstance(X, np.ndarray):
+        return _of_sparse_rows(X, points.weights, origin, links, linked)
+    merged, slot = np.unique(of_row[linked], return_inverse=True)
+    shifts, inside = dense_groups(
+        X, linked, points.weights[linked], slot, first_rows[merged], points.factors
+    )
+    scatter = np.zeros((len(inside), len(first_rows)))
+    scatter[:, merged] = inside
+
+    single = X.dtype == np.float32 and points.factors is None
+    if single and _are_wide(1, len(first_rows), X.shape[1]):
+        place = np.full(len(first_rows), NOT_HELD)
+        place[merged] = np.arange(len(merged))
+        held = X[first_rows[merged]] - origin + shifts
+        return WideMeans(held, place, X, first_rows, origin), scatter
+    means = dense_rows(X, first_rows)
+    means -= origin
+    means[merged] += shifts
+    return stored(in_metric(means, points.factors)), scatter
+
+
+def _of_sparse_rows(
+    X: sparse.csr_array, weights: Floats, origin: Floats, links: Constraints, linked: Ints
+) -> tuple[Means, Floats]:
+    """A closure stands at its first row, unless it has several and some weight."""
+    m, of_row = links.n_closures, links.closure_of
+    everywhere = sparse.csr_array(np.ones((X.shape[0], 1)))
+    X = X.astype(np.float64, copy=False) - everywhere @ sparse.csr_array(origin[None])
+    weighed = linked[weights[linked] > 0]
+    means, scatter = sparse_groups(X[weighed], weights[weighed], of_row[weighed], m)
+    at_first_row = np.bincount(of_row[weighed], minlength=m) == 0
+    means = means + sparse.diags_array(at_first_row.astype(np.float64)) @ X[links.first_rows]
+    means.sum_duplicates()
+    return SparseMeans(means), scatter[None]
