@@ -5,18 +5,20 @@ each row belongs to each class. A line sums to the row's weight, which is about 
 """
 
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.tree import ExtraTreeRegressor
 
 from linkmeans.algorithms.classifiers.softmax import fit_linear, linear_probabilities, softmax
 from linkmeans.algorithms.runtime.parameters import draw_seed
-from linkmeans.algorithms.runtime.pieces import checkpoint
+from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats
 
 LEAST_SHARE = 1e-3  # of the trees; a class that none votes for is unlikely, not impossible
 _TINY = 1e-300  # keeps logarithms and quotients finite
 _MOST_LEAVES = 10_000  # of a tree, which bounds the forest's memory
+_MOST_OUTPUTS = 32  # of a tree, whose time and memory grow with them
 
 
 class Discriminant:
@@ -27,15 +29,20 @@ class Discriminant:
     """
 
     def __init__(self, X: Floats, memberships: Floats) -> None:
-        d = X.shape[1]
+        m, d = X.shape
+        axes = None
+        if m < d:  # The slopes lie in the span of the rows, so no d × d matrix is needed.
+            axes, coordinates = np.linalg.qr(X.T)
+            X = coordinates.T
         sizes = memberships.sum(axis=0) + _TINY
         means = memberships.T @ X / sizes[:, None]
         scatter = (X.T * memberships.sum(axis=1)) @ X - (means.T * sizes) @ means
         freedom = max(sizes.sum() - len(sizes), 0)
-        covariance = (scatter + d / 2 * np.eye(d)) / (freedom + d)
+        covariance = (scatter + d / 2 * np.eye(len(scatter))) / (freedom + d)
         # With one covariance, the log densities differ by linear functions of the row.
-        self.slopes = np.linalg.solve(covariance, means.T)
-        self.intercepts = np.log(sizes / sizes.sum()) - (self.slopes.T * means).sum(axis=1) / 2
+        slopes = np.linalg.solve(covariance, means.T)
+        self.intercepts = np.log(sizes / sizes.sum()) - (slopes.T * means).sum(axis=1) / 2
+        self.slopes = slopes if axes is None else axes @ slopes
 
     def scores(self, X: Floats) -> Floats:
         """(n, k) log probabilities, up to a constant in each row."""
@@ -63,17 +70,21 @@ class Logistic:
 
 
 class Forest:
-    """Extremely randomised trees (Geurts et al. 2006)."""
+    """Extremely randomised trees (Geurts et al. 2006).
+
+    With many classes, each tree is grown on a random projection of the memberships (Joly et al.
+    2014). Its leaves vote for the classes of their rows all the same.
+    """
 
     def __init__(
         self, X: Floats, memberships: Floats, n_trees: int, rng: np.random.Generator
     ) -> None:
         X = np.ascontiguousarray(X, np.float32)
         weights = memberships.sum(axis=1)
-        shares = memberships / weights[:, None]
+        sparse_memberships = sparse.csr_array(memberships)
         seeds = np.random.RandomState(draw_seed(rng))
-        self._k = memberships.shape[1]
-        self._trees = []
+        k = memberships.shape[1]
+        self._trees: list[ExtraTreeRegressor] = []
         # On a few rows, scikit-learn's own forest spends nine tenths of its time on checks.
         with config_context(skip_parameter_validation=True):
             for _ in range(n_trees):
@@ -83,16 +94,34 @@ class Forest:
                     min_samples_leaf=len(X) // _MOST_LEAVES + 1,
                     random_state=seeds,
                 )
-                self._trees.append(tree.fit(X, shares, weights, check_input=False))
+                outputs = memberships
+                if k > _MOST_OUTPUTS:
+                    outputs = sparse_memberships @ seeds.normal(size=(k, _MOST_OUTPUTS))
+                tree.fit(X, outputs / weights[:, None], weights, check_input=False)
+                self._trees.append(tree)
+        # A leaf holds few classes, so its votes are sparse.
+        rows_of_leaves = self._leaves(X).T.tocsr()
+        scales = 1 / (n_trees * (rows_of_leaves @ weights) + _TINY)
+        self._votes = rows_of_leaves @ sparse_memberships
+        self._votes.data *= scales.repeat(np.diff(self._votes.indptr))
 
     def scores(self, X: Floats) -> Floats:
         """(n, k) log probabilities."""
         return np.log(self.probabilities(X) + LEAST_SHARE)
 
     def probabilities(self, X: Floats) -> Floats:
+        parts = pieces(len(X), len(self._trees))
+        return np.vstack([(self._leaves(X[rows]) @ self._votes).toarray() for rows in parts])
+
+    def _leaves(self, X: np.ndarray) -> sparse.csr_array:
+        """(n, nodes of all trees) a one for each leaf that a row reaches."""
         X = np.ascontiguousarray(X, np.float32)
-        votes = sum(tree.predict(X, check_input=False) for tree in self._trees)
-        return np.reshape(votes, (len(X), self._k)) / len(self._trees)
+        first_nodes = np.cumsum([0] + [tree.tree_.node_count for tree in self._trees])
+        leaves = np.column_stack([tree.apply(X, check_input=False) for tree in self._trees])
+        leaves += first_nodes[:-1]
+        starts = np.arange(len(X) + 1) * len(self._trees)
+        shape = len(X), first_nodes[-1]
+        return sparse.csr_array((np.ones(leaves.size), leaves.ravel(), starts), shape)
 
 
 class Kernel:
