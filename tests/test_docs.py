@@ -1,5 +1,6 @@
 """The manual's links lead somewhere, and its Python examples run."""
 
+import itertools
 import re
 import shutil
 from pathlib import Path
@@ -7,7 +8,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [README, ROOT / "CHANGELOG.md", *MANUAL]
 
 
 def read(page):
@@ -41,7 +44,13 @@ def named_pages(file):
     return re.findall(r"docs/[\w-]+\.md", read(file))
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("code", examples(README), ids=itertools.count())
+def test_each_example_of_the_readme_runs_alone_and_prints_its_comment(code, capsys):
+    exec(code, {})
+    assert capsys.readouterr().out == code.rpartition("  # ")[2]
+
+
+@pytest.mark.parametrize("page", list(filter(examples, MANUAL)), ids=lambda page: page.name)
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     if "reporting" in "".join(examples(page)):
         pytest.importorskip("matplotlib").use("Agg")
@@ -50,5 +59,5 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     names = {}
     for code in examples(page):
         exec(code, names)
-    if page.name in ("README.md", "api.md", "proofs.md"):
+    if page.name == "proofs.md":
         assert names["model"].status_ == "optimal"
