@@ -45,8 +45,9 @@ solver_option = click.option(
 )
 metric_option = click.option(
     "--metric",
-    metavar="geographic|rca|mmc|FILE",
-    help="Cluster on latitude and longitude, learn a metric from the links, or read one.",
+    metavar="NAME|FILE",
+    help="euclidean; cosine, for texts and embeddings; geographic, for latitude and longitude; rca "
+    "or mmc, to learn one from the links; or a file with a matrix [euclidean].",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 

@@ -20,8 +20,8 @@ _WORDS = {
 _STANDARDIZED = 1e-6  # how near to mean 0 and variance 1 only a scaler brings real places
 
 
-def to_space(places: np.ndarray) -> Floats:
-    """(n, 3) the unit vectors of (latitude, longitude) in degrees, times the Earth's radius."""
+def refuse_non_places(places: np.ndarray) -> None:
+    """Refuse rows that are not (latitude, longitude) in degrees."""
     if places.shape[1] != len(AXES):
         raise ValueError(
             "The geographic metric needs two columns, latitude and longitude in degrees, but X has "
@@ -30,6 +30,10 @@ def to_space(places: np.ndarray) -> Floats:
     if fault := first_fault(places):
         row, _, what = fault
         raise ValueError(f"In row {row}, {what} Give (latitude, longitude), in degrees.")
+
+
+def to_space(places: np.ndarray) -> Floats:
+    """(n, 3) the unit vectors of (latitude, longitude) in degrees, times the Earth's radius."""
     latitude, longitude = places.T.astype(np.float64)
     ring = cosdg(latitude)  # exactly 0 at the poles
     directions = [ring * cosdg(longitude), ring * sindg(longitude), sindg(latitude)]
@@ -77,6 +81,7 @@ def refuse_misread(places: Floats, columns: Sequence[Any] | None) -> None:
             f"The geographic metric takes the latitude first, but the columns are {columns[0]!r} "
             f"and {columns[1]!r}. Swap them."
         )
+    places = places.astype(np.float64, copy=False)
     moments = np.concatenate([places.mean(axis=0), places.std(axis=0) - 1])
     # Places that are all at ±1° have those moments too.
     if np.abs(moments).max() < _STANDARDIZED and not (np.abs(places) == 1).all():

@@ -4,42 +4,74 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from linkmeans.data import geography
+from linkmeans.data import directions, geography
 from linkmeans.data.arrays import Floats
+from linkmeans.data.matrices import Matrix
 
 
 @dataclass(frozen=True)
 class NamedMetric:
     """The distance of two rows is the Euclidean distance of their points."""
 
-    to_points: Callable[[np.ndarray], Floats]  # It refuses rows that have no point.
+    check_rows: Callable[[Matrix], None]  # It refuses rows that have no point.
+    to_points: Callable[[Matrix], Matrix]  # in double precision
+    to_kept_points: Callable[[Matrix], Matrix]  # the same, in the precision that a fit holds them
     to_rows: Callable[[Floats], Floats]  # gives a mean of points in the user's columns
-    check_table: Callable[[Floats, Sequence[Any] | None], None]  # of a fit: rows and column names
+    check_table: Callable[[Matrix, Sequence[Any] | None], None]  # of a fit: rows and column names
     unit: str  # of distances
 
 
 NAMED_METRICS = {
+    "cosine": NamedMetric(
+        check_rows=directions.refuse_zero_rows,
+        to_points=directions.to_unit_vectors,
+        to_kept_points=directions.unit_vectors_to_keep,
+        to_rows=lambda means: means,
+        check_table=lambda rows, columns: None,
+        unit="",
+    ),
     "geographic": NamedMetric(
-        geography.to_space, geography.to_degrees, geography.refuse_misread, "km"
+        check_rows=geography.refuse_non_places,
+        to_points=geography.to_space,
+        to_kept_points=geography.to_space,
+        to_rows=geography.to_degrees,
+        check_table=geography.refuse_misread,
+        unit="km",
     ),
 }
 
 
 def metric_name(metric: Any) -> str | None:
     """The key of a named ``metric``. None stands for all that leave the rows as they are."""
+    if callable(metric):
+        raise _unusable(f"the function or class {getattr(metric, '__name__', metric)}")
     if not isinstance(metric, str) or metric == "euclidean":
         return None
+    if metric == "precomputed":
+        raise _unusable(
+            '"precomputed"',
+            " Pass the rows themselves. If you have only their distances, turn those into "
+            "coordinates first, as by scikit-learn's MDS.",
+        )
     if metric not in NAMED_METRICS:
-        names = ", ".join(f'"{name}"' for name in ("euclidean", *NAMED_METRICS))
-        raise ValueError(f"metric must be {names} or a matrix, not {metric!r}.")
+        raise _unusable(repr(metric))
     return metric
 
 
-def as_points(rows: np.ndarray, name: str | None) -> np.ndarray:
-    """The points that stand for the ``rows`` under the metric of that ``name``."""
-    return rows if name is None else NAMED_METRICS[name].to_points(rows)
+def _unusable(what: str, remedy: str = "") -> ValueError:
+    names = ", ".join(f'"{name}"' for name in ("euclidean", *NAMED_METRICS))
+    return ValueError(
+        f"metric must be {names}, a matrix or a learner such as RCA(), not {what}. k-means takes "
+        f"means of rows, and only these measure squared errors about a mean.{remedy}"
+    )
+
+
+def as_points(rows: Matrix, name: str | None) -> Matrix:
+    """The points that a fit clusters for the ``rows``, under the metric of that ``name``."""
+    if name is None:
+        return rows
+    NAMED_METRICS[name].check_rows(rows)
+    return NAMED_METRICS[name].to_kept_points(rows)
 
 
 def as_rows(points: Floats, name: str | None) -> Floats:

@@ -1,23 +1,22 @@
 """How fitted clusters label new rows. Estimators and saved models share this arithmetic."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from linkmeans.data.arrays import Bools, Floats, Ints
-from linkmeans.data.metric import centres_in_metric, in_metric, squared_distances
-from linkmeans.data.named_metrics import as_points, metric_name
+from linkmeans.data.distances import Distances
+from linkmeans.data.matrices import Matrix, dense_rows, row_blocks
+from linkmeans.data.named_metrics import NAMED_METRICS, metric_name
 from linkmeans.data.result import Result
-
-_BLOCK_CELLS = 2**22  # of the table of costs that is held at a time
 
 
 @dataclass(frozen=True)
 class Centres:
     """What the k-means methods have fitted. A row belongs to the nearest centre.
 
-    Under a named metric, the centres and the ``X`` of the methods are points: see ``points_of``.
+    Under a named metric the centres are points, and the methods take rows that ``check`` accepts.
     """
 
     points: Floats  # (k, d)
@@ -31,30 +30,59 @@ class Centres:
         points = result.centers if result.centroids is None else result.centroids
         return cls(points, empty, result.metric, result.factors)
 
-    def points_of(self, rows: np.ndarray) -> np.ndarray:
-        """The points that stand for a user's ``rows``."""
-        return as_points(rows, metric_name(self.metric))
+    def check(self, X: Matrix) -> None:
+        """Refuse a row that the metric cannot measure."""
+        if name := metric_name(self.metric):
+            NAMED_METRICS[name].check_rows(X)
 
-    def squared_distances(self, X: np.ndarray) -> Floats:
-        """(n, k), each in its cluster's metric."""
-        # Measuring from a centre keeps a large offset out of the metric's products.
-        origin = self.points[self.empty.argmin()]
-        rows, centres = X - origin, centres_in_metric(self.points - origin, self.factors)
-        if self.factors is None or len(self.factors) == 1:
-            return squared_distances(in_metric(rows, self.factors), centres)
-        # One metric at a time, since all of them at once would take k copies of the rows.
-        pairs = zip(self.factors[:, None], centres[:, None], strict=True)
-        return np.hstack([squared_distances(in_metric(rows, own), at) for own, at in pairs])
+    def labels(self, X: Matrix, mapper: Callable[..., Iterable[Ints]] = map) -> Ints:
+        """Each row's cluster of least cost. The ``mapper`` may spread the work over threads."""
+        occupied = np.flatnonzero(~self.empty)
+        distances = self._distances(X, occupied)
+        nearest = mapper(lambda part: distances.nearest(self._points_of(X[part])), self._parts(X))
+        return occupied[np.concatenate(list(nearest))]
 
-    def costs(self, X: np.ndarray) -> Floats:
+    def least_costs(self, X: Matrix) -> Floats:
+        """(n,) each row's squared distance to its centre."""
+        distances = self._distances(X, np.flatnonzero(~self.empty))
+        blocks = (self._points_of(X[part]) for part in self._parts(X))
+        return np.concatenate([distances.to_nearest(block) for block in blocks])
+
+    def costs(self, X: Matrix) -> Floats:
         """(n, k). An empty cluster has no real centre, so only cannot-links drive a row there."""
-        costs = self.squared_distances(X)
-        costs[:, self.empty] = np.inf
+        occupied = np.flatnonzero(~self.empty)
+        distances = self._distances(X, occupied)
+        costs = np.full((X.shape[0], len(self.points)), np.inf)
+        for part in self._parts(X):
+            costs[part, occupied] = distances.table(self._points_of(X[part]))
         return costs
 
+    def distances(self, X: Matrix) -> np.ndarray:
+        """(n, k), each in its cluster's metric, and in the precision of ``X``."""
+        distances = self._distances(X, np.arange(len(self.points)))
+        table = np.empty((X.shape[0], len(self.points)), X.dtype)
+        for part in self._parts(X):
+            np.sqrt(distances.table(self._points_of(X[part])), out=table[part])
+        return table
 
-def cheapest_clusters(costs: Callable[[np.ndarray], Floats], X: np.ndarray, k: int) -> Ints:
-    """Each row's cluster of least cost. ``costs`` maps a block of rows to their (rows, k) table."""
-    step = _BLOCK_CELLS // k + 1
-    blocks = (X[start : start + step] for start in range(0, len(X), step))
-    return np.concatenate([costs(block).argmin(axis=1) for block in blocks])
+    def _distances(self, X: Matrix, clusters: Ints) -> Distances:
+        factors = self.factors
+        if factors is not None and len(factors) > 1:
+            factors = factors[clusters]
+        centres = self.points if len(clusters) == len(self.points) else self.points[clusters]
+        return Distances(X, centres, self.points[self.empty.argmin()], factors)
+
+    def _parts(self, X: Matrix) -> list[slice]:
+        n, d = X.shape
+        cells_each = X.size // n if self.factors is None else d  # A matrix makes sparse rows dense.
+        return row_blocks(n, len(self.points) + cells_each)
+
+    def _points_of(self, rows: Matrix) -> Matrix:
+        name = metric_name(self.metric)
+        return rows if name is None else NAMED_METRICS[name].to_points(rows)
+
+
+def cheapest_clusters(costs: Callable[[Floats], Floats], X: Matrix, k: int) -> Ints:
+    """Each row's cluster of least cost. ``costs`` maps a dense block of rows to their table."""
+    parts = row_blocks(X.shape[0], k + X.shape[1])
+    return np.concatenate([costs(dense_rows(X, part)).argmin(axis=1) for part in parts])

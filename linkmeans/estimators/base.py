@@ -54,6 +54,7 @@ class LinkedClusterer(LinkedEstimator):
     }
 
     result_: Result
+    _costs_take_any_rows: ClassVar = False  # whether also sparse ones, and single precision
 
     def predict(
         self,
@@ -86,17 +87,23 @@ class LinkedClusterer(LinkedEstimator):
         -------
         ndarray of shape (n_rows,)
         """
-        data = self._new_rows(X)
+        data = self._checked_rows(X)
         links = self._new_links(
-            RowNames.of(X, len(data)),
+            RowNames.of(X, data.shape[0]),
             constraints,
             must_link=must_link,
             cannot_link=cannot_link,
             partial_labels=partial_labels,
         )
+        labels = self._labels(data)
         if links is not None:
-            return self._predict_linked(data, links)
-        return cheapest_clusters(self._costs, data, len(self.result_.centers))
+            from linkmeans.estimators.linked_rows import relabel_linked_rows
+
+            def decode(rows: Ints, their_links: Constraints) -> Ints:
+                return self._predict_linked(self._for_table(data[rows]), their_links)
+
+            relabel_linked_rows(labels, links, len(self.result_.centers), decode)
+        return labels
 
     def problem(self, X: Any) -> Problem:
         """The problem that was solved, with the constraints, weights and metric of the fit.
@@ -151,13 +158,20 @@ class LinkedClusterer(LinkedEstimator):
             "constraints": result.constraints,
         }
 
-    def _new_rows(self, X: Any) -> np.ndarray:
-        """Rows for the fitted model, within the limits that ``fit`` has."""
+    def _checked_rows(self, X: Any) -> Matrix:
+        """Rows for the fitted model, as they came."""
         check_is_fitted(self, "result_")
-        data = as_dense(self._check_data(X, reset=False))
-        size = len(data) * len(self.result_.centers)
+        return self._check_data(X, reset=False)
+
+    def _new_rows(self, X: Any) -> Matrix:
+        """Rows for the fitted model, of which a table with every cluster is to be made."""
+        return self._for_table(self._checked_rows(X))
+
+    def _for_table(self, X: Matrix) -> Matrix:
+        """The rows as ``_costs`` takes them, if their table is within the limit of ``fit``."""
+        size = X.shape[0] * len(self.result_.centers)
         check_size("Rows × clusters", size, MAX_ROWS_TIMES_CLUSTERS, "Pass the rows in parts.")
-        return data
+        return X if self._costs_take_any_rows else as_dense(X).astype(np.float64, copy=False)
 
     def _new_links(
         self, rows: RowNames, constraints: Constraints | None, **links: Any
@@ -169,14 +183,16 @@ class LinkedClusterer(LinkedEstimator):
         constraints.refuse_groups_above(len(self.result_.centers))
         return constraints
 
-    def _predict_linked(self, X: np.ndarray, links: Constraints) -> Ints:
+    def _predict_linked(self, X: Matrix, links: Constraints) -> Ints:
         """The labels of least total cost that keep the ``links``."""
         from linkmeans.algorithms.mixtures.inference.field import MarkovField
 
-        if len(links.soft_pairs):
-            raise ValueError("predict keeps hard links only. Soft links can be passed to fit.")
         return MarkovField(links, len(self.result_.centers)).decode(-self._costs(X).T)
 
-    def _costs(self, X: np.ndarray) -> Floats:
+    def _labels(self, X: Matrix) -> Ints:
+        """Each row's cluster of least cost."""
+        return cheapest_clusters(self._costs, X, len(self.result_.centers))
+
+    def _costs(self, X: Matrix) -> Floats:
         """(n, k) what each row costs in each cluster."""
         raise NotImplementedError

@@ -1,20 +1,25 @@
 """k-means under must-link and cannot-link constraints, by any of four methods."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.methods import methods_of
 from linkmeans.algorithms.runtime.parameters import check_choice
-from linkmeans.data.arrays import Floats
+from linkmeans.algorithms.runtime.workers import count_workers, thread_pools
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.matrices import Matrix
 from linkmeans.data.prediction import Centres
 from linkmeans.data.problem import Problem, check_weights
 from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
 from linkmeans.estimators.base import LinkedClusterer
+
+_LEAST_CELLS_FOR_THREADS = 2**24  # rows × clusters, which take some ten milliseconds
+_MOST_THREADS = 8  # of ``predict``; each holds a block of up to 17 MB
 
 
 class ConstrainedKMeans(
@@ -33,8 +38,10 @@ class ConstrainedKMeans(
         COP-kmeans.
     metric : str, array-like of shape (d, d) or (k, d, d), or a learner such as `RCA`, optional
         The matrix M of the squared distance (x − y)ᵀM(x − y), or one for each cluster.
-        "euclidean" is the default, and "geographic" takes rows as (latitude, longitude) in degrees.
-        Its centres are such places too, its distances are in km, and its SSE is in km².
+        "euclidean" is the default. "cosine" clusters the rows scaled to length 1; centres,
+        distances and the SSE are those of these unit vectors. "geographic" takes rows as
+        (latitude, longitude) in degrees. Its centres are such places too, its distances are in km,
+        and its SSE is in km².
     size_min, size_max : float or array-like of shape (k,), optional
         Hard limits on each cluster's load, which is its number of rows unless ``sample_load`` is
         given. A cluster whose ``size_min`` is 0 may end empty.
@@ -97,6 +104,7 @@ class ConstrainedKMeans(
         "partial_labels": True,
         "sample_load": True,
     }
+    _costs_take_any_rows: ClassVar = True
 
     def __init__(
         self,
@@ -160,7 +168,7 @@ class ConstrainedKMeans(
 
         Parameters
         ----------
-        X : array-like of shape (n_rows, n_features)
+        X : array-like or sparse matrix of shape (n_rows, n_features)
             The data. With a data frame, a Series of labels or weights is aligned by its index.
         y : None
             Ignored, as by every scikit-learn clusterer.
@@ -283,7 +291,7 @@ class ConstrainedKMeans(
         ndarray of shape (n_rows, k)
         """
         X = self._new_rows(X)
-        return np.sqrt(self._centres.squared_distances(X)).astype(X.dtype, copy=False)
+        return self._centres.distances(X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the SSE of ``X`` at its nearest centres.
@@ -301,15 +309,22 @@ class ConstrainedKMeans(
         -------
         float
         """
-        costs = self._costs(self._new_rows(X))
-        return -float(costs.min(axis=1) @ check_weights(sample_weight, RowNames.of(X, len(costs))))
+        costs = self._centres.least_costs(self._checked_rows(X))
+        return -float(costs @ check_weights(sample_weight, RowNames.of(X, len(costs))))
 
-    def _new_rows(self, X: Any) -> np.ndarray:
-        """As the points that the centres are measured against."""
-        rows = super()._new_rows(X)
-        return self._centres.points_of(rows)
+    def _checked_rows(self, X: Any) -> Matrix:
+        rows = super()._checked_rows(X)
+        self._centres.check(rows)
+        return rows
 
-    def _costs(self, X: np.ndarray) -> Floats:
+    def _labels(self, X: Matrix) -> Ints:
+        if X.shape[0] * len(self.cluster_centers_) < _LEAST_CELLS_FOR_THREADS:
+            return self._centres.labels(X)
+        workers = min(count_workers(self.n_jobs), _MOST_THREADS)
+        with thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(workers) as pool:
+            return self._centres.labels(X, pool.map)
+
+    def _costs(self, X: Matrix) -> Floats:
         return self._centres.costs(X)
 
     def __sklearn_tags__(self) -> Any:

@@ -16,7 +16,8 @@ from linkmeans.algorithms.runtime.warning import warn_caller
 from linkmeans.data.arrays import Floats
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.matrices import as_dense
+from linkmeans.data.limits import MAX_CELLS, check_size
+from linkmeans.data.matrices import as_dense, row_blocks
 from linkmeans.data.result import StopReason
 from linkmeans.data.row_names import RowNames
 from linkmeans.estimators.base import LinkedEstimator
@@ -71,8 +72,9 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         _check_share("shrinkage", self.shrinkage)
         if self.standardize not in (None, True, False):
             raise ValueError(f"standardize must be True, False or None, not {self.standardize!r}.")
-        data = as_dense(self._check_data(X, reset=True)).astype(np.float64, copy=False)
-        check_matrices(1, data.shape[1])
+        given = self._check_data(X, reset=True)
+        check_matrices(1, given.shape[1])
+        data = as_dense(given).astype(np.float64, copy=False)
         constraints = Constraints.gather(
             RowNames.of(X, len(data)),
             constraints,
@@ -102,7 +104,14 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         """
         check_is_fitted(self, "metric_")
         X = self._check_data(X, reset=False)
-        return (X @ self.components_.T).astype(X.dtype, copy=False)
+        n, d = X.shape
+        check_size(
+            "Rows × columns of the dense result", n * d, MAX_CELLS, "Pass the rows in parts."
+        )
+        transformed = np.empty(X.shape, X.dtype)
+        for part in row_blocks(n, d):
+            transformed[part] = X[part] @ self.components_.T
+        return transformed
 
     def _learn(
         self, X: Floats, constraints: Constraints, scales: Floats, deadline: Deadline

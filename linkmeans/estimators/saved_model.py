@@ -9,6 +9,7 @@ import pandas as pd
 
 from linkmeans.algorithms.methods import methods_of
 from linkmeans.data.arrays import Ints
+from linkmeans.data.io.directions import check_directions
 from linkmeans.data.io.encoding import Encoding
 from linkmeans.data.io.model_file import read_model_file, write_model_file
 from linkmeans.data.io.new_rows import FrameSheet, read_new_rows, with_date_formats
@@ -16,7 +17,7 @@ from linkmeans.data.io.places import check_places, expect_places
 from linkmeans.data.io.sheet import Sheet
 from linkmeans.data.io.source import Source
 from linkmeans.data.matrices import check_values
-from linkmeans.data.named_metrics import as_points, metric_name
+from linkmeans.data.named_metrics import metric_name
 from linkmeans.data.prediction import Centres, cheapest_clusters
 from linkmeans.data.result import Result
 from linkmeans.estimators.saved_clusters import Clusters, clusters_from_json, clusters_to_json
@@ -204,7 +205,11 @@ class SavedModel:
         check_values(X)
         if metric == "geographic":
             check_places(sheet, encoding.find_columns(sheet), X)
-        return cheapest_clusters(self.clusters.costs, as_points(X, metric), self.n_clusters)
+        if metric == "cosine":
+            check_directions(sheet, X)
+        if isinstance(self.clusters, Centres):
+            return self.clusters.labels(X)
+        return cheapest_clusters(self.clusters.costs, X, self.n_clusters)
 
 
 def _clusters_of(result: Result) -> Clusters:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.matrices import Matrix
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
@@ -32,7 +33,7 @@ def project(problem: Problem, result: Result, table: UserTable, sample: Ints) ->
     and places as a map.
     """
     if problem.metric_name == "geographic":
-        return _map(problem.given_X)
+        return _map(problem.given_X.astype(np.float64))
     own = table.quantities
     has_own_axes = (
         len(own) == problem.n_features
@@ -45,6 +46,10 @@ def project(problem: Problem, result: Result, table: UserTable, sample: Ints) ->
     if problem.n_features == 2 and has_own_axes:
         return Plane(*own)
     return _principal_components(problem, sample)
+
+
+def rows_differ(X: Matrix) -> bool:
+    return bool((X.max(axis=0) != X.min(axis=0)).sum())
 
 
 def _map(places: Floats) -> Plane:
@@ -61,17 +66,20 @@ def _principal_components(problem: Problem, sample: Ints) -> Plane:
     """In the problem's metric, if all clusters share one."""
     from sklearn.decomposition import PCA
 
-    step = len(sample) * problem.n_features // _MOST_CELLS + 1
+    X = problem.points.X
+    step = len(sample) * (X.size // problem.n_rows) // _MOST_CELLS + 1
     factors = problem.factors if problem.shared_metric else None
-    points = in_metric(problem.X[sample[::step]] - problem.origin, factors)[0]
-    if np.ptp(points, axis=0).any():
+    points = X[sample[::step]]
+    if isinstance(points, np.ndarray):
+        points = in_metric(points - problem.origin, factors)[0]
+    if rows_differ(points):
         pca = PCA(2, random_state=0).fit(points)
         directions, shares = pca.components_.T, pca.explained_variance_ratio_
     else:
         directions, shares = np.eye(problem.n_features, 2), np.zeros(2)
     if factors is not None:
         directions = factors[0] @ directions
-    coordinates = problem.X @ directions - problem.origin @ directions
+    coordinates = X @ directions - problem.origin @ directions
     x, y = (
         Quantity(f"component {axis + 1} ({shares[axis]:.0%} of variance)", coordinates[:, axis])
         for axis in range(2)

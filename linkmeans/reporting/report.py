@@ -22,6 +22,7 @@ from linkmeans.reporting.cluster_plot import POINTS_DRAWN, draw_clusters
 from linkmeans.reporting.cluster_sections import ClusterSections
 from linkmeans.reporting.formatting import number, percent
 from linkmeans.reporting.k_evidence import evidence_table
+from linkmeans.reporting.projection import rows_differ
 from linkmeans.reporting.user_table import Namer, UserTable, user_table
 
 _MOST_BROKEN = 100  # soft links in their table
@@ -134,7 +135,7 @@ def _starting_labels(model: Any) -> Any:
 
 
 def _picture(problem: Problem, result: Result, table: UserTable, costs: list[LinkCost]) -> str:
-    if not np.ptp(problem.X, axis=0).any():
+    if not rows_differ(problem.points.X):
         return ""
     marked = [c for c in costs[:_MOST_MARKED] if c.saving > _MARKED_SHARE * costs[0].saving]
     draw = partial(draw_clusters, problem, result, table, marked)

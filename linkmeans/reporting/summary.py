@@ -129,6 +129,11 @@ def broken_rows(
 
 
 def _sse_in_words(problem: Problem, result: Result, write: Callable[[float], str]) -> str:
+    if problem.metric_name == "cosine":
+        # The cosines of a cluster's unit vectors with their mean average to that mean's length.
+        lengths = np.linalg.norm(result.centers, axis=1)[result.labels]
+        cosine = np.average(lengths, weights=problem.sample_weight)
+        return f"{write(result.sse)} of the unit vectors; mean cosine to the centre {cosine:.3f}"
     unit = "" if problem.metric_name is None else NAMED_METRICS[problem.metric_name].unit
     if not unit:
         return write(result.sse)

@@ -13,6 +13,7 @@ from linkmeans.data.io.classes import factorize
 from linkmeans.data.io.features import MAX_CATEGORIES, Categories, Dates, Numbers
 from linkmeans.data.io.inputs import Inputs
 from linkmeans.data.io.sheet import Sheet
+from linkmeans.data.matrices import as_dense
 from linkmeans.data.problem import Problem
 from linkmeans.reporting.formatting import LONGEST_NAME, shorten
 
@@ -92,7 +93,8 @@ def _whole_table(
         if columns is None and isinstance(X, pd.DataFrame) and not is_pipeline(model):
             columns = list(X.columns)
         names = _column_names(problem.given_X.shape[1], columns)
-        quantities = list(map(Quantity, names, problem.given_X.T))
+        values = as_dense(problem.given_X).astype(np.float64, copy=False)
+        quantities = list(map(Quantity, names, values.T))
         return UserTable(quantities, name=_namer(problem.rows.index))
 
     if isinstance(table, Inputs):

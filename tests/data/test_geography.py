@@ -94,7 +94,7 @@ def test_what_is_no_table_of_places_is_refused(X, cause):
 def test_new_rows_names_and_methods_are_checked_too():
     with pytest.raises(ValueError, match="row 1, the latitude 95"):
         geographic().fit(POLE).predict([[0, 0], [95, 0]])
-    with pytest.raises(ValueError, match='"geographic" or a matrix'):
+    with pytest.raises(ValueError, match='"geographic", a matrix'):
         ConstrainedKMeans(2, metric="haversine").fit(POLE)
     with pytest.raises(ValueError, match="cannot take a metric"):
         solve(Problem(POLE, 2, metric="geographic"), "fuzzy")

@@ -128,8 +128,9 @@ def test_predict_obeys_the_limits(model, monkeypatch):
     labels = model.fit(X).predict(X)
     with pytest.raises(ValueError, match="beyond 1e"):
         model.predict(X * 1e200)
-    monkeypatch.setattr("linkmeans.data.prediction._BLOCK_CELLS", 20)
+    monkeypatch.setattr("linkmeans.data.matrices._CELLS_PER_BLOCK", 20)
     assert (model.predict(X) == labels).all()
     monkeypatch.setattr(base, "MAX_ROWS_TIMES_CLUSTERS", 149)
+    assert (model.predict(X) == labels).all()
     with pytest.raises(ValueError, match="Rows × clusters is 150, above the limit"):
-        model.predict(X)
+        model.predict(X, must_link=[range(len(X))])

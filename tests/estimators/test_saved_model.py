@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from linkmeans import SavedModel, read_files, solve
-from linkmeans.data import prediction
 from linkmeans.data.io import model_file
 
 STORED = Path(__file__).parents[1] / "data" / "models_v1"
@@ -29,22 +28,21 @@ def test_models_of_version_1_give_the_labels_that_they_gave(name, rows):
     assert sorted(model.label_names) == ["", "fine", "rough"]
 
 
+@pytest.mark.parametrize("name", ["guided", "geographic", "cosine"])
+def test_so_do_the_later_kinds_and_they_are_saved_again_alike(name, tmp_path):
+    path, sites = STORED / f"{name}.json", pd.read_csv(STORED / "sites.csv")
+    model = SavedModel.load(path)
+    assert model.predict(STORED / "sites.csv").tolist() == sites[name].tolist()
+    model.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(path.read_text())
+
+
 @pytest.mark.parametrize("path", [CENTRES, MIXTURE])
 def test_saving_again_loses_no_bit(path, tmp_path, rows):
     model = SavedModel.load(path)
     model.save(tmp_path / "again.json")
     assert json.loads((tmp_path / "again.json").read_text()) == json.loads(path.read_text())
     assert (pickle.loads(pickle.dumps(model)).predict(rows) == model.predict(rows)).all()
-
-
-def test_costs_are_held_for_a_block_of_rows_at_a_time(rows, monkeypatch):
-    seen, costs = [], prediction.Centres.costs
-    monkeypatch.setattr(prediction, "_BLOCK_CELLS", 12)
-    monkeypatch.setattr(
-        prediction.Centres, "costs", lambda c, X: seen.append(len(X)) or costs(c, X)
-    )
-    assert SavedModel.load(CENTRES).predict(rows).tolist() == rows["centres"].tolist()
-    assert max(seen) == 5
 
 
 def test_a_frame_keeps_its_empty_rows_and_errors_use_its_index(rows):

@@ -125,7 +125,8 @@ def affordable_searches(problem: Problem) -> int:
     """How many links can be priced by a search."""
     links = problem.constraints
     n_links = len(links.must_link) + len(links.cannot_link) + len(links.soft_pairs)
-    work = problem.X.size * problem.n_clusters + _WORK_PER_LINK * n_links
+    cells = max(problem.points.X.size, problem.n_features)  # of sparse rows, those that are stored
+    work = cells * problem.n_clusters + _WORK_PER_LINK * n_links
     if problem.has_limits:
         work *= _LIMITS_WORK
     return int(_SEARCH_WORK / work)

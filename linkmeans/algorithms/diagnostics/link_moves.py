@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import clarkson_woodruff_transform
 
 from linkmeans.algorithms.diagnostics.spanning_forest import SpanningForest
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs, squared_norms
@@ -17,6 +18,7 @@ from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 
 _BATCH_CELLS = 2**21  # links are judged in batches, whose tables have about so many numbers
+_SKETCH_COLUMNS = 256  # which keep a squared distance to about a tenth
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,9 @@ class LinkMoves:
         self.rows = np.unique(np.concatenate([must, cannot]))
         self._cannot = np.searchsorted(self.rows, cannot)
         self._forest = SpanningForest(len(self.rows), np.searchsorted(self.rows, must))
-        self._batch_size = _BATCH_CELLS // (problem.n_clusters + problem.n_features) + 1
 
         single = _single_rows(problem, result, self.rows, self._cannot)
+        self._batch_size = _BATCH_CELLS // (problem.n_clusters + single.weighted_sums.shape[1]) + 1
         self.row_savings = single.present_costs - single.costs.min(axis=1)
         self._subtrees = RowSets(
             single.cluster,
@@ -135,18 +137,27 @@ def _single_rows(problem: Problem, result: Result, rows: Ints, cannot: Ints) -> 
     """Each of the ``rows`` as a set of its own. ``cannot`` holds pairs of places in ``rows``."""
     centres = Centres.of(result)
     weights = problem.sample_weight[rows]
-    costs = centres.squared_distances(problem.X[rows])
-    costs *= weights[:, None]
-
+    costs = centres.costs(problem.given_X[rows])
     cluster = result.labels[rows]
-    conflicts = np.zeros(costs.shape)
-    np.add.at(conflicts, (cannot, cluster[cannot[:, ::-1]]), 1)
-
     # An empty cluster has no centre, so it is never cheaper than staying.
     costs[:, centres.empty] = costs[np.arange(len(rows)), cluster][:, None]
+    costs *= weights[:, None]
 
-    # Means only rank the suspects, so the first metric may stand for all.
-    factors = None if problem.factors is None else problem.factors[:1]
-    points = in_metric(problem.X[rows] - problem.origin, factors)[0]
+    conflicts = np.zeros(costs.shape)
+    np.add.at(conflicts, (cannot, cluster[cannot[:, ::-1]]), 1)
+    points = _rough_points(problem, rows)
     points *= weights[:, None]
     return RowSets(cluster, costs, conflicts, weights, points)
+
+
+def _rough_points(problem: Problem, rows: Ints) -> Floats:
+    """Means only rank the suspects.
+
+    So the first metric may stand for all, and a random sketch for sparse rows.
+    """
+    X = problem.points.X[rows]
+    if not isinstance(X, np.ndarray):
+        sketch = clarkson_woodruff_transform(X.T, _SKETCH_COLUMNS, np.random.default_rng(0))
+        return sketch.T.toarray().astype(np.float64)
+    factors = None if problem.factors is None else problem.factors[:1]
+    return in_metric(X - problem.origin, factors)[0]

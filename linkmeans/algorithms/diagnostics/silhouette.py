@@ -1,9 +1,11 @@
 """Rousseeuw's (1987) silhouette of weighted rows in a metric, sampled where there are many."""
 
 import numpy as np
+from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.matrices import Matrix
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 
@@ -56,6 +58,9 @@ def _sample(
     return np.unique(rng.choice(rows, size, p=own / own.sum()), return_counts=True)
 
 
-def _points(problem: Problem, rows: Ints) -> Floats:
+def _points(problem: Problem, rows: Ints) -> Matrix:
     """(len(rows), d) in the coordinates of the problem's one metric."""
-    return in_metric(problem.X[rows] - problem.origin, problem.factors)[0]
+    X = problem.points.X[rows]
+    if isinstance(X, np.ndarray):
+        return in_metric(X - problem.origin, problem.factors)[0]
+    return X - sparse.csr_array(problem.origin[None])[np.zeros_like(rows)]

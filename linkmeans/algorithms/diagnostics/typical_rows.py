@@ -27,7 +27,7 @@ class ClusterRows(NamedTuple):
 
 def rows_to_search(problem: Problem, result: Result) -> Ints:
     """All rows or, in very large data, a sample."""
-    work_per_row = problem.n_clusters * problem.n_features
+    work_per_row = problem.n_clusters * _cells_per_row(problem)
     if not problem.shared_metric:
         work_per_row *= problem.n_features
     affordable = int(_MOST_WORK / work_per_row)
@@ -56,17 +56,22 @@ def typical_and_borderline(problem: Problem, result: Result, rows: Ints) -> list
     return found
 
 
+def _cells_per_row(problem: Problem) -> int:
+    """Of sparse rows, those that are stored."""
+    return max(problem.points.X.size // problem.n_rows, 1)
+
+
 def _distances(problem: Problem, result: Result, rows: Ints) -> tuple[Floats, Floats, Ints]:
     """Each row's distance to its own centre and to the nearest other, and that one's number."""
     centres = Centres.of(result)
-    batch_size = _BATCH_CELLS // (problem.n_clusters + problem.n_features) + 1
+    batch_size = _BATCH_CELLS // (problem.n_clusters + _cells_per_row(problem)) + 1
 
     own = np.empty(len(rows))
     other = np.empty(len(rows))
     neighbour = np.empty(len(rows), np.int64)
     for start in range(0, len(rows), batch_size):
         batch = slice(start, start + batch_size)
-        squares = centres.costs(problem.X[rows[batch]])
+        squares = centres.costs(problem.given_X[rows[batch]])
         each = np.arange(len(squares))
         labels = result.labels[rows[batch]]
         own[batch] = squares[each, labels]

@@ -13,6 +13,7 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import InfeasibleConstraintsError, listing
 from linkmeans.data.geography import AXES
 from linkmeans.data.io.classes import label_question, read_classes
+from linkmeans.data.io.directions import check_directions
 from linkmeans.data.io.encoding import Encoding, dominant_column, fit_encoding
 from linkmeans.data.io.features import Numbers, fit_feature, read_numbers
 from linkmeans.data.io.given_links import read_given_links
@@ -251,7 +252,7 @@ def read_files(data: str | Path, constraints: str | Path | None = None, **option
         - ``must_link``, ``cannot_link``: a file of bare pairs.
         - ``count_from``: 0 or 1, the position that links give to the first row.
         - ``standardize``, ``fill_missing``: True or False.
-        - ``metric``: "geographic", to find and check the columns of latitude and longitude.
+        - ``metric``: "cosine"; or "geographic", which finds the columns of latitude and longitude.
         - ``hidden``: "use" or "skip", for a workbook's hidden rows and columns.
         - ``sheet``, ``constraints_sheet``, ``header_row``, ``first_row``, ``encoding``, and the
           characters ``delimiter`` and ``decimal``.
@@ -313,6 +314,8 @@ def read_inputs(source: Source) -> Inputs:
         check_places(sheet, roles.features, raw)
     as_they_are = not source.standardize and all(kind.has_unit for kind in encoding.features)
     X = raw if as_they_are else encoding.scaling.apply(raw)
+    if source.metric == "cosine":
+        check_directions(sheet, X)
     left_out = {sheet.names[column]: reason for column, reason in roles.left_out.items()}
     inputs = Inputs(source, sheet, roles.features, left_out, encoding, raw, X, weights)
 

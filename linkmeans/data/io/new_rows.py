@@ -83,8 +83,11 @@ class FrameSheet(NewRows):
         super().__init__(Path("The data frame"), grid, find_layout(grid), decimal=".")
         self.columns = list(range(frame.shape[1]))
 
+    def row_name(self, row: int) -> str:
+        return str(self.index[row])
+
     def fault(self, row: int, column: int, what: str) -> ValueError:
-        return ValueError(f"Row {self.index[row]}, column {self.names[column]!r}: {what}")
+        return ValueError(f"Row {self.row_name(row)}, column {self.names[column]!r}: {what}")
 
 
 def _refuse_options_of_a_fit(source: Source) -> None:

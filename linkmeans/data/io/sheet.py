@@ -115,10 +115,14 @@ class Sheet:
             f"Its columns are {listing(names, 20)}."
         )
 
+    def row_name(self, row: int) -> str:
+        """What an error calls a row."""
+        return str(self.file_rows[row])
+
     def fault(self, row: int, column: int, what: str) -> ValueError:
         """An error that names the cell."""
         name = repr(self.names[column]) if self.header[column] else column + 1
-        return ValueError(f"{self.path}, row {self.file_rows[row]}, column {name}: {what}")
+        return ValueError(f"{self.path}, row {self.row_name(row)}, column {name}: {what}")
 
     def has_errors(self, column: int) -> bool:
         return any(at == column for _, at in self.grid.errors)

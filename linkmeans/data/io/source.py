@@ -8,7 +8,7 @@ from typing import Any
 LINK_FILES = ("constraints", "must_link", "cannot_link")
 COLUMN_LISTS = ("ignore", "columns", "use", "categorical")
 SIZE_OPTIONS = ("size_min", "size_max", "balance", "load")
-METRIC_NAMES = ("euclidean", "geographic")
+METRIC_NAMES = ("euclidean", "cosine", "geographic")
 # These describe a file. The other options describe a fit, and rows for a saved model have none.
 READING_OPTIONS = (
     *("data", "id", "use_row", "ignore_row", "fill_missing", "date_format"),
@@ -66,8 +66,8 @@ class Source:
             raise ValueError("Give either --balance or --size-min and --size-max, which it sets.")
         if self.metric not in (None, *METRIC_NAMES):
             raise ValueError(
-                f"In reading files, metric is {' or '.join(METRIC_NAMES)}. Pass any other to "
-                "problem()."
+                f"In reading files, metric is one of {', '.join(METRIC_NAMES)}, not "
+                f"{self.metric!r}. Pass a matrix to problem()."
             )
         if self.hidden not in (None, "use", "skip"):
             raise ValueError(f"--hidden must be use or skip, not {self.hidden!r}.")
