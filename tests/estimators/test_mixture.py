@@ -158,6 +158,16 @@ def test_a_loopy_graph_of_cannot_links_is_flagged_and_still_helps():
     assert adjusted_rand_score(SPECIES, model.labels_) > 0.95
 
 
+def test_tight_cannot_links_recover_classes_that_the_data_blurs():
+    """At 18 links a row, five colours are too few to be found without the data."""
+    rng = np.random.default_rng(0)
+    y, pairs = rng.integers(5, size=2000), rng.integers(2000, size=(22_500, 2))
+    X = 0.7 * rng.normal(size=(5, 8))[y] + rng.normal(size=(2000, 8))
+    model = ConstrainedGaussianMixture(5, n_init=2, time_limit=20, random_state=0)
+    labels = model.fit_predict(X, cannot_link=pairs[y[pairs[:, 0]] != y[pairs[:, 1]]])
+    assert adjusted_rand_score(y, labels) > 0.95
+
+
 def test_em_with_rca_recovers_wine():
     X, y = load_wine(return_X_y=True)
     model = ConstrainedGaussianMixture(3, metric=RCA(), random_state=0)

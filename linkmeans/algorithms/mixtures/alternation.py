@@ -11,10 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from linkmeans.algorithms.local.assignment import Assigner
 from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.local.restoration import assign_to_centres
 from linkmeans.algorithms.local.starts import first_clustering, kmeans_plus_plus, nearest_valid
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_number
-from linkmeans.algorithms.runtime.pieces import checkpoint, pieces, until
+from linkmeans.algorithms.runtime.pieces import checkpoint, until
 from linkmeans.algorithms.runtime.warning import warn_caller
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
@@ -25,6 +26,7 @@ from linkmeans.data.result import StopReason
 
 # Of the time that is left. The rest is for the start's model, which cannot be abandoned.
 _K_MEANS_SHARE = 2 / 3
+_TRIES_BEFORE_COLOURING = 3  # Under tight links, unlucky centres lead to no valid labels.
 
 
 @dataclass(frozen=True)
@@ -112,14 +114,12 @@ def starting_partitions(
     if not isinstance(init, str):
         yield closures.expand(first_clustering(problem, init, rng, monitor))
         return
+    assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor)
     for start in range(n_init):
         if init != "k-means":
             yield closures.expand(first_clustering(problem, init, rng, monitor))
             continue
-        if start == 0:
-            labels = _seeded_clustering(problem, rng, monitor)
-        else:
-            labels = first_clustering(problem, "k-means++", rng, monitor)
+        labels = _near_centres(closures, kmeans_plus_plus if start else _seeded_centres, assigner)
         yield closures.expand(k_means_from(labels, closures, monitor))
 
 
@@ -129,18 +129,17 @@ def k_means_from(labels: Ints, closures: Closures, monitor: Monitor) -> Ints:
         return Descent(closures).run(labels, stage)[0]
 
 
-def _seeded_clustering(problem: Problem, rng: np.random.Generator, monitor: Monitor) -> Ints:
-    """Valid labels of the closures, near those of their nearest ``_seeded_centres``."""
-    closures = problem.closures
-    means = closures.means[0]
-    centres = _seeded_centres(closures, rng, monitor)
-    with until(monitor):
-        nearest = [
-            cdist(means[part], centres, "sqeuclidean").argmin(axis=1)
-            for part in pieces(len(means), centres.size)
-        ]
-        return first_clustering(problem, closures.expand(np.concatenate(nearest)), rng, monitor)
-    assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor)
+def _near_centres(
+    closures: Closures,
+    draw_centres: Callable[[Closures, np.random.Generator, Deadline], Floats],
+    assigner: Assigner,
+) -> Ints:
+    """Valid labels of the closures. The centres move on the way, which tight links need."""
+    descent = Descent(closures)
+    for _ in range(_TRIES_BEFORE_COLOURING):
+        centres = draw_centres(closures, assigner.rng, assigner.deadline)
+        if assign_to_centres(descent, assigner.deadline, centres):
+            return descent.state.labels
     return nearest_valid(closures, centres, assigner)
 
 

@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 
 from linkmeans.algorithms.mixtures.alternation import Iteration
 from linkmeans.algorithms.mixtures.gaussians import Gaussians, partition_moments
+from linkmeans.algorithms.mixtures.inference.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
 from linkmeans.algorithms.mixtures.inference.messages import normalise
 from linkmeans.algorithms.runtime.pieces import pieces
@@ -47,6 +48,7 @@ class Posterior:
     log_evidence: float  # log Σ_valid ∏_c b_c
     exact: bool
     evidence: Floats  # (nodes, k) log b_c of the field's nodes
+    propagation: BeliefPropagation | None  # which the next E-step carries on
 
 
 class Prior(NamedTuple):
@@ -94,12 +96,12 @@ class Sample:
         gaussians = Gaussians.of_scatters(means, scatters, masses, covariance_type, ridge)
         return Mixture(np.log(masses / masses.sum()), gaussians)
 
-    def expect(self, mixture: Mixture) -> Posterior:
+    def expect(self, mixture: Mixture, earlier: BeliefPropagation | None = None) -> Posterior:
         """The E-step (9): each closure draws one component, and only valid draws count."""
         field = self.field
         table = mixture.gaussians.log_densities(self.columns)
         evidence = field.pool(table, self.weights) + mixture.log_weights
-        nodes = field.marginals(evidence)
+        nodes = field.marginals(evidence, earlier=earlier)
         log_evidence = nodes.log_partition
         # The table is large, so a softmax turns it into the responsibilities in place.
         for rows in pieces(table.shape[1], field.k):
@@ -112,7 +114,7 @@ class Sample:
             log_evidence += self.free_weights[rows] @ (tops + np.log(totals))
         field.spread(nodes.probabilities, table)
         counts = table @ self.free_weights + nodes.probabilities.sum(axis=0)
-        return Posterior(table, counts, log_evidence, nodes.exact, evidence)
+        return Posterior(table, counts, log_evidence, nodes.exact, evidence, nodes.propagation)
 
     def prior(self, log_weights: Floats) -> Prior:
         evidence = np.tile(log_weights, (len(self.field.closures), 1))
@@ -126,7 +128,7 @@ class Sample:
         The paper's (13) is the maximum only where no closures are linked, so that Z is 1.
         """
         counts = counts + _LEAST_COUNT
-        if not self.field.linked.any():
+        if not self.field.shapes_prior:
             return Prior(np.log(counts / counts.sum()), 0.0, counts, exact=True)
         # In these units the curvature is near 1, so a step or two are enough.
         units = 1 / np.sqrt(np.maximum(counts, self.free_weights.sum() * np.exp(previous)))
@@ -167,7 +169,8 @@ def em_steps(
         )
         prior = sample.best_prior(posterior.counts, mixture.log_weights, tol)
         mixture = Mixture(prior.log_weights, gaussians)
-        posterior = sample.expect(mixture)
+        earlier = posterior.propagation
+        posterior = sample.expect(mixture, earlier)
         previous = log_likelihood
         log_likelihood = posterior.log_evidence - prior.log_partition
         exact = prior.exact and posterior.exact

@@ -104,7 +104,9 @@ def _result(problem: Problem, field: MarkovField, best: Trajectory, monitor: Mon
     if posterior is not None:
         responsibilities = posterior.responsibilities.T
         labels = best_clusters(posterior.responsibilities)
-        labels[field.rows] = field.decode_nodes(posterior.evidence, best.last.labels)
+        labels[field.rows] = field.decode_nodes(
+            posterior.evidence, best.last.labels, earlier=posterior.propagation
+        )
         figures = {
             "log_likelihood": -float(best.last.objective),
             "exact_inference": bool(best.last.exact),

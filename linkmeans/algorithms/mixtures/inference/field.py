@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from linkmeans.algorithms.local.assignment import Assigner
+from linkmeans.algorithms.mixtures.inference.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.mixtures.inference.cliques import best_matchings, clique_marginals
 from linkmeans.algorithms.mixtures.inference.loopy import LoopyComponents
 from linkmeans.algorithms.mixtures.inference.messages import normalise
@@ -24,6 +25,8 @@ from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.graphs import link_matrix
 
+_MANY_LINKS = 5_000  # Among more, the assigner by itself is slower than messages, and does worse.
+
 
 @dataclass(frozen=True)
 class Marginals:
@@ -32,6 +35,7 @@ class Marginals:
     probabilities: Floats
     log_partition: float
     exact: bool
+    propagation: BeliefPropagation | None = None  # on the loopy components, if there are any
 
 
 class MarkovField:
@@ -45,6 +49,7 @@ class MarkovField:
     rows : the rows of all nodes, and ``node_of`` the node of each.
     closures : each node's closure.
     linked : which nodes have a link to another node.
+    shapes_prior : whether any link counts in the prior, as all do but the loopy ones.
     """
 
     def __init__(self, constraints: Constraints, k: int, deadline: Deadline | None = None) -> None:
@@ -99,7 +104,8 @@ class MarkovField:
         self._cliques = [np.array(same_size) for same_size in cliques_by_size.values()]
         self._small = SmallComponents(others, self._links, self._hard, n_nodes, self.k)
         loopy_links = np.concatenate([np.empty(0, np.int64), *self._small.too_large])
-        self._loopy = LoopyComponents(self._links, loopy_links, deadline)
+        self._loopy = LoopyComponents(self._links, loopy_links, n_nodes, deadline)
+        self.shapes_prior = len(loopy_links) < len(self._links)
 
     def _couple(self, soft_weights: Floats) -> Floats:
         """What each link adds to the log probability when a cluster holds both ends.
@@ -130,8 +136,13 @@ class MarkovField:
         for part in pieces(len(self.rows), self.k):
             table[:, self.rows[part]] = values[self.node_of[part]].T
 
-    def marginals(self, evidence: Floats, prior: bool = False) -> Marginals:
-        """Sum over the valid labels. For the ``prior``, the loopy links are left out."""
+    def marginals(
+        self, evidence: Floats, prior: bool = False, earlier: BeliefPropagation | None = None
+    ) -> Marginals:
+        """Sum over the valid labels. For the ``prior``, the loopy links are left out.
+
+        With evidence that changes little by little, pass the ``earlier`` marginals' propagation.
+        """
         beliefs = np.array(evidence, order="C")
         messages = self._trees.collect(beliefs, self._couplings)
         log_partition = messages.log_scales.sum()
@@ -150,15 +161,17 @@ class MarkovField:
             beliefs[self._small.nodes] = _log(marginals)
             log_partition += log_sum
         loopy = self._loopy.nodes
+        propagation = None
         if len(loopy) and prior:
             beliefs[loopy], log_sums = normalise(beliefs[loopy])
             log_partition += log_sums.sum()
         elif len(loopy):
-            beliefs[loopy], log_sum = self._loopy.log_marginals(beliefs[loopy], self._couplings)
-            log_partition += log_sum
+            propagation = self._loopy.propagate(beliefs[loopy], self._couplings, earlier)
+            beliefs[loopy] = propagation.log_marginals
+            log_partition += propagation.log_partition
 
         self._trees.distribute(beliefs, messages)
-        return Marginals(np.exp(normalise(beliefs)[0]), float(log_partition), exact)
+        return Marginals(np.exp(normalise(beliefs)[0]), float(log_partition), exact, propagation)
 
     def valid_labels(self, evidence: Floats) -> Ints:
         """Some valid row labels that suit the nodes' ``evidence``. Raises if none exist."""
@@ -192,9 +205,16 @@ class MarkovField:
         return labels
 
     def decode_nodes(
-        self, evidence: Floats, current: Ints, soft_weights: Floats | None = None
+        self,
+        evidence: Floats,
+        current: Ints,
+        soft_weights: Floats | None = None,
+        earlier: BeliefPropagation | None = None,
     ) -> Ints:
-        """What ``decode`` gives the ``rows`` of the nodes, from the nodes' own ``evidence``."""
+        """What ``decode`` gives the ``rows`` of the nodes, from the nodes' own ``evidence``.
+
+        ``earlier`` is the propagation of its ``marginals``, if those have been found.
+        """
         beliefs = evidence.copy()
         couplings = self._couplings
         if soft_weights is not None and len(self._soft):
@@ -211,16 +231,19 @@ class MarkovField:
         if len(self._small.nodes):
             labels[self._small.nodes] = self._small.best_labels(beliefs, couplings)
         if len(self._loopy.nodes):
-            labels[self._loopy.nodes] = self._decode_loopy(beliefs, couplings, current)
+            labels[self._loopy.nodes] = self._decode_loopy(beliefs, couplings, current, earlier)
         self._trees.trace_back(beliefs, couplings, labels)
         return labels[self.node_of]
 
-    def _decode_loopy(self, beliefs: Floats, couplings: Floats, current: Ints) -> Ints:
+    def _decode_loopy(
+        self, beliefs: Floats, couplings: Floats, current: Ints, earlier: BeliefPropagation | None
+    ) -> Ints:
         """Local search from two valid starts: the assigner's labels, and the ``current`` ones."""
         nodes = self._loopy.nodes
         costs = np.zeros_like(beliefs)
-        if len(self._soft):  # The assigner cannot see soft links, but the marginals do.
-            costs[nodes] = -self._loopy.log_marginals(beliefs[nodes], couplings)[0]
+        # The assigner cannot see soft links, but the messages do.
+        if len(self._soft) or len(self._links) > _MANY_LINKS:
+            costs[nodes] = -self._loopy.reinforced(beliefs[nodes], couplings, earlier)
         else:
             costs[nodes] = -beliefs[nodes]
         checkpoint()

@@ -1,45 +1,79 @@
 """Approximate inference on large components with cycles."""
 
+from functools import cached_property
+
 import numpy as np
 
-from linkmeans.algorithms.mixtures.inference.messages import Messages, normalise
+from linkmeans.algorithms.mixtures.inference.belief_propagation import BeliefPropagation
+from linkmeans.algorithms.runtime.pieces import until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.graphs import Adjacency, adjacency
 
 _MOST_SWEEPS = 30  # Messages that have not settled by then mostly oscillate.
-_DAMPING = 0.2  # the share of the old message that stays, against oscillation
-_SETTLED = 1e-3  # relative change of a message; the approximation's own error is larger
-_HARDEST = 1e3  # Around cycles, messages along infinitely hard links would grow without bound.
+_FURTHER_SWEEPS = 2  # The evidence changes in between, so settling each time would be wasted.
+_SETTLED = 1e-3  # mean change of a marginal; the approximation's own error is larger
 _ROUNDING = 1e-12  # relative; a smaller gain is no reason to move
+# Reinforcement. Costs come in any unit, so they are scaled to give the median node this lead.
+_USUAL_LEAD = 8.0  # log odds of its best cluster over the next
+_REINFORCEMENTS = 0.3 * np.arange(15)  # of the last sweep's log marginals, in each sweep
+_NEARLY_SETTLED = 1e-2  # While marginals move by more, valid labels can still improve.
+_MOST_DOUBT = 3.0  # of a log marginal that is fed back, so that a node can still change its mind
 
 
 class LoopyComponents:
     """The part of a field on the links ``link_ids``. Tables have one line for each of ``nodes``."""
 
-    def __init__(self, links: Ints, link_ids: Ints, deadline: Deadline) -> None:
+    def __init__(self, links: Ints, link_ids: Ints, n_nodes: int, deadline: Deadline) -> None:
         self._link_ids = link_ids
         self._deadline = deadline
-        self.nodes, self._ends = np.unique(links[link_ids].ravel(), return_inverse=True)
+        ends = links[link_ids].ravel()
+        is_end = np.bincount(ends, minlength=n_nodes) > 0
+        self.nodes = np.flatnonzero(is_end)
+        self._ends = (np.cumsum(is_end) - 1)[ends]
 
-    def log_marginals(self, evidence: Floats, couplings: Floats) -> tuple[Floats, float]:
-        """Loopy belief propagation: log marginals, and Bethe's estimate of the log partition.
+    @cached_property
+    def _adjacency(self) -> Adjacency:
+        return adjacency(self._ends.reshape(-1, 2), len(self.nodes))
 
-        The estimate scales each link so that keeping it has the factor 1.
-        """
-        couplings = couplings[self._link_ids].clip(-_HARDEST, _HARDEST)
-        messages = Messages(self._ends, couplings, evidence.shape[1])
-        beliefs = evidence.copy()
-        # The surest nodes send first, so that the rest settle on labels that agree with theirs.
-        certainty = normalise(evidence)[0].max(axis=1)
-        arcs = np.argsort(-certainty[self._ends], kind="stable")
-        for sweep in range(_MOST_SWEEPS):
-            change = messages.send(arcs, beliefs, damping=_DAMPING if sweep > 0 else 0.0)
-            if change < _SETTLED or self._deadline.expired:
+    def propagate(
+        self, evidence: Floats, couplings: Floats, earlier: BeliefPropagation | None = None
+    ) -> BeliefPropagation:
+        """Loopy belief propagation. An ``earlier`` one, on like evidence, is only carried on."""
+        propagation = earlier or BeliefPropagation(
+            self._adjacency, couplings[self._link_ids], evidence.shape[1]
+        )
+        propagation.observe(evidence)
+        for _ in range(_FURTHER_SWEEPS if earlier else _MOST_SWEEPS):
+            propagation.sweep()
+            if propagation.moved < _SETTLED or self._deadline.expired:
                 break
-        log_marginals, node_terms = normalise(beliefs)
-        if_kept = couplings.max(axis=1).clip(0)
-        link_terms = messages.log_scales[::2] - node_terms[self._ends[::2]] - if_kept
-        return log_marginals, node_terms.sum() + link_terms.sum()
+        return propagation
+
+    def reinforced(
+        self, evidence: Floats, couplings: Floats, earlier: BeliefPropagation | None = None
+    ) -> Floats:
+        """Log marginals whose best labels score well and break few hard links, if any.
+
+        Each node's belief is fed back ever more strongly (Braunstein and Zecchina 2006). An
+        ``earlier`` propagation on the same evidence is carried on.
+        """
+        couplings = couplings[self._link_ids]
+        first, second = self._ends.reshape(-1, 2)[np.isneginf(couplings[:, 0])].T
+        propagation = earlier
+        if propagation is None:
+            unit = _usual_lead(evidence) / _USUAL_LEAD
+            evidence = evidence / unit
+            propagation = BeliefPropagation(self._adjacency, couplings / unit, evidence.shape[1])
+        with until(self._deadline):
+            for strength in _REINFORCEMENTS:
+                labels = propagation.log_marginals.argmax(axis=1)
+                if propagation.moved < _NEARLY_SETTLED and (labels[first] != labels[second]).all():
+                    break
+                feedback = strength * propagation.log_marginals.clip(-_MOST_DOUBT)
+                propagation.observe(evidence + feedback)
+                propagation.sweep()
+        return propagation.log_marginals
 
     def conditional_modes(self, evidence: Floats, couplings: Floats, starts: list[Ints]) -> Ints:
         """Iterated conditional modes (Besag 1986) from each valid start; the best labels found."""
@@ -67,3 +101,10 @@ class LoopyComponents:
             outranks_target = moving[sources] & (ranks[sources] < ranks[targets])
             moving[targets[outranks_target]] = False
             labels[moving] = scores[moving].argmax(axis=1)
+
+
+def _usual_lead(evidence: Floats) -> float:
+    """The median gap from a node's best cluster to its next, where they differ."""
+    second, best = np.partition(evidence, -2, axis=1)[:, -2:].T
+    leads = (best - second)[best > second]
+    return float(np.median(leads)) if len(leads) else 1.0

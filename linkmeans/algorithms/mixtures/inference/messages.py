@@ -1,4 +1,4 @@
-"""Sum-product and max-product messages along links, in logarithms.
+"""Sum-product and max-product messages along the links of trees, in logarithms.
 
 Link e joins the nodes ``ends[2e]`` and ``ends[2e + 1]``, and adds ``couplings[e, j]`` to the log
 probability when both are in cluster j; a single column of couplings serves every cluster.
@@ -23,20 +23,16 @@ class Messages:
         self._table = np.zeros((len(ends), k))
         self.log_scales = np.zeros(len(ends))
 
-    def send(
-        self, arcs: Ints, beliefs: Floats, *, damping: float = 0.0, maximise: bool = False
-    ) -> float:
-        """Renew the messages on ``arcs`` in turn, and with them their targets' ``beliefs``.
+    def send(self, arcs: Ints, beliefs: Floats, *, maximise: bool = False) -> None:
+        """Send the messages on ``arcs`` in turn, and add them to their targets' ``beliefs``.
 
-        Returns the largest relative change. With ``maximise`` they are max-product messages.
+        With ``maximise`` they are max-product messages.
         """
         k = beliefs.shape[1]
         scratch = np.empty(k), np.empty(k), np.empty(k)
         state = self._ends, self._couplings, beliefs, self._table, self.log_scales
-        change = 0.0
         for part in pieces(len(arcs), k):
-            change = max(change, _send(arcs[part], *state, damping, maximise, *scratch))
-        return change
+            _send(arcs[part], *state, maximise, *scratch)
 
 
 @lean
@@ -47,15 +43,13 @@ def _send(
     beliefs: Floats,
     messages: Floats,
     log_scales: Floats,
-    damping: float,
     maximise: bool,
     cavity: Floats,
     odds: Floats,
     message: Floats,
-) -> float:
+) -> None:
     k = beliefs.shape[1]
     last_column = couplings.shape[1] - 1
-    change = 0.0
     for arc in arcs:
         source, target = ends[arc], ends[arc ^ 1]
         for j in range(k):  # What the source believes without the target's word.
@@ -74,11 +68,8 @@ def _send(
 
         log_scales[arc] = top
         for j in range(k):
-            step = (1.0 - damping) * (message[j] - top - messages[arc, j])
-            messages[arc, j] += step
-            beliefs[target, j] += step
-            change = max(change, abs(step) / (1.0 + abs(messages[arc, j])))
-    return change
+            messages[arc, j] = message[j] - top
+            beliefs[target, j] += messages[arc, j]
 
 
 @inlined

@@ -4,11 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from linkmeans import Constraints, InfeasibleConstraintsError
 from linkmeans.algorithms.mixtures.inference import cliques
+from linkmeans.algorithms.mixtures.inference.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
+from linkmeans.data.graphs import adjacency
 
 
 def valid_labels(field, table):
@@ -159,3 +162,38 @@ def test_decoding_a_loopy_component_is_valid_and_never_worse_than_its_start():
     labels = MarkovField(links, 3).decode(table, np.ones(100), truth)
     assert not len(links.broken(labels)[1])
     assert table[labels, range(100)].sum() >= table[truth, range(100)].sum()
+
+
+@pytest.mark.parametrize("spread", [1, 30])
+def test_belief_propagation_equals_enumeration_on_a_tree(spread):
+    table = np.random.default_rng(1).normal(size=(3, 7)) * spread
+    cannot, near, far = [(0, 1), (0, 2), (0, 3), (0, 4)], [(0, 5, 1.5)], [(0, 6, 0.7)]
+    pairs = np.array([link[:2] for link in cannot + near + far])
+    couplings = np.array([[-np.inf]] * 4 + [[1.5], [-0.7]])
+    propagation = BeliefPropagation(adjacency(pairs, 7), couplings, 3)
+    propagation.observe(table.T)
+    for _ in range(4):
+        propagation.sweep()
+    labels, scores = enumerate_field(table, (), cannot, near, far)
+    expected = np.einsum("y,ynk->nk", np.exp(scores - logsumexp(scores)), np.eye(3)[labels])
+    assert np.exp(propagation.log_marginals) == pytest.approx(expected, abs=1e-9)
+    assert propagation.log_partition == pytest.approx(logsumexp(scores))
+
+
+def test_no_evidence_outweighs_a_hard_link_in_a_cycle():
+    table = 2000 * np.eye(3)[np.arange(60) % 3]
+    table[1] = [1000, 500, 0]  # It would rather join row 0, which is surer.
+    found = MarkovField(ring(60), 3).marginals(table)
+    assert found.probabilities[:3] == pytest.approx(np.eye(3), abs=1e-3)
+
+
+def test_among_many_links_messages_decode_better_than_the_assigner_alone():
+    rng = np.random.default_rng(0)
+    truth, pairs = rng.integers(10, size=800), rng.integers(800, size=(8000, 2))
+    links = Constraints(800, cannot_link=pairs[truth[pairs[:, 0]] != truth[pairs[:, 1]]])
+    centres = 6 * rng.normal(size=(10, 2))
+    table = -cdist(centres, centres[truth] + rng.normal(size=(800, 2)), "sqeuclidean")
+    field = MarkovField(links, 10)
+    best, assigned = field.decode(table * 1e-9), valid_labels(field, table)
+    assert not len(links.broken(best)[1])
+    assert table[best, range(800)].sum() > 0.98 * table[assigned, range(800)].sum()
