@@ -1,6 +1,6 @@
 """`GuidedClustering` beside the search and COBRAS, and its waits between questions.
 
-python -m benchmarks.guided [design|others|text|waits|all] [SEEDS]
+python -m benchmarks.guided [design|others|text|tfidf|waits|all] [SEEDS]
 
 Scores are adjusted Rand indices over all rows, and answers come from the true classes. Tables are
 standardised, and cut to 2,000 random rows. The search gets the same links as we do. COBRAS is not
@@ -12,6 +12,7 @@ import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
+from itertools import product
 from multiprocessing import get_context
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -19,13 +20,14 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import SHARED, peak_megabytes
+from benchmarks.common import SHARED, peak_megabytes, timed
 from linkmeans import ConstrainedKMeans, GuidedClustering, load_dataset
 from linkmeans.algorithms.guided.answers import log_odds
-from linkmeans.validation import adjusted_rand, sample_pairs
+from linkmeans.validation import adjusted_rand, sample_labels, sample_pairs
 
 DESIGN = (
     *("iris", "wine", "seeds", "wdbc", "ionosphere", "balance", "user_knowledge", "vertebral"),
@@ -41,6 +43,7 @@ MOST_ROWS = 2000
 PAIRS = 100, 400
 QUESTIONS = 25, 50, 100, 200
 WRONG = 0.1
+LABELLED = 0.1  # the share of the texts
 SEARCH_EFFORT = 0.1  # More changes its SSE a little, and its agreement with the classes hardly.
 HARM = 0.03
 WAITS = (10_000, 20, 10), (10_000, 384, 20), (100_000, 384, 20)  # rows, columns, clusters
@@ -169,12 +172,36 @@ def waits(n_rows, n_columns, k, n_questions=300):
     )
 
 
+def on_tfidf(seeds):
+    """Sparse TF-IDF of words, and of words and word pairs. The search gets the same links."""
+    print("| Texts | Columns | Work | Guided | Search | CPU s |")
+    for (name, n_questions), longest in product(TEXT.items(), (1, 2)):
+        data = np.load(SHARED / "datasets" / "text" / f"{name}.npz")
+        X = TfidfVectorizer(ngram_range=(1, longest)).fit_transform(data["text"])
+        classes = data["y"].astype(np.int64)
+        k, lines = classes.max() + 1, []
+        for seed in range(seeds):
+            labelled = {"partial_labels": sample_labels(classes, LABELLED, seed)}
+            asked = {"oracle": oracle_of(classes)}
+            for work, given in {f"{n_questions} questions": asked, "labels": labelled}.items():
+                model = GuidedClustering(k, n_questions, random_state=seed)
+                seconds = timed(model.fit, X, **given)[1]
+                links = links_of(model.answers_) if given is asked else given
+                found = model.labels_, searched(X, k, seed, **links)
+                lines.append([work, *(adjusted_rand(classes, one) for one in found), seconds])
+        for work, *means in pd.DataFrame(lines).groupby(0, sort=False).mean().itertuples():
+            figures = "{:.3f} | {:.3f} | {:.1f}".format(*means)
+            print(f"| {name} | {X.shape[1]:,} | {work} | {figures} |", flush=True)
+
+
 def main(task="all", seeds="5"):
     warnings.simplefilter("ignore", ConvergenceWarning)
     for part, names in {"design": DESIGN, "others": OTHERS, "text": TEXT}.items():
         if task in (part, "all"):
             with threadpool_limits(1):
                 scores(names, int(seeds))
+    if task in ("tfidf", "all"):
+        on_tfidf(int(seeds))
     if task in ("waits", "all"):
         print("| Data | First wait, s | Median | Longest | Labelling | Data, MB | Added MB |")
         for size in WAITS:

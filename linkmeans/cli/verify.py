@@ -169,6 +169,8 @@ def _in_words(stated: dict[str, Any]) -> dict[str, str]:
         words["Data"] += ", with the column's mean in empty cells"
     if metric in method_options.LEARNERS:
         words["Metric"] = f"{metric}, learned again from these rows and constraints"
+    elif metric == "cosine":
+        words["Metric"] = "cosine, with the SSE of the rows scaled to length 1"
     elif metric == "geographic":
         words["Metric"] = "geographic, with the SSE in km²"
     elif metric not in (None, "euclidean"):

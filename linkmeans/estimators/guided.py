@@ -1,9 +1,8 @@
 """Clustering that learns from links what makes rows alike, and asks for the links that it needs."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.base import ClusterMixin
 
 from linkmeans.algorithms.guided.answers import Answer, checked_answers
@@ -11,8 +10,9 @@ from linkmeans.algorithms.guided.cluster_count import least_count
 from linkmeans.algorithms.guided.clustering import GuidedModel
 from linkmeans.algorithms.guided.method import Oracle, RecordedPairOracle
 from linkmeans.algorithms.guided.session import DEFAULT_ERROR_RATE, Session
-from linkmeans.data.arrays import Floats
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.matrices import Matrix
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.data.row_names import RowNames
@@ -74,6 +74,8 @@ class GuidedClustering(ClusterMixin, LinkedClusterer):
     (2, 1, 1)
     """
 
+    _costs_take_any_rows: ClassVar = True
+
     def __init__(
         self,
         n_clusters: int | None = None,
@@ -113,7 +115,7 @@ class GuidedClustering(ClusterMixin, LinkedClusterer):
 
         Parameters
         ----------
-        X : array-like of shape (n_rows, n_features)
+        X : array-like or sparse matrix of shape (n_rows, n_features)
             The data. With a data frame, a Series of labels or weights is aligned by its index.
         y : None
             Ignored.
@@ -200,5 +202,8 @@ class GuidedClustering(ClusterMixin, LinkedClusterer):
         self.column_importances_ = model.column_importances
         self.model_weights_ = model.model_weights
 
-    def _costs(self, X: np.ndarray) -> Floats:
+    def _labels(self, X: Matrix) -> Ints:
+        return self.result_.model.rule.labels(X)
+
+    def _costs(self, X: Matrix) -> Floats:
         return self.result_.model.rule.costs(X)

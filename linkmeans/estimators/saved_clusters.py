@@ -26,7 +26,8 @@ def clusters_to_json(clusters: Clusters) -> dict[str, Any]:
             "metric": metric.tolist() if isinstance(metric, np.ndarray) else metric,
         }
     if isinstance(clusters, Network):
-        return {"kind": "network"} | {name: part.tolist() for name, part in vars(clusters).items()}
+        arrays = {name: part for name, part in vars(clusters).items() if name != "columns"}
+        return {"kind": "network"} | {name: part.tolist() for name, part in arrays.items()}
     return {
         "kind": "mixture",
         "covariance_type": clusters.gaussians.covariance_type,

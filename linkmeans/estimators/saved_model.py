@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from linkmeans.algorithms.guided.network import Network
 from linkmeans.algorithms.methods import methods_of
 from linkmeans.data.arrays import Ints
 from linkmeans.data.io.directions import check_directions
@@ -215,8 +216,8 @@ class SavedModel:
 def _clusters_of(result: Result) -> Clusters:
     if result.method == "mixture":
         return result.model.mixture
-    if result.method == "guided":
-        return result.model.rule
+    if result.method == "guided" and isinstance(result.model.rule, Network):
+        return result.model.rule.on_all_columns(result.centers.shape[1])
     return Centres.of(result)
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from linkmeans import ConstrainedKMeans, Problem, solve, validation
 from linkmeans.data import directions
+from tests.texts import topics
 
 RNG = np.random.default_rng(0)
 ROWS = RNG.normal(size=(12, 3)) * 10.0 ** RNG.integers(-3, 4, (12, 1))
@@ -42,19 +42,6 @@ def test_a_proof_for_single_precision_holds_for_the_same_values_as_doubles(many,
     assert validation.verify_certificate(from_file, certificate).gap < 1e-4
     with pytest.raises(ValueError, match="other data"):
         validation.verify_certificate(from_file.replace(metric=None), certificate)
-
-
-def topics(n_rows=300, n_words=3000):
-    """Counts of words, in texts of very different lengths on three topics."""
-    rng = np.random.default_rng(0)
-    rows = np.arange(n_rows).repeat(8)
-    words = np.where(
-        rng.random(len(rows)) < 0.7,
-        rows % 3 * 5 + rng.integers(5, size=len(rows)),
-        rng.integers(n_words, size=len(rows)),
-    )
-    counts = rng.integers(1, 50, n_rows)[rows]
-    return sparse.csr_matrix((counts, (rows, words)), (n_rows, n_words)), np.arange(n_rows) % 3
 
 
 def test_sparse_rows_have_sparse_unit_vectors(monkeypatch):

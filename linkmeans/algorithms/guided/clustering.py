@@ -11,7 +11,6 @@ from linkmeans.algorithms.guided.imitation import imitate
 from linkmeans.algorithms.guided.knowledge import Knowledge
 from linkmeans.algorithms.guided.network import Network
 from linkmeans.algorithms.runtime.monitor import Monitor
-from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.algorithms.search.driver import search
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.deadline import Deadline
@@ -58,7 +57,7 @@ def learned_result(
         contradicted(answers, labels),
         beliefs.model_weights,
         beliefs.held_out,
-        network.importances(knowledge.sample.problem.X),
+        network.importances(knowledge.sample.problem.points.X),
     )
     return _result(problem, labels, model, stop_reason, monitor)
 
@@ -78,8 +77,9 @@ def _label(
     if len(sample) < problem.n_rows:
         of_sample = scores
         scores = np.empty((problem.n_rows, problem.n_clusters))
-        for part in pieces(*problem.X.shape):
-            scores[part] = evidence(softmax(-network.costs(problem.X[part])))
+        X = problem.points.X
+        for part in network.parts(X):
+            scores[part] = evidence(softmax(-network.costs(X[part])))
         scores[sample.rows] = of_sample
         links = with_answers(problem.constraints, answers, knowledge.error_rate)
         labels = likeliest_labels(links, scores, deadline)

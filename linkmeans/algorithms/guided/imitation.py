@@ -7,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from linkmeans.algorithms.guided.network import Network
+from linkmeans.algorithms.guided.projection import SparseProjection, common_scaling
 from linkmeans.algorithms.guided.sample import Sample
 from linkmeans.algorithms.runtime.parameters import draw_seed
 from linkmeans.data.arrays import Ints
@@ -30,11 +31,17 @@ def imitate(
         warm_start=True,
         random_state=draw_seed(rng),
     )
+    projection = sample.projection
+    inputs = sample.points
+    if isinstance(projection, SparseProjection):  # The network can only follow a linear map.
+        components = projection.components(sample.problem.points.X)
+        scaling = common_scaling(components)
+        inputs = scaling.apply(components)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         for _ in range(_ROUNDS):
-            model.fit(sample.points, labels)
+            model.fit(inputs, labels)
             if deadline.expired:
                 break
 
@@ -44,7 +51,13 @@ def imitate(
     if len(model.classes_) > 1:
         scored = model.classes_[-len(offsets) :]  # Of two classes, only the second has a score.
         weights[:, scored], intercepts[scored] = outer, offsets
-    projection = sample.projection
+    if isinstance(projection, SparseProjection):
+        inner = scaling.factors[:, None] * inner
+        thresholds = thresholds - scaling.origin @ inner
+        origin = np.zeros(len(projection.columns))
+        return Network(
+            origin, projection.axes @ inner, thresholds, weights, intercepts, projection.columns
+        )
     if projection.axes is not None:
         inner = projection.axes @ inner
     scaling = projection.scaling

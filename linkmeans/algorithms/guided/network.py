@@ -4,11 +4,14 @@ Most of the models need the sample's rows, which a fitted model must not keep. T
 none, is saved as five arrays, and labels any number of rows quickly.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from linkmeans.data.arrays import Floats
+from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.matrices import Matrix, dense_rows, row_blocks
 from linkmeans.data.scaling import standard_deviations
 
 _ROWS_FOR_IMPORTANCES = 500
@@ -16,30 +19,69 @@ _ROWS_FOR_IMPORTANCES = 500
 
 @dataclass(frozen=True)
 class Network:
-    """A row x has the scores max(0, (x − origin)·inner + thresholds)·outer + intercepts."""
+    """A row x has the scores max(0, (x − origin)·inner + thresholds)·outer + intercepts.
+
+    For sparse data it reads only some ``columns``, and its origin is zero.
+    """
 
     origin: Floats  # (d,)
     inner: Floats  # (d, units)
     thresholds: Floats  # (units,)
     outer: Floats  # (units, k)
     intercepts: Floats  # (k,)
+    columns: Ints | None = None  # (d,) of the data; None for all
 
-    def costs(self, X: np.ndarray) -> Floats:
+    def costs(self, X: Matrix) -> Floats:
         """(n, k) minus the log probabilities, up to a constant in each row."""
-        return -(self._units(X) @ self.outer + self.intercepts)
+        return np.vstack([self._costs(X[part]) for part in self.parts(X)])
 
-    def importances(self, X: Floats) -> Floats:
-        """(d,) each column's share in what decides between a row's two likeliest clusters.
+    def labels(self, X: Matrix) -> Ints:
+        """Each row's cluster of least cost."""
+        return np.concatenate([self._costs(X[part]).argmin(axis=1) for part in self.parts(X)])
+
+    def parts(self, X: Matrix) -> list[slice]:
+        """Runs of rows whose tables are small."""
+        n, d = X.shape
+        cells_each = d if self.columns is None else X.size // n
+        return row_blocks(n, cells_each + sum(self.outer.shape))
+
+    def importances(self, X: Matrix) -> Floats:
+        """Each column's share in what decides between a row's two likeliest clusters.
 
         That is the mean square, over rows like ``X``, of the change in the difference of their
         scores when the column moves by its standard deviation.
         """
-        deviations = standard_deviations(X)
-        X = X[:: len(X) // _ROWS_FOR_IMPORTANCES + 1]
-        best, second = np.argsort(self.costs(X), axis=1)[:, :2].T
-        by_unit = (self._units(X) > 0) * (self.outer[:, best] - self.outer[:, second]).T
-        squares = np.mean((by_unit @ self.inner.T * deviations) ** 2, axis=0)
-        return squares / (squares.sum() or 1.0)
+        few = X[:: X.shape[0] // _ROWS_FOR_IMPORTANCES + 1]
+        best, second = np.argsort(self._costs(few), axis=1)[:, :2].T
+        by_unit = (self._units(few) > 0) * (self.outer[:, best] - self.outer[:, second]).T
+        slopes = self.inner * self._deviations(X)[:, None]
+        squares = (slopes @ (by_unit.T @ by_unit) * slopes).sum(axis=1).clip(min=0)
+        return self._widened(squares / (squares.sum() or 1.0), X.shape[1])
 
-    def _units(self, X: np.ndarray) -> Floats:
-        return np.maximum((X - self.origin) @ self.inner + self.thresholds, 0)
+    def on_all_columns(self, n_columns: int) -> "Network":
+        """The same rule, with zeros for the columns that it does not read."""
+        origin, inner = (self._widened(part, n_columns) for part in (self.origin, self.inner))
+        return replace(self, origin=origin, inner=inner, columns=None)
+
+    def _widened(self, values: Floats, n_columns: int) -> Floats:
+        if self.columns is None:
+            return values
+        wide = np.zeros((n_columns, *values.shape[1:]))
+        wide[self.columns] = values
+        return wide
+
+    def _deviations(self, X: Matrix) -> Floats:
+        if self.columns is None:
+            return standard_deviations(dense_rows(X, slice(None)))
+        read = sparse.csr_array(X[:, self.columns], dtype=np.float64)
+        return np.sqrt(mean_variance_axis(read, axis=0)[1])
+
+    def _costs(self, X: Matrix) -> Floats:
+        return -(self._units(X) @ self.outer + self.intercepts)
+
+    def _units(self, X: Matrix) -> Floats:
+        if self.columns is None:
+            inputs = dense_rows(X, slice(None)) - self.origin
+        else:
+            inputs = X[:, self.columns]
+        return np.maximum(inputs @ self.inner + self.thresholds, 0)

@@ -3,7 +3,6 @@
 There are a few thousand at most, so that the wait for a question does not grow with the data.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,13 +11,12 @@ from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import kneighbors_graph
-from sklearn.utils.extmath import randomized_svd
 
 from linkmeans.algorithms.classifiers.softmax import softmax
 from linkmeans.algorithms.exemplars.selectors import nearest_rows
 from linkmeans.algorithms.guided.answers import Pairs
+from linkmeans.algorithms.guided.projection import projection_of
 from linkmeans.algorithms.local.seeding import draw_distinct
-from linkmeans.algorithms.runtime.parameters import draw_seed
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Bools, Floats, Ints, group_means, squared_norms
 from linkmeans.data.problem import Problem
@@ -26,38 +24,9 @@ from linkmeans.data.scaling import Scaling
 
 SAMPLE_ROWS = 4000
 _MOST_GIVEN_LINKS = 1500  # whose rows are taken into a sample, which leaves room for other rows
-_COMPONENTS = 100  # that wider data is reduced to: an embedding, say, or counts of words
-_POWER_ITERATIONS = 3  # The last components need not be exact.
 _BLOCK_SIZES = 0.55, 0.45, 0.65, 0.3  # of the features, by trial; their squares sum to about 1
 _BEND = 2 / 3  # standard deviations, beyond which a column is squared on a logarithmic scale
 _NEIGHBOURS = 10  # enough to join up a cluster, and too few to bridge the gaps
-
-
-@dataclass(frozen=True)
-class Projection:
-    """From the data's columns to standardised ones, or to principal components if it is wide."""
-
-    scaling: Scaling
-    axes: Floats | None = None  # (d, components)
-
-    @classmethod
-    def of(cls, problem: Problem, rng: np.random.Generator) -> "Projection":
-        X = problem.X
-        scaling = Scaling.standard(X, problem.sample_weight)
-        if X.shape[1] <= _COMPONENTS or not scaling.factors.any():
-            return cls(scaling)
-        if np.count_nonzero(X) < X.size / 2:  # Standardising would blow up the rare words.
-            scaling = Scaling(scaling.origin, np.ones(X.shape[1]))
-        count = min(_COMPONENTS, len(X))
-        _, lengths, axes = randomized_svd(
-            scaling.apply(X), count, n_iter=_POWER_ITERATIONS, random_state=draw_seed(rng)
-        )
-        return cls(scaling, axes.T / np.sqrt(np.mean(lengths**2) / len(X)))
-
-    def apply(self, X: np.ndarray) -> Floats:
-        if self.axes is None:
-            return self.scaling.apply(X)
-        return np.vstack([self.scaling.apply(X[part]) @ self.axes for part in pieces(*X.shape)])
 
 
 class Sample:
@@ -78,13 +47,16 @@ class Sample:
             self.rows = _draw_rows(problem, needed, rng)
             links, weights = links[self.rows], weights[self.rows]
         self.problem = Problem(
-            problem.X[self.rows], problem.n_clusters, constraints=links, sample_weight=weights
+            problem.points.X[self.rows],
+            problem.n_clusters,
+            constraints=links,
+            sample_weight=weights,
         )
         self.weights = weights / weights.mean()
-        self.projection = Projection.of(self.problem, rng)
-        self.points = self.projection.apply(self.problem.X)
+        self.projection = projection_of(self.problem, rng)
+        self.points = self.projection.apply(self.problem.points.X)
         self.is_must_linked = np.bincount(links.closure_of)[links.closure_of] > 1
-        self._all_rows = problem.X
+        self._all_rows = problem.points.X
         self._cuts: dict[int, Ints] = {}
 
     def __len__(self) -> int:
@@ -97,9 +69,13 @@ class Sample:
     @cached_property
     def nearest(self) -> Ints:
         """For each of the problem's rows, the sample's row that is nearest to it."""
-        if len(self) == len(self._all_rows):
+        X = self._all_rows
+        if len(self) == X.shape[0]:
             return self.rows
-        nearest = nearest_rows(self.projection.apply(self._all_rows), self.points)[0]
+        blocks = (
+            self.projection.apply(X[part]) for part in pieces(X.shape[0], self.points.shape[1])
+        )
+        nearest = np.concatenate([nearest_rows(points, self.points)[0] for points in blocks])
         nearest[self.rows] = np.arange(len(self))
         return nearest
 
