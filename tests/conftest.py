@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,29 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+# As in the command line. The libraries' objects live until exit, and sweeping them is slow.
+gc.set_threshold(200_000)
+
+# These need few kernels, and the earlier ones the fewest.
+FEW_KERNELS = ("tests/models/solver/", "tests/data/", "tests/models/")
+
+
+def pytest_configure(config):
+    """With ``-n``, each worker starts on an equal run of tests, and ends by helping the others."""
+    if config.getoption("dist", None) == "load":
+        config.option.dist = "worksteal"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The second of two workers begins with ``FEW_KERNELS``, while the first compiles for both."""
+    middle = len(items) // 2
+    moved = dict.fromkeys(
+        item for folder in FEW_KERNELS for item in items if item.nodeid.startswith(folder)
+    )
+    others = [item for item in items if item not in moved]
+    items[:] = [*others[:middle], *moved, *others[middle:]]
 
 
 @pytest.fixture(scope="session")

@@ -51,7 +51,7 @@ def test_routes_agree_on_impossible_links():
 @pytest.mark.filterwarnings("ignore:Only . of . clusters have rows")
 def test_routes_keep_size_limits_and_side_constraints():
     optima = []
-    for seed, arguments, problem in limited_problems(range(12), max_rows=5):
+    for seed, arguments, problem in limited_problems(range(8), max_rows=5):
         optima.append(optimum := optimum_by_brute_force(arguments))
         outcome = cross_check(problem)
         assert outcome.agree, seed

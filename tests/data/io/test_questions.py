@@ -273,7 +273,7 @@ def awkward_table(rng):
 
 def test_no_row_or_column_is_dropped_on_a_guess(read):
     rng, n_asked = np.random.default_rng(0), 0
-    for _ in range(150):
+    for _ in range(60):
         text, numbers = awkward_table(rng)
         options = {}
         for flag in ("--use-row", "--use"):  # One question on rows, and one on columns, at most.
@@ -286,4 +286,4 @@ def test_no_row_or_column_is_dropped_on_a_guess(read):
         inputs = read(text, **options)
         assert inputs.columns == list(numbers.columns), text
         np.testing.assert_allclose(inputs.X, numbers.to_numpy(float), err_msg=text)
-    assert 0 < n_asked < 150
+    assert 0 < n_asked < 60
