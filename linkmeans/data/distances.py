@@ -10,13 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from linkmeans.data.arrays import Bools, Floats, Ints, squared_norms
-from linkmeans.data.matrices import Matrix, row_blocks, squared_lengths
+from linkmeans.data.matrices import Matrix, as_dense, row_blocks, squared_lengths
 from linkmeans.data.metric import centres_in_metric, in_metric, squared_distances
 
 _LITTLE_WORK = 200_000  # rows × centres × columns, which take less than setting up a product
 _FEW_ROWS = 4  # Likewise, as a product begins with a copy of the centres.
 _FEW_COLUMNS = 16  # up to which a whole table is as quick to compute directly
-_CANCELLED = 1e-4  # of |x|² + |c|²; a smaller expansion has lost too many digits
+_CANCELLED = 1e-4  # of |x|²; a smaller expansion has lost too many digits
 _SINGLE_RANGE = 1e-20, 1e20  # of |c|², within which single precision has room for the products
 _ROWS_SETTLED_TOGETHER = 16  # They share their centres in doubt, so more would waste work.
 
@@ -31,19 +31,23 @@ class Expansion:
         roundings = centres.shape[1] + 8
         self.error = roundings * float(np.finfo(dtype).eps + 2 * np.finfo(np.float64).eps)
         self.underflow = roundings * float(np.finfo(dtype).tiny)
-        self._slopes = np.ascontiguousarray(centres.T[columns], dtype)
+        self._slopes: np.ndarray = np.ascontiguousarray(centres.T[columns], dtype)
         self._slopes *= -2
         self._lowered_norms = ((1 - self.error) * self.norms).astype(dtype)
 
     def table(self, X: Matrix) -> tuple[Floats, Bools]:
         """(n, k) the squared distances, and which have cancelled or may tie for a row's least."""
-        magnitudes = squared_lengths(X)[:, None] + self.norms
+        lengths = squared_lengths(X)
         squares = X @ self._slopes
-        squares += magnitudes
-        errors = self.error * magnitudes + self.underflow
-        rivals = squares - errors <= (squares + errors).min(axis=1, keepdims=True)
-        rivals[np.count_nonzero(rivals, axis=1) == 1] = False
-        return squares, rivals | ~(squares > _CANCELLED * magnitudes)
+        squares += self.norms
+        squares += lengths[:, None]
+        least = squares.min(axis=1)
+        # As |c|² ≤ 2|x|² + 2|x − c|², this covers the errors of the least and of any rival.
+        tied = least + 8 * (self.error * (lengths + np.abs(least)) + self.underflow)
+        cancelled = _CANCELLED * lengths + self.underflow
+        in_doubt = ~(squares > np.maximum(tied, cancelled)[:, None])
+        in_doubt[(np.count_nonzero(in_doubt, axis=1) == 1) & (least > cancelled)] = False
+        return squares, in_doubt
 
     def nearest(self, X: Matrix) -> tuple[Ints, Bools]:
         """Each row's nearest centre, and whether rounding cannot have changed that."""
@@ -72,11 +76,7 @@ class Distances:
         self._factors = factors
         self._stays_sparse = factors is None and not isinstance(rows, np.ndarray)
         self._tries_single = not self._stays_sparse
-        self._columns = np.arange(len(origin))
-        if self._stays_sparse:  # A few texts then copy only a few columns of the centres.
-            in_use = np.zeros(len(origin), bool)
-            in_use[rows.indices] = True
-            self._columns = self._columns[in_use]
+        self._columns = _columns_in_use(rows) if factors is None else np.arange(len(origin))
 
     def table(self, X: Matrix) -> Floats:
         """(n, k) squared. Its least entry in a row is that of the direct distances."""
@@ -153,7 +153,7 @@ class Distances:
         return np.subtract(X, self._origin, out=np.empty(X.shape, dtype))
 
     def _offsets(self, X: Matrix) -> Floats:
-        return (X if isinstance(X, np.ndarray) else X.toarray()) - self._origin
+        return as_dense(X) - self._origin
 
     def _direct(self, X: Matrix, clusters: Ints | slice = slice(None)) -> Floats:
         """(n, clusters). With a metric for each cluster, it takes all of them."""
@@ -172,3 +172,12 @@ class Distances:
                     own = squared_distances((rows @ factor)[None], centres[[cluster]])
                     squares[part, cluster] = own[:, 0]
         return squares
+
+
+def _columns_in_use(X: Matrix) -> Ints:
+    """Only these columns of the centres are copied, which for a few texts are few."""
+    if isinstance(X, np.ndarray):
+        return np.arange(X.shape[1])
+    in_use = np.zeros(X.shape[1], bool)
+    in_use[X.indices] = True
+    return np.flatnonzero(in_use)

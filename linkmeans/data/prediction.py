@@ -7,7 +7,7 @@ import numpy as np
 
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.distances import Distances
-from linkmeans.data.matrices import Matrix, dense_rows, row_blocks
+from linkmeans.data.matrices import Matrix, as_dense, row_blocks
 from linkmeans.data.named_metrics import NAMED_METRICS, metric_name
 from linkmeans.data.result import Result
 
@@ -85,4 +85,5 @@ class Centres:
 def cheapest_clusters(costs: Callable[[Floats], Floats], X: Matrix, k: int) -> Ints:
     """Each row's cluster of least cost. ``costs`` maps a dense block of rows to their table."""
     parts = row_blocks(X.shape[0], k + X.shape[1])
-    return np.concatenate([costs(dense_rows(X, part)).argmin(axis=1) for part in parts])
+    blocks = (as_dense(X[part]).astype(np.float64, copy=False) for part in parts)
+    return np.concatenate([costs(block).argmin(axis=1) for block in blocks])

@@ -12,7 +12,7 @@ from linkmeans.algorithms.solve import solve
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.errors import Interrupted
-from linkmeans.data.limits import MAX_ROWS_TIMES_CLUSTERS, check_size
+from linkmeans.data.limits import MAX_CELLS, MAX_ROWS_TIMES_CLUSTERS, check_size
 from linkmeans.data.matrices import Matrix, as_dense, as_matrix, check_values
 from linkmeans.data.prediction import cheapest_clusters
 from linkmeans.data.problem import Problem
@@ -33,7 +33,10 @@ class LinkedEstimator(BaseEstimator):
         X = validate_data(
             self, X, reset=reset, accept_sparse=sparse_format, dtype=[np.float64, np.float32]
         )
-        X = as_matrix(X)
+        if isinstance(X, np.ndarray):  # It keeps its order, or a data frame would be copied whole.
+            check_size("Rows × columns", X.size, MAX_CELLS, "Use fewer of either.")
+        else:
+            X = as_matrix(X)
         check_values(X)
         return X
 

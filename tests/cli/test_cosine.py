@@ -44,3 +44,13 @@ def test_euclidean_is_the_default_and_other_names_are_told_the_choice():
     assert named["sse"] == plain["sse"]
     refusal = invoke("cluster", "rows.csv", "-k", "2", "--metric", "manhattan", code=2)
     assert "euclidean, cosine, geographic, rca, mmc or a file" in refusal
+
+
+@pytest.mark.parametrize("options", [(), ("--standardize",)])
+def test_a_file_in_single_precision_is_labelled_as_in_double(options):
+    single = np.random.default_rng(0).normal(size=(60, 3)).astype(np.float32)
+    for dtype in np.float32, np.float64:
+        np.save(dtype.__name__, single.astype(dtype))
+    invoke("cluster", "float32.npy", "-k", "3", *options, "--save-model", "model.json")
+    model = SavedModel.load("model.json")
+    assert (model.predict("float32.npy") == model.predict("float64.npy")).all()

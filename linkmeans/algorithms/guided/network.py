@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.matrices import Matrix, dense_rows, row_blocks
+from linkmeans.data.matrices import Matrix, as_dense, row_blocks
 from linkmeans.data.scaling import standard_deviations
 
 _ROWS_FOR_IMPORTANCES = 500
@@ -72,7 +71,9 @@ class Network:
 
     def _deviations(self, X: Matrix) -> Floats:
         if self.columns is None:
-            return standard_deviations(dense_rows(X, slice(None)))
+            return standard_deviations(as_dense(X).astype(np.float64, copy=False))
+        from sklearn.utils.sparsefuncs import mean_variance_axis  # too slow to load for predict
+
         read = sparse.csr_array(X[:, self.columns], dtype=np.float64)
         return np.sqrt(mean_variance_axis(read, axis=0)[1])
 
@@ -81,7 +82,7 @@ class Network:
 
     def _units(self, X: Matrix) -> Floats:
         if self.columns is None:
-            inputs = dense_rows(X, slice(None)) - self.origin
+            inputs = as_dense(X) - self.origin
         else:
             inputs = X[:, self.columns]
         return np.maximum(inputs @ self.inner + self.thresholds, 0)

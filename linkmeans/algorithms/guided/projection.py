@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 from linkmeans.algorithms.runtime.parameters import draw_seed
 from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.matrices import Matrix, dense_rows, squared_lengths
+from linkmeans.data.matrices import Matrix, as_dense, squared_lengths
 from linkmeans.data.problem import Problem
 from linkmeans.data.scaling import Scaling
 
@@ -37,7 +37,7 @@ class DenseProjection:
         return cls(scaling, axes / np.sqrt(np.mean(lengths**2) / len(X)))
 
     def apply(self, X: Matrix) -> Floats:
-        scaled = (self.scaling.apply(dense_rows(X, part)) for part in pieces(*X.shape))
+        scaled = (self.scaling.apply(as_dense(X[part])) for part in pieces(*X.shape))
         return np.vstack([rows if self.axes is None else rows @ self.axes for rows in scaled])
 
 

@@ -14,6 +14,7 @@ from linkmeans.data.io.cells import key
 from linkmeans.data.io.features import Categories, Dates, Feature, Numbers, Vectors
 from linkmeans.data.io.questions import option
 from linkmeans.data.io.sheet import Sheet, suggestion
+from linkmeans.data.matrices import row_blocks
 from linkmeans.data.scaling import Scaling, standard_deviations
 
 _DOMINANT, _DOMINANT_OF_TWO = 0.75, 0.9  # shares of the variance that are worth a note
@@ -47,17 +48,28 @@ class Encoding:
         """The columns of X that each feature takes."""
         return _blocks(self.features)
 
-    def apply(self, sheet: Sheet, fill_missing: bool = False) -> Floats:
+    def apply(self, sheet: Sheet, fill_missing: bool = False) -> np.ndarray:
         """(n, d), X for the rows of another sheet, whose columns may come in any order.
 
-        Gaps get the fitted means, if the fit allowed gaps or ``fill_missing`` does.
+        Gaps get the fitted means, if the fit allowed gaps or ``fill_missing`` does. A file's single
+        precision stays, unless the values are to be filled or scaled.
         """
         columns = self.find_columns(sheet)
         sheet.refuse_errors(columns)
-        raw = _read(sheet, columns, self.features)
         allowed = self.fill_missing or fill_missing
-        _fill(sheet, columns, self.features, raw, self.fill_values, allowed)
-        return self.scaling.apply(raw)
+        is_scaled = self.scaling.origin.any() or (self.scaling.factors != 1).any()
+        is_single = not (allowed or is_scaled) and all(
+            isinstance(feature, Numbers) and sheet.is_single(column)
+            for feature, column in zip(self.features, columns, strict=True)
+        )
+        shape = len(sheet), len(self.fill_values)
+        X = np.empty(shape, np.float32 if is_single else np.float64, order="F")
+        _read(sheet, columns, self.features, X)
+        _fill(sheet, columns, self.features, X, self.fill_values, allowed)
+        if is_scaled:
+            for part in row_blocks(*shape):
+                X[part] = self.scaling.apply(X[part])
+        return X
 
     def values(self, raw: Floats) -> pd.DataFrame:
         """Unscaled rows in the user's terms, with one column for each feature."""
@@ -125,7 +137,8 @@ def fit_encoding(
 ) -> tuple[Encoding, Floats]:
     """The encoding of the ``features``, given by their columns, and their (n, d) unscaled rows."""
     kinds = tuple(features.values())
-    raw = _read(sheet, list(features), kinds)
+    raw = np.empty((len(sheet), sum(feature.width for feature in kinds)))
+    _read(sheet, list(features), kinds, raw)
     means = raw.mean(axis=0)
     for column, block in zip(features, _blocks(kinds), strict=True):
         if np.isnan(means[block.start]):
@@ -160,16 +173,14 @@ def _blocks(features: Sequence[Feature]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
-def _read(sheet: Sheet, columns: list[int], features: Sequence[Feature]) -> Floats:
-    """(n, d), with NaN in the gaps."""
-    raw = np.empty((len(sheet), sum(feature.width for feature in features)))
+def _read(sheet: Sheet, columns: list[int], features: Sequence[Feature], raw: np.ndarray) -> None:
+    """Write the columns into ``raw`` (n, d), with NaN in the gaps."""
     for column, feature, block in zip(columns, features, _blocks(features), strict=True):
         raw[:, block] = values = feature.read(sheet, column)
         too_large = np.abs(values) >= _TOO_LARGE
         if too_large.any():
             row = int(too_large.any(axis=1).argmax())
             raise sheet.fault(row, column, f"{values[too_large][0]:g} is too large to be squared.")
-    return raw
 
 
 def _fill(
@@ -181,7 +192,7 @@ def _fill(
     allowed: bool,
 ) -> None:
     """Put the ``means`` in the gaps of ``raw`` or, if that is not ``allowed``, refuse the first."""
-    if not np.isnan(raw).any():
+    if not np.isnan(raw.max()):
         return
     for column, feature, block in zip(columns, features, _blocks(features), strict=True):
         gaps = np.flatnonzero(np.isnan(raw[:, block.start]))

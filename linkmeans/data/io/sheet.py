@@ -149,6 +149,10 @@ class Sheet:
         """Whether every cell is blank or a number that needs no interpreting."""
         return self._plain[column]
 
+    def is_single(self, column: int) -> bool:
+        """Whether the file holds the column in single or half precision."""
+        return self._values[column].dtype in (np.float32, np.float16)
+
     def text(self, column: int) -> np.ndarray:
         """The column's cells as typed, bar spaces around them, with "" for a blank."""
         if column not in self._texts:

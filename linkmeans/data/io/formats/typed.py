@@ -62,7 +62,7 @@ def read_npy(content: bytes) -> TypedGrid:
     if array.dtype == bool:
         array = array.astype(np.int8)  # such as a matrix of links
     # pandas takes only this machine's byte order.
-    frame = pd.DataFrame(array.astype(array.dtype.newbyteorder("="), copy=False))
+    frame = pd.DataFrame(array.astype(array.dtype.newbyteorder("="), copy=False), copy=False)
     return TypedGrid(frame, named=array.dtype.names is not None)
 
 
