@@ -81,8 +81,5 @@ class Network:
         return -(self._units(X) @ self.outer + self.intercepts)
 
     def _units(self, X: Matrix) -> Floats:
-        if self.columns is None:
-            inputs = as_dense(X) - self.origin
-        else:
-            inputs = X[:, self.columns]
+        inputs = as_dense(X) - self.origin if self.columns is None else X[:, self.columns]
         return np.maximum(inputs @ self.inner + self.thresholds, 0)

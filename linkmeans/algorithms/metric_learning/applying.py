@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from linkmeans.algorithms.mixtures.gaussians import check_matrices
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.data.arrays import Floats
@@ -23,6 +24,7 @@ def with_metric(problem: Problem, metric: Any, monitor: Monitor) -> Problem:
     if problem.metric is not None or problem.metric_name is not None:
         raise ValueError("The problem has a metric already. Use problem.replace(metric=None).")
     if hasattr(metric, "fit"):
+        check_matrices(1, problem.n_features)  # before sparse rows are made dense
         learner = clone(metric)
         with monitor.stage(_LEARNING_SHARE) as stage:
             if hasattr(learner, "time_limit") and stage.remaining < math.inf:
