@@ -20,6 +20,7 @@ from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
 
 _LEAST_COUNT = 1e-14  # keeps the weight of an abandoned component positive
+_SHORT_ROW = 32  # columns
 _ROUNDING = 1e-12  # relative; a smaller loss of likelihood is none
 # The search for the mixing weights. At a curvature of 1, a slope g leaves g²/2 to gain.
 _MOST_EVALUATIONS = 20
@@ -75,8 +76,8 @@ class Sample:
 
     @cached_property
     def columns(self) -> Floats:
-        """(d, n) the rows as ``Gaussians`` takes them."""
-        return np.ascontiguousarray(self.X.T)
+        """(d, n) the rows as ``Gaussians`` takes them. Only short rows are worth a copy."""
+        return self.X.T if self.X.shape[1] > _SHORT_ROW else np.ascontiguousarray(self.X.T)
 
     def estimate(self, labels: Ints, covariance_type: str, ridge: float) -> Mixture:
         """The mixture of a partition. An empty cluster starts as one row spread like all."""

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Floats, Ints, squared_norms
 from linkmeans.data.limits import check_size
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
@@ -21,6 +21,8 @@ MAX_MATRIX_CELLS = 100_000_000  # 800 MB for one set of matrices
 
 _BLOCK_CELLS = 2**16  # a block of rows and its temporaries stay in the cache
 _LEAST_BLOCK_ROWS = 512  # With fewer, Python's own work for each block shows.
+_FARTHEST_MEAN = 1e7  # squared deviations from the origin, at which products err by about 1e-9
+_NEGLIGIBLE_PULL = 1e-30  # of the strongest: lost in rounding even at 10⁶ times the distance
 _LEAST_RIDGE = 1e-12  # of a variance; keeps collinear columns factorable whatever their unit
 _LEAST_MASS = 10 * np.finfo(float).eps  # scikit-learn's, so that an empty component has a mean
 
@@ -45,9 +47,11 @@ class Gaussians:
         )
         means = sums / masses[:, None]
         scatters = _no_scatters(len(means), len(columns), covariance_type)
-        for j, rows, residuals in _residuals(columns, means):
-            scatter = _scatter(residuals, shares[j, rows] * weights[rows], covariance_type)
-            scatters[_owner(j, covariance_type)] += scatter
+        for j, mean in enumerate(means):
+            pulls = shares[j] * weights
+            for rows in _rows_that_count(pulls, len(columns)):
+                scatter = _scatter(columns[:, rows] - mean[:, None], pulls[rows], covariance_type)
+                scatters[_owner(j, covariance_type)] += scatter
         return cls.of_scatters(means, scatters, masses, covariance_type, ridge)
 
     @classmethod
@@ -109,18 +113,53 @@ class Gaussians:
         """(k, n) log f_j(x_i)."""
         whiteners = self.whiteners
         diagonal = whiteners.ndim == 2
-        table = np.empty((len(self.means), columns.shape[1]))
-        for j, rows, residuals in _residuals(columns, self.means):
-            if diagonal:
-                table[j, rows] = whiteners[j] ** 2 @ np.square(residuals, out=residuals)
-            else:
-                white = whiteners[j] @ residuals
-                np.einsum("ij,ij->j", white, white, out=table[j, rows])
+        table = self._squared_distances(columns)
         # The whiteners are triangular, so their determinants are the products of the diagonals.
         scales = whiteners if diagonal else np.einsum("kii->ki", whiteners)
         table *= -0.5
         table += (np.log(scales) - np.log(2 * np.pi) / 2).sum(axis=1, keepdims=True)
         return table
+
+    def _squared_distances(self, columns: Floats) -> Floats:
+        """(k, n) Mahalanobis' distances, by matrix products where those are accurate."""
+        table = np.empty((len(self.means), columns.shape[1]))
+        if self.covariance_type == "full":
+            by_residuals = np.arange(len(table))
+        else:
+            by_residuals = self._fill_by_products(table, columns)
+        for rows in _blocks(*columns.shape):
+            for j in by_residuals:
+                checkpoint()
+                whitener, residuals = self.whiteners[j], columns[:, rows] - self.means[j, :, None]
+                if whitener.ndim == 1:
+                    table[j, rows] = whitener**2 @ np.square(residuals, out=residuals)
+                else:
+                    white = whitener @ residuals
+                    np.einsum("ij,ij->j", white, white, out=table[j, rows])
+        return table
+
+    def _fill_by_products(self, table: Floats, columns: Floats) -> Ints:
+        """Expand the squares (x − μ)². Returns the components for which that rounds too much."""
+        origin = np.median(self.means, axis=0)
+        means = self.means - origin
+        tied = self.covariance_type == "tied"
+        if tied:
+            means = self.whiten(0, means)
+        precisions = np.ones_like(means) if tied else self.whiteners**2
+        slopes = -2 * precisions * means
+        offsets = (precisions * means**2).sum(axis=1)
+        for rows in _blocks(*columns.shape):
+            checkpoint()
+            block = columns[:, rows] - origin[:, None]
+            if tied:
+                block = self.whiteners[0] @ block
+            distances = slopes @ block
+            if self.covariance_type == "diag":
+                distances += precisions @ np.square(block, out=block)
+            else:
+                distances += precisions[:, :1] * squared_norms(block.T)
+            np.add(distances, offsets[:, None], out=table[:, rows])
+        return np.flatnonzero(offsets > _FARTHEST_MEAN)
 
 
 def partition_moments(
@@ -182,11 +221,16 @@ def _scatter(residuals: Floats, weights: Floats, covariance_type: str) -> Floats
     return residuals @ residuals.T
 
 
-def _residuals(columns: Floats, means: Floats) -> Iterator[tuple[int, slice, Floats]]:
-    """Each block of rows, measured from each mean."""
-    step = max(_BLOCK_CELLS // len(columns), _LEAST_BLOCK_ROWS)
-    for start in range(0, columns.shape[1], step):
-        rows = slice(start, start + step)
-        for j, mean in enumerate(means):
-            checkpoint()
-            yield j, rows, columns[:, rows] - mean[:, None]
+def _blocks(d: int, n: int) -> list[slice]:
+    """Slices of n rows that have d columns."""
+    step = max(_BLOCK_CELLS // d, _LEAST_BLOCK_ROWS)
+    return [slice(start, start + step) for start in range(0, n, step)]
+
+
+def _rows_that_count(pulls: Floats, d: int) -> Iterator[slice | Ints]:
+    """Blocks of the rows that pull on a component. Among many components, few rows do."""
+    rows = np.flatnonzero(pulls > _NEGLIGIBLE_PULL * pulls.max())
+    few = len(rows) < len(pulls) / 2  # Otherwise picking them out costs what it saves.
+    for block in _blocks(d, len(rows) if few else len(pulls)):
+        checkpoint()
+        yield rows[block] if few else block
