@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from linkmeans.algorithms.exemplars.classifiers import Classifier
-from linkmeans.algorithms.exemplars.cross_validation import EM_ITERATIONS
+from linkmeans.algorithms.exemplars.clusterers import EM_ITERATIONS
 from linkmeans.algorithms.exemplars.framework import ExemplarModel
 from linkmeans.algorithms.exemplars.inner_methods import INNER_METHODS, InnerFit
 from linkmeans.algorithms.exemplars.oracle import RecordedOracle
@@ -35,9 +35,10 @@ class ExemplarClustering(ClusterMixin, LinkedClusterer):
     selector : {"k-centroid", "affinity", "density-peaks"}, default="k-centroid"
         How exemplars are found; see `find_exemplars`.
     method : str, default="auto"
-        "em" is the paper's ECs EM. "discriminant" and "forest" learn from the labelled rows alone.
-        "auto" chooses among those three by cross-validation on the labelled rows. "cop", "fuzzy"
-        and "search" cluster under the labels, and "guided" blends all the models of
+        "em" is the paper's ECs EM, and "k-means" its start. "discriminant" and "forest" learn from
+        the labelled rows alone. "auto" chooses among those two and "em" by cross-validation on the
+        labelled rows; with many columns or clusters, "k-means" stands for "em". "cop", "fuzzy" and
+        "search" cluster under the labels, and "guided" blends all the models of
         `GuidedClustering`. For `solve` this option is called ``inner_method``.
     rounds : int, default=1
         Above 1, the budget is spent in parts, each on exemplars of the clusters found so far.
@@ -229,7 +230,7 @@ def _as_estimator(fit: InnerFit, problem: Problem) -> Any:
     elif fit.method == "guided":
         estimator = GuidedClustering(problem.n_clusters)
     else:
-        estimator = ConstrainedKMeans(problem.n_clusters, method=fit.method)
+        estimator = ConstrainedKMeans(problem.n_clusters, method=fit.model.method)
     estimator.n_features_in_ = problem.n_features
     estimator._store(problem, fit.model)
     return estimator

@@ -1,4 +1,4 @@
-"""The choice between EM and the classifiers, by cross-validation on the labelled rows."""
+"""The choice between a clusterer and the classifiers, by cross-validation on the labelled rows."""
 
 import warnings
 
@@ -6,25 +6,23 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from linkmeans.algorithms.exemplars.classifiers import CLASSIFIERS, Classifier
-from linkmeans.algorithms.mixtures.gaussian_mixture import gaussian_mixture
+from linkmeans.algorithms.exemplars.clusterers import SEEDED_CLUSTERERS
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import make_rng
 from linkmeans.algorithms.runtime.pieces import checkpoint, until
 from linkmeans.data.arrays import Bools, Ints
 from linkmeans.data.problem import Problem
 
-EM_ITERATIONS = 500  # so many that the user, who cannot set them here, need not
-
 _FOLDS = 5
-_MOST_UNLABELLED_ROWS = 10_000  # that EM sees in a fold, which bounds the cost of validation
+_MOST_UNLABELLED_ROWS = 10_000  # that the clusterer sees in a fold, which bounds the cost of validation
 _TREES_IN_FOLDS = 30  # enough to compare by
-_EM_HEAD_START = 1.5  # held-out rows: EM stays unless it loses by two
+_HEAD_START = 1.5  # held-out rows: the clusterer stays unless it loses by two
 
 
 def cross_validate(
-    problem: Problem, classes: Ints, rng: np.random.Generator, monitor: Monitor
+    clusterer: str, problem: Problem, classes: Ints, rng: np.random.Generator, monitor: Monitor
 ) -> dict[str, float]:
-    """The share of held-out labels that EM and each classifier get right.
+    """The share of held-out labels that the ``clusterer`` and each classifier get right.
 
     ``classes`` is -1 for an unlabelled row. Folds that the time does not allow are left out, and
     so are the problem's links.
@@ -33,17 +31,19 @@ def cross_validate(
     labelled = labelled[np.argsort(classes[labelled], kind="stable")]  # This stratifies the folds.
     unlabelled = rng.permutation(np.flatnonzero((classes < 0) & (problem.sample_weight > 0)))
     rows = np.concatenate([labelled, unlabelled[:_MOST_UNLABELLED_ROWS]])
-    hits: dict[str, list[bool]] = {method: [] for method in ("em", *CLASSIFIERS)}
+    hits: dict[str, list[bool]] = {method: [] for method in (clusterer, *CLASSIFIERS)}
     with until(monitor):
         for fold in range(min(_FOLDS, len(labelled))):
             checkpoint()
             held_out = np.arange(fold, len(labelled), _FOLDS)
-            for method, right in _try_fold(problem, rows, classes, held_out, rng, monitor).items():
+            results = _try_fold(clusterer, problem, rows, classes, held_out, rng, monitor)
+            for method, right in results.items():
                 hits[method].extend(right)
     return {method: float(np.mean(right)) for method, right in hits.items() if right}
 
 
 def _try_fold(
+    clusterer: str,
     problem: Problem,
     rows: Ints,
     classes: Ints,
@@ -61,10 +61,10 @@ def _try_fold(
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        clusters = gaussian_mixture(fold, monitor, make_rng(rng), max_iter=EM_ITERATIONS).labels
+        clusters = SEEDED_CLUSTERERS[clusterer](fold, monitor, make_rng(rng)).labels
     # A class that the fold lacks altogether belongs in a spare cluster.
     wanted = np.where(np.isin(truth, known), truth, -1)
-    hits = {"em": cluster_classes(clusters, known, k)[clusters[held_out]] == wanted}
+    hits = {clusterer: cluster_classes(clusters, known, k)[clusters[held_out]] == wanted}
     for method in CLASSIFIERS:
         checkpoint()
         classifier = Classifier(method, fold.X, known, fold.sample_weight, k, rng, _TREES_IN_FOLDS)
@@ -72,11 +72,11 @@ def _try_fold(
     return hits
 
 
-def choose(scores: dict[str, float], n_labelled: int) -> str:
-    """The best method. EM has a head start, as it also learns from the unlabelled rows."""
+def choose(clusterer: str, scores: dict[str, float], n_labelled: int) -> str:
+    """The best method. The clusterer has a head start, as it also learns from unlabelled rows."""
     if not scores:
-        return "em"
-    adjusted = scores | {"em": scores["em"] + _EM_HEAD_START / n_labelled}
+        return clusterer
+    adjusted = scores | {clusterer: scores[clusterer] + _HEAD_START / n_labelled}
     return max(adjusted, key=adjusted.__getitem__)
 
 

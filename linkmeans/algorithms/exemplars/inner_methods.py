@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
 from linkmeans.algorithms.exemplars.classifiers import CLASSIFIERS, Classifier
-from linkmeans.algorithms.exemplars.cross_validation import EM_ITERATIONS, choose, cross_validate
+from linkmeans.algorithms.exemplars.clusterers import SEEDED_CLUSTERERS, affordable_clusterer
+from linkmeans.algorithms.exemplars.cross_validation import choose, cross_validate
 from linkmeans.algorithms.guided.method import guided_clustering
 from linkmeans.algorithms.local.cop import cop_kmeans
 from linkmeans.algorithms.methods import check_ingredients
 from linkmeans.algorithms.mixtures.fuzzy import fuzzy_c_means
-from linkmeans.algorithms.mixtures.gaussian_mixture import gaussian_mixture
 from linkmeans.algorithms.mixtures.gaussians import check_matrices
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import make_rng
@@ -24,7 +23,7 @@ from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
 
 CLUSTERERS: dict[str, Callable[..., Result]] = {
-    "em": partial(gaussian_mixture, max_iter=EM_ITERATIONS),
+    **SEEDED_CLUSTERERS,
     "cop": cop_kmeans,
     "fuzzy": fuzzy_c_means,
     "search": search,
@@ -50,10 +49,8 @@ def check_inner_method(method: str, problem: Problem) -> None:
     """Refuse a ``problem`` that the method could not take, whatever labels are added to it."""
     if method == "cop":
         check_ingredients("cop", problem)
-    elif method == "discriminant":
-        check_matrices(1, problem.n_features)
-    elif method in ("auto", "em"):
-        check_matrices(problem.n_clusters, problem.n_features)
+    elif method == "em":
+        check_matrices(problem.n_clusters, problem.n_features, 'Use the method "auto".')
 
 
 def cluster_by(
@@ -70,10 +67,11 @@ def cluster_by(
     scores: dict[str, float] = {}
     try:
         if method == "auto":
+            clusterer = affordable_clusterer(problem)
             if can_classify and n_classes > 1:
                 with monitor.stage(_STAGE_SHARE) as stage:
-                    scores = cross_validate(problem, classes, rng, stage)
-            method = choose(scores, int(np.count_nonzero(classes >= 0)))
+                    scores = cross_validate(clusterer, problem, classes, rng, stage)
+            method = choose(clusterer, scores, int(np.count_nonzero(classes >= 0)))
         if method in CLUSTERERS:
             fit = _cluster(method, problem, rng, monitor)
         elif method == "forest":

@@ -149,6 +149,8 @@ def _seeded_centres(closures: Closures, rng: np.random.Generator, deadline: Dead
     The known classes are heavy closures that are all cannot-linked, as labels are.
     """
     class_means = closures.means[0][greedy_clique(closures.cannot_link, closures.weights)]
+    if len(class_means) == closures.n_clusters:
+        return class_means
     checkpoint()
     centres = kmeans_plus_plus(closures, rng, deadline)
     classes, replaced = linear_sum_assignment(cdist(class_means, centres))

@@ -66,7 +66,7 @@ def gaussian_mixture(
     check_number("tol", tol, 0)
     check_number("reg_covar", reg_covar, 0, none=True)
     if covariance_type in MATRIX_TYPES:
-        check_matrices(k, d)
+        check_matrices(k, d, 'Use covariance_type="diag", or fewer columns.')
     if means_init is not None:
         if not isinstance(init, str):
             raise ValueError("Give the start either as init or as means_init, not as both.")

@@ -192,9 +192,8 @@ def each_matrix(function: Callable[[Floats], np.ndarray], matrices: Floats) -> F
     return np.concatenate([function(stack[part]) for part in pieces(len(stack), d * d)])
 
 
-def check_matrices(count: int, n_features: int) -> None:
+def check_matrices(count: int, n_features: int, remedy: str = "Use fewer columns.") -> None:
     """Refuse to learn ``count`` full matrices on too many columns."""
-    remedy = "Use fewer columns."
     check_size("Columns² × matrices", count * n_features**2, MAX_MATRIX_CELLS, remedy)
 
 
