@@ -1,6 +1,6 @@
-"""The cost of an EM iteration against scikit-learn's, and the learned metrics on every data set.
+"""Mixtures against scikit-learn's, and the learned metrics on every data set.
 
-python -m benchmarks.mixtures iterations|metrics
+python -m benchmarks.mixtures iterations|links|shapes|metrics
 """
 
 import sys
@@ -12,12 +12,35 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.common import SHARED, timed
-from linkmeans import MMC, RCA, ConstrainedGaussianMixture
+from benchmarks.shapes import blobs, in_own_process
+from linkmeans import MMC, RCA, ConstrainedFuzzyCMeans, ConstrainedGaussianMixture, MPCKMeans
 from linkmeans.algorithms.mixtures.gaussians import COVARIANCE_TYPES
 from linkmeans.data.datasets import load_dataset
-from linkmeans.validation import sample_labels, sample_pairs
+from linkmeans.validation import matched_accuracy, sample_labels, sample_pairs
 
 ITERATIONS = 20
+# On 5,000 rows: clusters, columns, the centres' spread, cannot-links, and what those keep apart.
+MANY_LINKS = [
+    (3, 2, 8, 45_000, "classes"),
+    (3, 16, 2, 90_000, "colours"),
+    (5, 8, 2, 45_000, "classes"),
+    (5, 64, 6, 90_000, "classes"),
+    (10, 2, 8, 45_000, "classes"),
+    (10, 16, 12, 45_000, "classes"),
+    (10, 16, 2, 90_000, "classes"),
+    (10, 8, 2, 45_000, "colours"),
+    (10, 16, 12, 45_000, "colours"),
+    (20, 8, 10, 90_000, "colours"),
+    (50, 4, 3, 45_000, "colours"),
+    (50, 16, 12, 90_000, "classes"),
+]
+# Rows, columns, clusters and covariances.
+SHAPES = [
+    (2_000, 768, 10, "diag"),
+    (2_000, 384, 20, "tied"),
+    (5_000, 16, 1_000, "diag"),
+    (200_000, 16, 20, "full"),
+]
 
 
 def five_percent(y):
@@ -56,6 +79,65 @@ def iterations():
             print(f"| {name} | {covariance_type} | {peer:.1f} | {' | '.join(ratios)} |", flush=True)
 
 
+def under_many_links(k, d, spread, n_links, kept_apart):
+    X, y = blobs(5000, d, k, spread)
+    rng = np.random.default_rng(1)
+    groups = y if kept_apart == "classes" else rng.integers(k, size=len(y))
+    pairs = rng.integers(len(y), size=(3 * n_links, 2))
+    pairs = pairs[groups[pairs[:, 0]] != groups[pairs[:, 1]]][:n_links]
+
+    peer = timed(GaussianMixture(k, n_init=10, random_state=0).fit, X)[1]
+    mixture = ConstrainedGaussianMixture(k, random_state=0)
+    others = ConstrainedFuzzyCMeans(k, random_state=0), MPCKMeans(k, random_state=0)
+    calls = mixture.fit, mixture.predict, *(model.fit for model in others)
+    ratios = " | ".join(f"{timed(call, X, cannot_link=pairs)[1] / peer:.2f}" for call in calls)
+    kept = all(
+        (fit.labels_[pairs[:, 0]] != fit.labels_[pairs[:, 1]]).all() for fit in (mixture, *others)
+    )
+    accuracy = matched_accuracy(y, mixture.labels_)
+    return (
+        f"| {k} | {d} | {spread} | {n_links:,} | {kept_apart} | {peer:.2f} | {ratios} | {kept} "
+        f"| {mixture.score(X):.3f} | {accuracy:.3f} |"
+    )
+
+
+def links():
+    print(
+        "| k | d | Spread | Links | Between | Ten starts of scikit-learn, s | Mixture "
+        "| Its predict | Fuzzy | MPCK | All kept | Score | Accuracy | Peak MB |\n"
+        + "|---" * 14
+        + "|"
+    )
+    under_many_links(4, 2, 8, 6000, "classes")  # This loads the kernels.
+    for case in MANY_LINKS:
+        line, megabytes = in_own_process(under_many_links, *case)
+        print(f"{line} {megabytes:.0f} |", flush=True)
+
+
+def fit_seconds(model, n, d, k):
+    X, y = blobs(n, d, k, 12)
+    if isinstance(model, GaussianMixture):
+        return timed(model.fit, X)[1]
+    return timed(model.fit, X, **five_percent(y)["labels"])[1]
+
+
+def shapes():
+    print(
+        "| Rows | d | k | Covariance | One start of scikit-learn, s | Its peak MB "
+        "| Mixture | MB | Fuzzy | MB | MPCK | MB |\n" + "|---" * 12 + "|"
+    )
+    fit_seconds(ConstrainedGaussianMixture(4), 1000, 2, 4)  # This loads the kernels.
+    for n, d, k, covariance_type in SHAPES:
+        options = {"covariance_type": covariance_type, "random_state": 0}
+        peer, megabytes = in_own_process(fit_seconds, GaussianMixture(k, **options), n, d, k)
+        line = f"| {n:,} | {d} | {k:,} | {covariance_type} | {peer:.2f} | {megabytes:.0f} |"
+        others = ConstrainedFuzzyCMeans(k, random_state=0), MPCKMeans(k, random_state=0)
+        for model in ConstrainedGaussianMixture(k, **options), *others:
+            seconds, megabytes = in_own_process(fit_seconds, model, n, d, k)
+            line += f" {seconds / peer:.2f} | {megabytes:.0f} |"
+        print(line, flush=True)
+
+
 def metrics():
     print("| Data | All finite | Longest RCA, s | Longest MMC, s | Largest gap of MMC |")
     print("|---|---|---|---|---|")
@@ -76,4 +158,5 @@ def metrics():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
-    {"iterations": iterations, "metrics": metrics}[sys.argv[1]]()
+    tasks = {"iterations": iterations, "links": links, "shapes": shapes, "metrics": metrics}
+    tasks[sys.argv[1]]()

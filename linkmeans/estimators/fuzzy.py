@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 
-from linkmeans.algorithms.mixtures.fuzzy import (
-    memberships,
-)
+from linkmeans.algorithms.mixtures.fuzzy import memberships
 from linkmeans.data.arrays import Floats
+from linkmeans.data.distances import Distances
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 from linkmeans.estimators.alternating import AlternatingEstimator
@@ -117,4 +115,5 @@ class ConstrainedFuzzyCMeans(ClusterMixin, AlternatingEstimator):
         self.objectives_ = self._store_iterations(result.model.objectives)
 
     def _costs(self, X: Floats) -> Floats:
-        return cdist(X, self.cluster_centers_, "sqeuclidean")
+        centres = self.cluster_centers_
+        return Distances(X, centres, centres[0], None).table(X)

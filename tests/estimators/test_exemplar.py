@@ -43,7 +43,9 @@ def test_the_oracle_is_asked_within_budget_and_never_twice(selector, budget, rou
     assert model.exemplar_labels_.tolist() == NAMES[oracle.asked].tolist()
 
 
-@pytest.mark.parametrize("method", ["em", "cop", "fuzzy", "search", "discriminant", "forest"])
+@pytest.mark.parametrize(
+    "method", ["em", "k-means", "cop", "fuzzy", "search", "discriminant", "forest"]
+)
 @pytest.mark.parametrize("radius", [0, 0.1])
 def test_every_method_keeps_the_answers_and_the_users_links(method, radius):
     links = {"must_link": [(3, 70)], "cannot_link": [(4, 5)]}
@@ -116,11 +118,10 @@ def test_what_must_be_refused_is_refused_before_any_question(parameters, links, 
     assert not oracle.asked
 
 
-@pytest.mark.parametrize("method", ["auto", "em", "discriminant"])
-def test_too_many_columns_are_refused_before_any_question(method):
+def test_too_many_columns_for_em_are_refused_before_any_question():
     oracle, X = Oracle(), np.random.default_rng(0).normal(size=(20, 10_001))
-    with pytest.raises(ValueError, match="above the limit"):
-        ExemplarClustering(3, method=method).fit(X, oracle=oracle)
+    with pytest.raises(ValueError, match=r'above the limit.*Use the method "auto"'):
+        ExemplarClustering(3, method="em").fit(X, oracle=oracle)
     assert not oracle.asked
 
 
@@ -185,6 +186,17 @@ def test_solve_learns_from_the_problems_labels_and_other_results_keep_no_class_n
     result = solve(problem, "exemplar", inner_method="discriminant", random_state=0)
     assert sorted(result.model.cluster_names) == sorted(set(NAMES))
     assert NAMES[0].encode() not in pickle.dumps(solve(problem, "cop"))
+
+
+@pytest.mark.parametrize(("d", "k"), [(400, 3), (6, 120)], ids=["wide", "many clusters"])
+def test_k_means_stands_for_em_where_covariances_would_be_vast(d, k):
+    rng = np.random.default_rng(0)
+    y = np.arange(360) % k
+    X = 30 * rng.normal(size=(k, d))[y] + rng.normal(size=(360, d))
+    model = ExemplarClustering(k, random_state=0)
+    model.fit(X, partial_labels=np.where(np.arange(360) < 2 * k, y, -1))
+    assert set(model.validation_scores_) == {"k-means", "discriminant", "forest"}
+    assert matched_accuracy(y, model.labels_) == matched_accuracy(y, model.predict(X)) == 1
 
 
 def test_solve_drops_links_only_with_a_coherence():

@@ -136,6 +136,17 @@ def test_without_links_it_is_scikit_learns_mixture(covariance_type):
         assert getattr(ours, name)(IRIS) == pytest.approx(getattr(theirs, name)(IRIS), abs=1e-6)
 
 
+@pytest.mark.parametrize("covariance_type", TYPES)
+def test_tight_clusters_far_apart_keep_their_digits(covariance_type):
+    """Products would cancel here, and each component has only a third of the rows."""
+    X = IRIS + 1e7 * SPECIES[:, None]
+    model = ConstrainedGaussianMixture(3, covariance_type=covariance_type, init=SPECIES).fit(X)
+    near = ConstrainedGaussianMixture(3, covariance_type=covariance_type, init=SPECIES)
+    near.fit(IRIS + 30 * SPECIES[:, None])
+    assert model.covariances_ == pytest.approx(near.covariances_, abs=1e-6)
+    assert model.log_likelihoods_ == pytest.approx(near.log_likelihoods_)
+
+
 def test_a_free_rows_weight_counts_as_repeats():
     weights = np.random.default_rng(0).integers(0, 4, 150)
     weighted = ConstrainedGaussianMixture(3, init=SPECIES).fit(IRIS, sample_weight=weights)

@@ -11,7 +11,6 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.mixtures.alternation import (
     Iteration,
@@ -26,6 +25,7 @@ from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.algorithms.runtime.pieces import pieces, until
 from linkmeans.data.arrays import Floats, Ints, group_means
+from linkmeans.data.distances import Distances
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
 
@@ -112,8 +112,9 @@ def fuzzy_steps(
     while True:
         # The table is large, so it holds minus the squared distances, and then the memberships.
         table = np.empty((k, len(X)))
-        for clusters in pieces(k, X.size):
-            table[clusters] = -cdist(centres[clusters], X, "sqeuclidean")
+        to_centres = Distances(X, centres, np.zeros_like(mean), None)
+        for rows in pieces(len(X), k + X.shape[1]):
+            table[:, rows] = -to_centres.table(X[rows]).T
         labels = field.decode(table, weights, labels, soft_weights=problem.soft_costs[:, None])
         of_nodes = _node_memberships(field, -field.pool(table, weights), labels, fuzzifier)
 

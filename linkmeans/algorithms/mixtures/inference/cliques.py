@@ -87,17 +87,35 @@ def _blocks_in_doubt(table: Floats) -> Iterator[tuple[Ints, Ints]]:
     square = np.vstack([table, np.zeros((k - size, k))])  # Stand-ins hold the spare clusters.
     held = best_matchings(square[None])[0]
     # A closure that takes another's cluster sets off a chain of moves, which ends at its own.
-    move_losses = square[np.arange(k), held, None] - square[:, held]
+    move_losses = _reduced(square[np.arange(k), held, None] - square[:, held])
     chain_losses = move_losses.copy()
-    for via in range(k):  # Floyd and Warshall's shortest paths
+    for via in range(k):  # Floyd and Warshall's shortest paths, as far as they can matter
         checkpoint()
-        through = chain_losses[:, via, None] + chain_losses[via]
-        np.minimum(chain_losses, through, out=chain_losses)
+        near = np.flatnonzero(chain_losses[:, via] < _NEGLIGIBLE)
+        through = chain_losses[near, via, None] + chain_losses[via]
+        chain_losses[near] = np.minimum(chain_losses[near], through, out=through)
     possible = move_losses + chain_losses.T < _NEGLIGIBLE
     possible[size:] = False
     block_of = connected_components(possible, directed=False)[1]
     for block in np.unique(block_of[:size]):
         yield np.flatnonzero(block_of[:size] == block), held[block_of == block]
+
+
+def _reduced(losses: Floats) -> Floats:
+    """Losses of moves (k, k), none negative, by which every closed chain loses the same.
+
+    This is Johnson's reweighting, with Bellman and Ford's shortest paths as the prices.
+    """
+    prices = np.zeros(len(losses))
+    changed = np.arange(len(losses))
+    for _ in range(len(losses)):
+        checkpoint()
+        lowest = np.minimum(prices, (prices[changed, None] + losses[changed]).min(axis=0))
+        changed = np.flatnonzero(lowest < prices)
+        prices = lowest
+        if len(changed) == 0:
+            break
+    return losses + prices[:, None] - prices
 
 
 def _by_symmetry(evidence: Floats) -> tuple[Floats, Floats]:
