@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_blobs
 
-from linkmeans.validation import sample_labels, sample_pairs
-
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 # A child's peak memory starts at its parent's, so a small process stands between.
 _WATCHER = """
@@ -29,6 +27,8 @@ def blobs(n_rows, k=5):
 
 def write_table(folder, n_rows, n_pairs, k=5):
     """data.csv, with names and labels for 5% of the rows, and links.csv."""
+    from linkmeans.validation import sample_labels, sample_pairs  # A peer's process needs none.
+
     X, y = blobs(n_rows, k)
     table = pd.DataFrame(X).add_prefix("x")
     names = np.char.add("item ", np.arange(n_rows).astype(str))
