@@ -22,6 +22,7 @@ class Method:
     ingredients: Ingredient  # that it honours
     options: tuple[str, ...]  # besides time_limit, random_state and verbose
     estimator: str | None = None  # None for the routes that only serve to check the others
+    keeps_rows_sparse: bool = False
 
     def honours(self, problem: "Problem") -> bool:
         return problem.ingredients in self.ingredients
@@ -44,6 +45,7 @@ METHODS = {
         _ANY_METRICS | _SOFT | _LIMITS,
         ("metric", *_SEARCH),
         "ConstrainedKMeans",
+        keeps_rows_sparse=True,
     ),
     "exact": Method(
         "The exact method",
@@ -106,6 +108,7 @@ METHODS = {
         _SOFT,
         ("oracle", "answers", "max_questions", "error_rate", "find_k"),
         "GuidedClustering",
+        keeps_rows_sparse=True,
     ),
     "semidefinite": Method(
         "The certified bound",

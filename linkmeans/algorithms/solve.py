@@ -7,11 +7,14 @@ from importlib import import_module
 from numbers import Integral
 from typing import Any
 
+from scipy.sparse import issparse
+
 from linkmeans.algorithms.degeneracy import warn_of_few_clusters
 from linkmeans.algorithms.methods import METHODS, check_ingredients, methods_of
 from linkmeans.algorithms.metric_learning.applying import with_metric
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_choice, check_number, make_rng
+from linkmeans.data.matrices import as_dense
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, Step
 from linkmeans.models.solver import Backend
@@ -87,6 +90,8 @@ def solve(
     check_number("time_limit", time_limit, 0, above=True, none=True)
     options = checked_options(method, options)
     check_ingredients(method, problem)
+    if issparse(problem.given_X) and not METHODS[method].keeps_rows_sparse:
+        problem = problem.replace(X=as_dense(problem.given_X, METHODS[method].title))
     if "solver" in options or "solver_options" in options:
         options["backend"] = _backend(
             options.pop("solver", "highs"), options.pop("solver_options", None)

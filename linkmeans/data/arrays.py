@@ -13,10 +13,15 @@ LARGEST_WHOLE = 2**53  # above this, floats skip whole numbers
 
 def group_means(points: Floats, weights: Floats, groups: Ints, n_groups: int) -> Floats:
     """Weighted mean (n_groups, d) of each group; zero for a group without weight, as in (2)."""
+    return group_shares(weights, groups, n_groups) @ points
+
+
+def group_shares(weights: Floats, groups: Ints, n_groups: int) -> sparse.csc_array:
+    """(n_groups, n) each point's share of its group's weight."""
     totals = np.bincount(groups, weights, n_groups)
     shares = weights / np.where(totals > 0, totals, 1.0)[groups]
     columns = np.arange(len(groups) + 1)
-    return sparse.csc_array((shares, groups, columns), (n_groups, len(groups))) @ points
+    return sparse.csc_array((shares, groups, columns), (n_groups, len(groups)))
 
 
 def squared_norms(vectors: Floats) -> Floats:

@@ -74,14 +74,14 @@ def _first_too_large(X: Matrix) -> tuple[int, int]:
     return int(X.indptr.searchsorted(place, "right")) - 1, int(X.indices[place])
 
 
-def as_dense(X: Matrix) -> np.ndarray:
-    """For work that needs dense rows. It warns or refuses before it spends much memory."""
+def as_dense(X: Matrix, work: str = "This") -> np.ndarray:
+    """For ``work`` that needs dense rows. It warns or refuses before it spends much memory."""
     if isinstance(X, np.ndarray):
         return X
     n_rows, n_columns = X.shape
     cells = n_rows * n_columns
     need = (
-        f"This needs dense rows, and the sparse {n_rows:,} × {n_columns:,} matrix takes "
+        f"{work} needs dense rows, and the sparse {n_rows:,} × {n_columns:,} matrix takes "
         f"{8 * cells / 1e9:.1f} GB or more that way."
     )
     remedy = (
@@ -95,8 +95,8 @@ def as_dense(X: Matrix) -> np.ndarray:
     return X.toarray()
 
 
-def dense_rows(X: Matrix, rows: Ints) -> Floats:
-    """A copy of some rows, dense and in double precision."""
+def dense_rows(X: Matrix, rows: Ints | slice) -> Floats:
+    """Some rows, dense and in double precision."""
     part = X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()
     return part.astype(np.float64, copy=False)
 
@@ -129,14 +129,3 @@ def squared_lengths(X: Matrix) -> Floats:
     if isinstance(X, np.ndarray):
         return np.einsum("ij,ij->i", X, X, dtype=np.float64)
     return X.power(2, dtype=np.float64).sum(axis=1)
-
-
-def rough_squared_distances(some: Matrix, others: Matrix) -> Floats:
-    """From each of ``some`` rows to all ``others``, by one matrix product.
-
-    The error grows with the rows' lengths, so this only serves to guide a search.
-    """
-    products = some @ others.T
-    if not isinstance(products, np.ndarray):
-        products = products.toarray()
-    return (squared_lengths(some)[:, None] - 2 * products + squared_lengths(others)).clip(min=0)

@@ -13,17 +13,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from linkmeans.data.arrays import Floats, Ints, squared_norms
+from linkmeans.data.arrays import Floats, Ints, group_means, group_shares, squared_norms
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.matrices import (
     Matrix,
     as_dense,
     dense_rows,
-    rough_squared_distances,
     row_blocks,
     squared_lengths,
 )
-from linkmeans.data.metric import in_metric
+from linkmeans.data.metric import in_metric, squared_distances
 from linkmeans.data.points import Points
 from linkmeans.data.scatter import dense_groups, sparse_groups
 
@@ -55,8 +54,15 @@ class Means(ABC):
         """Those of some closures, in this form."""
 
     @abstractmethod
-    def distances_from(self, which: Ints, metric: int) -> Floats:
-        """(n, m) squared, from some closures to all. They are good enough to choose seeds by."""
+    def distances_to(self, points: Floats, metric: int | None = None) -> Floats:
+        """(m, n) squared, and good enough to guide a search.
+
+        The ``points`` are in the coordinates of one ``metric``, or else are the clusters' centres.
+        """
+
+    @abstractmethod
+    def of_groups(self, weights: Floats, groups: Ints, n_groups: int) -> Matrix:
+        """(n_groups, d) the ``compact`` means of groups under the first metric, likewise."""
 
     @property
     @abstractmethod
@@ -71,10 +77,6 @@ class Means(ABC):
     def compact(self, centres: Floats) -> Matrix:
         """(k, d) ``centres`` in the form that takes least room."""
         return centres
-
-    def between(self, centres: Matrix, others: Matrix) -> Floats:
-        """The squared distances of two sets of ``compact`` centres: good enough to match them."""
-        return rough_squared_distances(centres, others)
 
 
 @dataclass(frozen=True)
@@ -97,15 +99,17 @@ class DenseMeans(Means):
     def subset(self, which: Ints) -> Means:
         return DenseMeans(self.array[:, which])
 
-    def distances_from(self, which: Ints, metric: int) -> Floats:
-        return cdist(self.array[metric, which], self.array[metric], "sqeuclidean")
+    def distances_to(self, points: Floats, metric: int | None = None) -> Floats:
+        if metric is None:
+            return squared_distances(self.array, points)
+        return cdist(points, self.array[metric], "sqeuclidean").T  # quicker for few points
+
+    def of_groups(self, weights: Floats, groups: Ints, n_groups: int) -> Matrix:
+        return group_means(self.array[0], weights, groups, n_groups)
 
     @property
     def squared_norms(self) -> Floats:
         return squared_norms(self.array)
-
-    def between(self, centres: Matrix, others: Matrix) -> Floats:
-        return cdist(centres, others, "sqeuclidean")
 
 
 class RoundedMeans(NamedTuple):
@@ -152,10 +156,15 @@ class WideMeans(Means):
     def subset(self, which: Ints) -> Means:
         return replace(self, place=self.place[which], row=self.row[which])
 
-    def distances_from(self, which: Ints, metric: int) -> Floats:
-        (values, unit), (norms,) = self.rounded, self.squared_norms
-        products = (values @ values[which].T).T.astype(np.float64, order="C")
-        return (norms[which, None] + norms - 2 * unit**2 * products).clip(min=0)
+    def distances_to(self, points: Floats, metric: int | None = None) -> Floats:
+        values, unit = self.rounded
+        products = values @ (points / unit).astype(np.float32).T
+        return _from_products(self, unit**2 * products.T.astype(np.float64), points)
+
+    def of_groups(self, weights: Floats, groups: Ints, n_groups: int) -> Matrix:
+        values, unit = self.rounded
+        averaging = group_shares(weights, groups, n_groups).astype(np.float32)
+        return unit * (averaging @ values).astype(np.float64)
 
     @cached_property
     def squared_norms(self) -> Floats:
@@ -190,10 +199,11 @@ class SparseMeans(Means):
     def subset(self, which: Ints) -> Means:
         return SparseMeans(self.matrix[which])
 
-    def distances_from(self, which: Ints, metric: int) -> Floats:
-        (norms,) = self.squared_norms
-        products = (self.matrix @ self.at(which)[0].T).T
-        return (norms[which, None] + norms - 2 * products).clip(min=0)
+    def distances_to(self, points: Floats, metric: int | None = None) -> Floats:
+        return _from_products(self, (self.matrix @ points.T).T, points)
+
+    def of_groups(self, weights: Floats, groups: Ints, n_groups: int) -> Matrix:
+        return group_shares(weights, groups, n_groups).tocsr() @ self.matrix
 
     @cached_property
     def squared_norms(self) -> Floats:
@@ -205,6 +215,18 @@ class SparseMeans(Means):
 
     def compact(self, centres: Floats) -> Matrix:
         return sparse.csr_array(centres)
+
+    def without_empty_columns(self) -> "SparseMeans":
+        used = np.flatnonzero(np.bincount(self.matrix.indices))
+        return self if len(used) == self.shape[2] else SparseMeans(self.matrix[:, used])
+
+
+def _from_products(means: Means, products: Floats, points: Floats) -> Floats:
+    """(m, n) squared distances, from the (n, m) ``products`` of ``points`` and ``means``."""
+    distances = np.multiply(products, -2, order="C")
+    distances += means.squared_norms
+    distances += squared_norms(points)[:, None]
+    return distances.clip(min=0, out=distances).T
 
 
 def stored(means: Floats) -> Means:

@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from linkmeans.algorithms.local.state import (
     ScoredCuts,
     State,
 )
+from linkmeans.algorithms.runtime.compiled import read_only
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
@@ -30,6 +30,7 @@ _PENALTY_GROWTH = 0.3  # of the first penalty, each time that a link is found br
 # In rows' costs. They start slowly, so that the early passes are nearly plain min-sum.
 _REINFORCEMENTS = np.linspace(0, 1, 10) ** 2
 _COLD_PASSES = np.zeros(100)  # the most in one call; a repair gives up after as many
+_PASSES_PER_SCREENING = 3  # after which its estimates hide too many moves
 NO_PASSES = np.zeros(0)
 NO_CUTS = ScoredCuts(np.empty((0, 0, 0)), np.empty(0))
 
@@ -43,17 +44,24 @@ class Descent:
     def __init__(self, data: Closures | InstanceData) -> None:
         self.data = data if isinstance(data, InstanceData) else InstanceData.of_closures(data)
         self.arrays = InstanceArrays._make(map(read_only, self.data.arrays))
-        self.state = State.allocate(self.arrays, self.data.n_clusters)
+        self.state = State.allocate(self.arrays, self.data.means, self.data.n_clusters)
         self.limits = self._allocate_limits()
         self.multipliers = np.zeros(0)  # the limits' prices, which placement and repair start from
         self.objective = math.inf  # as last evaluated, without ``data.floor``
         self.to_beat = math.inf  # A descent that will not get below this may end early.
         self._passes_per_call = int(moves.WORK_PER_CALL / self.data.sweep_work) + 1
+        if self.data.is_screened:
+            self._passes_per_call = min(self._passes_per_call, _PASSES_PER_SCREENING)
 
     @property
     def row_cost(self) -> float:
         """What a typical row costs at its centre: the unit of penalties and temperatures."""
         return float(self.state.own_cost.sum() or self.data.ceiling) / self.data.n_rows
+
+    @property
+    def centres(self) -> Floats:
+        """(k, d) a copy of the present centres."""
+        return self.state.geometry.get_centres()
 
     def run(
         self,
@@ -83,8 +91,10 @@ class Descent:
         nearest one that no cannot-link blocks, if there is any; the most linked go first.
         """
         self.state.labels[:] = labels
-        if centres is not None:
-            self.state.centres[:] = centres
+        if np.min(labels) == UNPLACED:
+            self._place_centres(centres)
+        elif centres is not None:
+            self.state.geometry.set_centres(centres)
         self._relax_hard_links(self.data.ceiling if greedy else 0.0)
         return self._evaluate()
 
@@ -157,6 +167,16 @@ class Descent:
             self._orient_components(*self.data.sides)
         return self._evaluate() < math.inf
 
+    def sweep_briefly(self, deadline: Deadline, n_passes: int) -> None:
+        """At most so many cold passes, for a clustering that need not be a local minimum."""
+        self._sweep_relaxed(deadline, 0.0, _COLD_PASSES[:n_passes])
+
+    def _place_centres(self, centres: Floats | None) -> None:
+        """Get ready to place closures at these ``centres``, or at the present ones."""
+        if centres is not None:
+            self.state.geometry.set_centres(centres)
+        self.state.geometry.screen()
+
     def _allocate_limits(self) -> Limits | None:
         assert self.data.limits is None, "Limits need limited_descent.new_descent."
         return None
@@ -195,6 +215,7 @@ class Descent:
                 self.limits,
                 closure,
                 moves.WORK_PER_CALL,
+                self.data.distance_work,
                 thorough,
                 least_gain,
                 cuts,
@@ -225,6 +246,7 @@ class Descent:
     def _wake_all(self) -> None:
         """Drop the distance bounds, so that the next sweep looks at every closure."""
         self.state.drift_limit.fill(-np.inf)
+        self.state.geometry.screen()
 
     def _relax_hard_links(self, penalty: float) -> None:
         """Let a sweep break a hard link at this ``penalty`` for each row of its lighter end."""
@@ -238,6 +260,7 @@ class Descent:
         for start in range(0, len(schedule), self._passes_per_call):
             if deadline.expired:
                 return
+            self.state.geometry.screen()
             yield schedule[start : start + self._passes_per_call]
 
     @property
@@ -248,10 +271,3 @@ class Descent:
     def _messages(self) -> MinSumMessages:
         n_links = len(self.arrays.partner)
         return MinSumMessages(np.empty(n_links, np.int64), np.empty(n_links))
-
-
-def read_only(array: Any) -> np.ndarray:
-    """A read-only view, so that kernels see one type whether or not a worker got a copy."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view

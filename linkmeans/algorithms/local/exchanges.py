@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkmeans.algorithms.local import moves
+from linkmeans.algorithms.local.geometry.operations import record_drift
 from linkmeans.algorithms.local.limits import (
     NONE_BROKEN,
     Limits,
@@ -285,4 +286,4 @@ def _search(
             if broken != NONE_BROKEN and depth < reach.longest:
                 number = 2 * broken + (excess(limits, broken) < 0)
                 cursor[depth], end[depth] = remedies.first[number], remedies.first[number + 1]
-    moves.record_drift(state.centres, state.last_centres, state.drift)
+    record_drift(state.geometry, state.drift)

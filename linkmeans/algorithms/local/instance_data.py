@@ -3,6 +3,7 @@
 import numpy as np
 
 from linkmeans.algorithms.local.exchanges import NARROW
+from linkmeans.algorithms.local.geometry.wide import is_screened
 from linkmeans.algorithms.local.limits import LimitArrays
 from linkmeans.algorithms.local.moves import DISTANCE_OVERHEAD, LINK_WORK
 from linkmeans.algorithms.local.state import InstanceArrays
@@ -10,9 +11,13 @@ from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.graphs import adjacency, two_sides
+from linkmeans.data.means import DenseMeans, Means, SparseMeans, WideMeans
 from linkmeans.data.sizes import SizeLimits
 
 _CLOSURE_WORK = 100  # of a visit to a closure, besides its distances and links
+_SCREENING_SPEED = 8  # estimates in the time of one distance, ...
+_SETTLED = 3  # ... and the distances that a visit still takes
+_SPARSE_ENTRY_WORK = 60  # of fetching a column's sums, which jumps in memory
 _LIMITS_WORK = 5  # how many times the work a descent takes under limits, ...
 _TRANSPORT_WORK = 2  # ... and where transport alone restores them
 # Transport moves one closure at a time. Larger clusters respond smoothly to prices, and need none.
@@ -40,7 +45,8 @@ class InstanceData:
     sides : for two clusters, each closure's component and side in the cannot-link graph.
     ceiling : more than any clustering costs, so a penalty this high acts as a ban.
     floor : the price of the soft links that no clustering avoids. A descent leaves it out.
-    sweep_work : the cost of one pass over all closures, in the unit of ``moves.LINK_WORK``.
+    is_screened : whether sweeps go by estimates of the distances; see ``geometry.wide``.
+    distance_work, sweep_work : of a distance and of a pass, in the unit of ``moves.LINK_WORK``.
     suits_transport : whether size limits are best restored by ``transport``.
     transport_is_exact : whether that then gives the best valid assignment to the centres.
     needs_repricing : whether sweeps leave the side constraints' prices too rough for exchanges.
@@ -52,7 +58,7 @@ class InstanceData:
         *,
         n_clusters: int,
         n_rows: int,
-        means: Floats,
+        means: Means,
         weights: Floats,
         scatter: Floats,
         total: float,
@@ -66,18 +72,18 @@ class InstanceData:
         if soft_pairs is None or soft_costs is None:
             soft_pairs = np.empty((0, 2), np.int64)
             soft_costs = np.empty(0)
-        _, m, d = means.shape
+        m = len(weights)
+        self.means = means
         self.n_clusters = n_clusters
         self.n_rows = n_rows
-        typical_weight = weights.sum() / n_rows
-        self.sizes = np.maximum(weights / typical_weight, 1.0)
+        self.typical_weight = float(weights.sum() / n_rows)
+        self.sizes = np.maximum(weights / self.typical_weight, 1.0)
 
         pairs = np.concatenate([cannot_link, soft_pairs])
         prices = np.concatenate([np.full(len(cannot_link), np.inf), soft_costs])
         lighter_ends = np.minimum(self.sizes[pairs[:, 0]], self.sizes[pairs[:, 1]])
         links = adjacency(pairs, m)
         self.arrays = InstanceArrays(
-            means=means,
             weights=weights,
             scatter=scatter,
             first_link=links.first_link,
@@ -92,8 +98,15 @@ class InstanceData:
         self.sides = two_sides(cannot_link, m) if n_clusters == 2 else None
         self.ceiling = float(2 * (total + np.abs(soft_costs).sum())) or 1.0
         self.floor = max(soft_base + soft_costs.clip(max=0).sum(), 0.0)
-        closure_work = n_clusters * (d + DISTANCE_OVERHEAD) + _CLOSURE_WORK
+        self.distance_work = float(means.cells_each + DISTANCE_OVERHEAD)
+        self.is_screened = isinstance(means, WideMeans) and is_screened(
+            m, means.shape[2], n_clusters
+        )
+        n_distances = _SETTLED + n_clusters / _SCREENING_SPEED if self.is_screened else n_clusters
+        closure_work = n_distances * self.distance_work + _CLOSURE_WORK
         self.sweep_work = m * closure_work + LINK_WORK * len(pairs)
+        if isinstance(means, SparseMeans):
+            self.sweep_work += _SPARSE_ENTRY_WORK * means.matrix.nnz + n_clusters * means.shape[2]
         self.coarse_loads = coarse_loads
         self.suits_transport = self.transport_is_exact = self.needs_repricing = False
         if limits is not None:
@@ -113,7 +126,7 @@ class InstanceData:
         return cls(
             n_clusters=closures.n_clusters,
             n_rows=len(closures.of_row),
-            means=closures.means,
+            means=closures.stored_means,
             weights=closures.weights,
             scatter=closures.scatter,
             total=closures.total,
@@ -156,7 +169,7 @@ class InstanceData:
         return cls(
             n_clusters=n_clusters,
             n_rows=m,
-            means=np.empty((g, m, 0)),
+            means=DenseMeans(np.empty((g, m, 0))),
             weights=np.ones(m),
             scatter=fixed_costs,
             total=fixed_costs.sum(axis=1).max(),

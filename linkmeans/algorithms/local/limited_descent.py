@@ -12,7 +12,6 @@ from linkmeans.algorithms.local.descent import (
     NO_CUTS,
     NO_PASSES,
     Descent,
-    read_only,
 )
 from linkmeans.algorithms.local.duals import SmoothedDual
 from linkmeans.algorithms.local.exchanges import NARROW, PACKING, WIDE, exchange
@@ -21,10 +20,10 @@ from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.local.limits import LimitArrays, Limits
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.local.transport import Transport
+from linkmeans.algorithms.runtime.compiled import read_only
 from linkmeans.data.arrays import Floats
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.metric import squared_distances
 
 # At a stiffness of one row's cost, a price undoes an excess in about one pass. Clusters of more
 # closures than this can bear more, and need it lest their centres drift off meanwhile.
@@ -65,9 +64,7 @@ class LimitedDescent(Descent):
     def place_greedily(self, centres: Floats | None = None) -> bool:
         """The heaviest closures go first, and among equals the most linked."""
         state, given = self.state, self.limits.given
-        if centres is not None:
-            state.centres[:] = centres
-        state.centres_by_axis[:] = state.centres.T
+        self._place_centres(centres)
         state.labels[:] = UNPLACED
         state.penalty[:] = self.arrays.price
         order = np.lexsort((-np.diff(self.arrays.first_link), -given.loads))
@@ -96,6 +93,7 @@ class LimitedDescent(Descent):
                 self._pivot(least_gain, scored_cuts)
                 self._wake_all()
             if self._moves_left > 0:
+                self.state.geometry.screen()
                 exchange(self.arrays, self.state, self.limits, reach, least_gain, scored_cuts)
             if self._moves_left > 0:
                 self._sweep_chains(deadline, thorough, least_gain, scored_cuts)
@@ -133,8 +131,8 @@ class LimitedDescent(Descent):
 
     def _reprice(self, deadline: Deadline) -> None:
         """The multipliers of the best fractional assignment to the present centres, roughly."""
-        means, weights, scatter = self.arrays.means, self.arrays.weights, self.arrays.scatter
-        costs = weights[:, None] * squared_distances(means, self.state.centres) + scatter.T
+        distances = self.data.means.distances_to(self.centres)
+        costs = self.arrays.weights[:, None] * distances + self.arrays.scatter.T
         scaled = self._dual.multipliers(costs / self.row_cost, [_SMOOTHING], deadline)
         self.multipliers[:] = scaled * self.row_cost * np.sqrt(self.limits.given.scale)
         self._wake_all()
@@ -145,7 +143,8 @@ class LimitedDescent(Descent):
         transport = Transport(self.arrays, state, self.limits)
         last_sse = math.inf
         while True:
-            last_centres = state.centres.copy()
+            last_centres = self.centres
+            state.geometry.screen()
             transport.assign(deadline)
             self._evaluate()
             sse = state.own_cost.sum()
@@ -153,8 +152,8 @@ class LimitedDescent(Descent):
                 return
             last_sse = sse
             if transport.stale_steps == 0:
-                state.centres[:] += _OVERSHOOT * (state.centres - last_centres)
-                state.centres_by_axis[:] = state.centres.T
+                centres = self.centres
+                state.geometry.set_centres(centres + _OVERSHOOT * (centres - last_centres))
 
     def _pack(self, deadline: Deadline, penalty: float) -> None:
         """Meet limits that single moves overshoot, by swaps of closures of nearly equal loads.

@@ -13,6 +13,7 @@ They work in place on a ``State``, which ``Descent`` owns, and allocate nothing.
 file because numba renews a cached kernel only when its own file changes. Equation numbers are
 those of Xia (2008).
 
+They never see a coordinate: ``state.geometry`` measures for them, on dense, wide or sparse rows.
 Without size limits and side constraints, ``limits`` is None, and numba compiles nothing for them.
 """
 
@@ -21,6 +22,17 @@ from typing import Any
 
 import numpy as np
 
+from linkmeans.algorithms.local.geometry.operations import (
+    add_pull,
+    distance,
+    fill_distances,
+    record_drift,
+    rounding_error,
+    set_centroids,
+    settle,
+    shift_centre,
+    take_pull,
+)
 from linkmeans.algorithms.local.limits import (
     Limits,
     add_penalties,
@@ -56,8 +68,6 @@ _KEMPE_DISTANCES = 8  # the work for each member of a Kempe chain, in distances
 _TINY = 1e-300  # keeps a divisor from being zero
 _HUGE = 1e300  # keeps a growing penalty finite
 _EMPTY = 1e-12  # a mass that has shrunk to this share is a rounding error
-_ROUNDING = 1e-14  # relative error of a cost: some dozens of units in the last place
-_MANY_CENTRES = 16  # from here on, a loop along the centres fills the vector registers
 
 _FROZEN = 8.0  # a move that costs this many temperatures has odds of 1 in 3,000: not worth a draw
 _WARM_LEAD_SHARE = 0.3  # when warm, penalties rise gently, as chance also undoes clashes
@@ -78,9 +88,9 @@ _KNUTH_MULTIPLIER = np.uint64(6364136223846793005)
 
 
 @inlined
-def _metric(means: Floats, cluster: int) -> int:
-    """Which of the g metrics a cluster uses."""
-    return cluster if len(means) > 1 else 0
+def _scatter(data: InstanceArrays, closure: int, cluster: int) -> float:
+    """The SSE inside a closure, in a cluster's metric."""
+    return data.scatter[cluster if len(data.scatter) > 1 else 0, closure]
 
 
 @inlined
@@ -89,75 +99,33 @@ def links_of(first_link: Ints, closure: int) -> range:
 
 
 @inlined
-def _distance(means: Floats, centres: Floats, closure: int, cluster: int) -> float:
-    """The squared distance from a closure's mean to a centre."""
-    mean = means[_metric(means, cluster), closure]
-    centre = centres[cluster]
-    total = 0.0
-    for axis in range(len(mean)):
-        total += (mean[axis] - centre[axis]) ** 2
-    return total
+def _joining_weight(state: State, limits: Limits | None, r: float, cluster: int) -> float:
+    """What (20) multiplies the squared distance by, for a closure that joins: r·n/(n + r).
 
-
-@inlined
-def _along_centres(centres: Floats) -> bool:
-    """Whether vector instructions do better along the centres than along the coordinates."""
-    k, d = centres.shape
-    return k >= _MANY_CENTRES and k >= d
-
-
-@inlined
-def _fill_distances(
-    means: Floats, centres: Floats, centres_by_axis: Floats, closure: int, out: Floats
-) -> None:
-    """``_distance`` to every centre. This is where the time goes, so it is laid out for speed."""
-    k, d = centres.shape
-    mean = means[0, closure]
-    shared_metric = len(means) == 1
-    done = 0
-    if shared_metric and _along_centres(centres):
-        for j in range(k):
-            out[j] = 0.0
-        for axis in range(d):
-            x = mean[axis]
-            coordinates = centres_by_axis[axis]
-            for j in range(k):
-                out[j] += (x - coordinates[j]) ** 2
-        done = k
-    while shared_metric and done + 4 <= k:  # Four centres share each read of the mean.
-        c0, c1, c2, c3 = centres[done], centres[done + 1], centres[done + 2], centres[done + 3]
-        d0 = d1 = d2 = d3 = 0.0
-        for axis in range(d):
-            d0 += (mean[axis] - c0[axis]) ** 2
-            d1 += (mean[axis] - c1[axis]) ** 2
-            d2 += (mean[axis] - c2[axis]) ** 2
-            d3 += (mean[axis] - c3[axis]) ** 2
-        out[done], out[done + 1], out[done + 2], out[done + 3] = d0, d1, d2, d3
-        done += 4
-    for j in range(done, k):
-        out[j] = _distance(means, centres, closure, j)
+    Where limits let closures only trade places, centres hardly move, and r is nearer.
+    """
+    if limits is not None and limits.still[0]:
+        return r
+    return r * (state.mass[cluster] / (state.mass[cluster] + r + _TINY))
 
 
 @inlined
 def fill_costs(data: InstanceArrays, state: State, limits: Limits | None, closure: int) -> None:
     """Fill ``state.cost`` with the SSE that the closure adds to each cluster: the sides of (20).
 
-    That is r·n/(n + r) times the squared distance, and r·n/(n − r) times it in its own cluster.
-    Where limits let closures only trade places, centres hardly move, and r times it is nearer.
+    In its own cluster that is r·n/(n − r) times the squared distance. The others may be estimates.
     """
-    cost, distance, mass = state.cost, state.distance, state.mass
-    _fill_distances(data.means, state.centres, state.centres_by_axis, closure, distance)
+    cost, distances, own = state.cost, state.distance, state.labels[closure]
+    fill_distances(state.geometry, closure, distances)
+    settle(state.geometry, closure, own, distances)
     r = data.weights[closure]
     for j in range(len(cost)):
-        cost[j] = distance[j] * r * (mass[j] / (mass[j] + r + _TINY))
-    own = state.labels[closure]
-    others = mass[own] - r
-    alone = others <= _EMPTY * r
-    cost[own] = 0.0 if alone else distance[own] * r * (mass[own] / others)
-    if limits is not None and limits.still[0]:
-        for j in range(len(cost)):
-            cost[j] = distance[j] * r
-    if len(data.means) > 1:  # Under a shared metric, the scatter is the same everywhere.
+        cost[j] = distances[j] * _joining_weight(state, limits, r, j)
+    if limits is None or not limits.still[0]:
+        others = state.mass[own] - r
+        alone = others <= _EMPTY * r
+        cost[own] = 0.0 if alone else distances[own] * r * (state.mass[own] / others)
+    if len(data.scatter) > 1:  # Under a shared metric, the scatter is the same everywhere.
         for j in range(len(cost)):
             cost[j] += data.scatter[j, closure]
 
@@ -166,26 +134,16 @@ def fill_costs(data: InstanceArrays, state: State, limits: Limits | None, closur
 def fill_placement_costs(data: InstanceArrays, state: State, closure: int) -> None:
     """Fill ``state.cost`` for centres that stay put, as in (18), with the links' penalties."""
     cost, r = state.cost, data.weights[closure]
-    _fill_distances(data.means, state.centres, state.centres_by_axis, closure, state.distance)
+    fill_distances(state.geometry, closure, state.distance)
     pull = r if r > 0 else 1.0  # A weightless closure, too, prefers the nearest centre.
     for j in range(len(cost)):
         cost[j] = pull * state.distance[j]
-        if len(data.means) > 1:
+        if len(data.scatter) > 1:
             cost[j] += data.scatter[j, closure]
     for link in links_of(data.first_link, closure):
         taken = state.labels[data.partner[link]]
         if taken != UNPLACED:
             cost[taken] += state.penalty[link]
-
-
-@inlined
-def _rounding_error(mean: Floats, weight: float, cost: float) -> float:
-    """How far rounding may have moved a closure's cost: more, the farther from the origin."""
-    squared_norm = 0.0
-    for axis in range(len(mean)):
-        squared_norm += mean[axis] ** 2
-    of_root = _ROUNDING * math.sqrt(weight * squared_norm)
-    return _ROUNDING * cost + of_root * (math.sqrt(cost) + of_root)
 
 
 @inlined
@@ -260,50 +218,32 @@ def _wake_if_near(data: InstanceArrays, state: State, closure: int, cluster: int
     if state.drift_limit[closure] > -math.inf:
         r = data.weights[closure]
         mass = state.mass[cluster]
-        distance = _distance(data.means, state.centres, closure, cluster)
-        near = distance * r * mass <= state.runner_up_cost[closure] * (mass + r)  # by (20)
+        cost = r * distance(state.geometry, closure, cluster)
+        near = cost * mass <= state.runner_up_cost[closure] * (mass + r)  # by (20)
         if cluster == state.labels[closure] or near:
             state.drift_limit[closure] = -math.inf
-
-
-@inlined
-def record_drift(centres: Floats, last_centres: Floats, drift: Floats) -> None:
-    k, d = centres.shape
-    for j in range(k):
-        step = 0.0
-        for axis in range(d):
-            step += (centres[j, axis] - last_centres[j, axis]) ** 2
-            last_centres[j, axis] = centres[j, axis]
-        drift[j] += math.sqrt(step)
 
 
 # Making a move
 
 
 @inlined
-def _shift_centre(means: Floats, state: State, closure: int, cluster: int, weight: float) -> None:
+def _update_centre(state: State, closure: int, cluster: int, weight: float) -> None:
     """Update a centre by (7) for a closure that joins it, or leaves it with negative weight."""
     mass = state.mass[cluster] + weight
     if mass <= _EMPTY * abs(weight):
         state.mass[cluster] = 0.0
         return
     state.mass[cluster] = mass
-    mean = means[_metric(means, cluster), closure]
-    centre = state.centres[cluster]
-    share = weight / mass
-    for axis in range(len(mean)):
-        centre[axis] += share * (mean[axis] - centre[axis])
-    if _along_centres(state.centres):
-        for axis in range(len(mean)):
-            state.centres_by_axis[axis, cluster] = centre[axis]
+    shift_centre(state.geometry, closure, cluster, weight / mass)
 
 
 @inlined
 def _move(data: InstanceArrays, state: State, closure: int, there: int) -> None:
     """Put a closure into another cluster, and wake the partners whose choice that may change."""
     here = state.labels[closure]
-    _shift_centre(data.means, state, closure, here, -data.weights[closure])
-    _shift_centre(data.means, state, closure, there, data.weights[closure])
+    _update_centre(state, closure, here, -data.weights[closure])
+    _update_centre(state, closure, there, data.weights[closure])
     state.labels[closure] = there
     state.drift_limit[closure] = -math.inf
     for link in links_of(data.first_link, closure):
@@ -362,44 +302,26 @@ def evaluate(data: InstanceArrays, state: State, limits: Limits | None) -> float
     That is the SSE plus the prices of the broken links, and infinite if a hard link or a limit is
     broken.
     """
-    labels, centres, cost = state.labels, state.centres, state.cost
-    k, d = centres.shape
-    for j in range(k):
-        for axis in range(d):
-            state.centres_by_axis[axis, j] = centres[j, axis]
+    labels, cost, mass = state.labels, state.cost, state.mass
+    for j in range(len(mass)):
+        mass[j] = 0.0
 
     # Each goes to the cheapest centre, with the penalties of the partners placed before it.
     for closure in data.order:
-        r = data.weights[closure]
         if labels[closure] == UNPLACED:
             fill_placement_costs(data, state, closure)
             if limits is not None:
                 add_prices(limits, closure, cost)
             labels[closure] = max(cheapest(cost, NO_CLUSTER, NO_CLUSTER), 0)
-        own = labels[closure]
-        mean = data.means[_metric(data.means, own), closure]
-        total = state.sum_change[own]
-        state.mass_change[own] += r
-        for axis in range(d):
-            total[axis] += r * mean[axis]
-
-    # The centroids (2). An empty cluster keeps its centre.
-    for j in range(k):
-        state.mass[j] = state.mass_change[j]
-        state.mass_change[j] = 0.0
-        for axis in range(d):
-            if state.mass[j] > 0:
-                centres[j, axis] = state.sum_change[j, axis] / state.mass[j]
-            state.sum_change[j, axis] = 0.0
-            state.last_centres[j, axis] = state.centres_by_axis[axis, j] = centres[j, axis]
+        mass[labels[closure]] += data.weights[closure]
+    set_centroids(state.geometry, labels, data.weights, mass)
 
     # The objective of (26), and half of a broken link's price at either end.
     objective = 0.0
     for closure in range(len(labels)):
         own = labels[closure]
-        distance = _distance(data.means, centres, closure, own)
-        state.own_cost[closure] = data.weights[closure] * distance
-        objective += state.own_cost[closure] + data.scatter[_metric(data.means, own), closure]
+        state.own_cost[closure] = data.weights[closure] * distance(state.geometry, closure, own)
+        objective += state.own_cost[closure] + _scatter(data, closure, own)
         for link in links_of(data.first_link, closure):
             together = labels[data.partner[link]] == own
             if together == (data.price[link] > 0):
@@ -420,14 +342,26 @@ def evaluate(data: InstanceArrays, state: State, limits: Limits | None) -> float
 
 
 @inlined
-def _best_pivot(state: State, limits: Limits | None, closure: int, cuts: ScoredCuts) -> int:
-    """The cheapest other cluster by ``state.cost``, but for improvements that are not allowed."""
+def _best_pivot(
+    state: State, limits: Limits | None, closure: int, r: float, cuts: ScoredCuts
+) -> int:
+    """The cheapest other cluster by ``state.cost``, but for improvements that are not allowed.
+
+    Its cost is exact: estimates are settled in their order, until the least one is no estimate.
+    """
     cost = state.cost
     own = state.labels[closure]
     state.chain[0] = closure
     while True:
         best = cheapest(cost, own, own)
-        if best == NO_CLUSTER or cost[best] >= cost[own]:
+        if best == NO_CLUSTER:
+            return best
+        correction = settle(state.geometry, closure, best, state.distance)
+        if correction != 0:
+            cost[best] += correction * _joining_weight(state, limits, r, best)
+            if correction > 0:
+                continue
+        if cost[best] >= cost[own]:
             return best
         state.target[closure] = best
         allowed = _is_allowed(state, limits, cuts, state.chain[:1])
@@ -507,12 +441,12 @@ def sweep(
             if limits is not None and limits.relaxed[0]:
                 add_penalties(limits, closure, own, cost)
 
-            other = _best_pivot(state, limits, closure, cuts)
+            other = _best_pivot(state, limits, closure, r, cuts)
             lead = math.inf if other == NO_CLUSTER else cost[other] - cost[own]
             choice = own
             if lead < -least_gain:
-                mean = data.means[_metric(data.means, own), closure]
-                if lead < -least_gain - _rounding_error(mean, r, r * state.distance[own]):
+                error = rounding_error(state.geometry, closure, own, r, r * state.distance[own])
+                if lead < -least_gain - error:
                     choice = other
             if temperature > 0 and lead < reach:
                 choice = _boltzmann_draw(cost, choice, temperature, state.random)
@@ -529,7 +463,7 @@ def sweep(
                 if state.moves_left[0] == 0:
                     return 0
             events += _raise_penalties(data, state, closure, growth, max(lead, 0.0) * lead_share)
-        record_drift(state.centres, state.last_centres, state.drift)
+        record_drift(state.geometry, state.drift)
         if limits is not None and limits.relaxed[0]:
             n_broken = update_multipliers(limits, temperature == 0)
             # The cluster that could take up an excess may be no closure's runner-up.
@@ -555,10 +489,10 @@ def _is_hub(first_link: Ints, partner: int, closure: int) -> bool:
 
 @inlined
 def _would_gain(
-    r: float, own_distance: float, own_mass: float, distance: float, mass: float
+    r: float, own_distance: float, own_mass: float, new_distance: float, mass: float
 ) -> bool:
     """Whether a pivot would pay but for the links: (20), multiplied by both of its divisors."""
-    return distance * mass * (own_mass - r) <= own_distance * own_mass * (mass + r)
+    return new_distance * mass * (own_mass - r) <= own_distance * own_mass * (mass + r)
 
 
 @inlined
@@ -586,8 +520,8 @@ def _grow_kempe_chain(data: InstanceArrays, state: State, here: int, there: int)
                 continue
             across = here + there - side
             if price < math.inf:
-                detour = _distance(data.means, state.centres, partner, across)
-                detour -= _distance(data.means, state.centres, partner, side)
+                detour = distance(state.geometry, partner, across)
+                detour -= distance(state.geometry, partner, side)
                 if data.weights[partner] * detour > abs(price):
                     continue
             state.chain[size] = partner
@@ -624,44 +558,41 @@ def _grow_ejection_chain(data: InstanceArrays, state: State, there: int) -> tupl
 
 
 @inlined
+def _cluster_change(data: InstanceArrays, state: State, chain: Ints, cluster: int) -> float:
+    """The most that one cluster's SSE rises as closures of ``chain`` join it and leave it."""
+    change = mass_change = 0.0
+    # First with the centre held still.
+    for place in range(len(chain)):
+        closure = chain[place]
+        joins = state.target[closure] == cluster
+        if joins or state.labels[closure] == cluster:
+            sign, r = 1.0 if joins else -1.0, data.weights[closure]
+            cost = r * add_pull(state.geometry, closure, cluster, sign * r)
+            change += sign * (cost + _scatter(data, closure, cluster))
+            change += rounding_error(state.geometry, closure, cluster, r, cost)
+            mass_change += sign * r
+
+    # Then it moves to the new centroid, which saves ‖pull‖² / mass.
+    squared_pull = take_pull(state.geometry, chain, cluster, mass_change)
+    mass = state.mass[cluster] + mass_change
+    if mass > _EMPTY * state.mass[cluster]:
+        change -= squared_pull / mass
+    return change
+
+
+@inlined
 def _sse_change(data: InstanceArrays, state: State, chain: Ints) -> float:
     """The most that the SSE rises if ``chain`` goes to its targets: (21) plus rounding errors."""
     change = 0.0
-    # First with the centres held still. Each closure leaves one cluster and joins another.
     for place in range(len(chain)):
-        closure = chain[place]
         for joins in range(2):
-            cluster = state.target[closure] if joins else state.labels[closure]
-            sign = 1.0 if joins else -1.0
-            metric = _metric(data.means, cluster)
-            r = data.weights[closure]
-            mean = data.means[metric, closure]
-            centre = state.centres[cluster]
-            pull = state.sum_change[cluster]
-            distance = 0.0
-            for axis in range(len(mean)):
-                offset = mean[axis] - centre[axis]
-                pull[axis] += sign * r * offset
-                distance += offset**2
-            change += sign * (r * distance + data.scatter[metric, closure])
-            change += _rounding_error(mean, r, r * distance)
-            state.mass_change[cluster] += sign * r
-
-    # Then each centre moves to its new centroid, which saves ‖pull‖² / mass. Clearing the scratch
-    # space on the way makes a cluster count only once.
+            cluster = state.target[chain[place]] if joins else state.labels[chain[place]]
+            if not state.counted[cluster]:
+                state.counted[cluster] = True
+                change += _cluster_change(data, state, chain, cluster)
     for place in range(len(chain)):
-        closure = chain[place]
-        for joins in range(2):
-            cluster = state.target[closure] if joins else state.labels[closure]
-            pull = state.sum_change[cluster]
-            squared_pull = 0.0
-            for axis in range(len(pull)):
-                squared_pull += pull[axis] ** 2
-                pull[axis] = 0.0
-            mass = state.mass[cluster] + state.mass_change[cluster]
-            state.mass_change[cluster] = 0.0
-            if mass > _EMPTY * state.mass[cluster]:
-                change -= squared_pull / mass
+        state.counted[state.labels[chain[place]]] = False
+        state.counted[state.target[chain[place]]] = False
     return change
 
 
@@ -697,6 +628,7 @@ def sweep_chains(
     limits: Limits | None,
     first: int,
     work: float,
+    distance_work: float,
     thorough: bool,
     least_gain: float,
     cuts: ScoredCuts,
@@ -710,7 +642,6 @@ def sweep_chains(
     cluster, and where the Kempe chain does not pay it tries an ejection chain.
     """
     labels, target, mass = state.labels, state.target, state.mass
-    k, d = state.centres.shape
     last_kind = _KEMPE if thorough else _EJECTION
     for closure in range(first, len(labels)):
         if work <= 0:
@@ -720,7 +651,7 @@ def sweep_chains(
             continue
         state.swept[closure] = False
         r = data.weights[closure]
-        own_distance = _distance(data.means, state.centres, closure, labels[closure])
+        own_distance = distance(state.geometry, closure, labels[closure])
         for link in links:
             # The closure aims for its partner's cluster, or leaves with a must-linked partner.
             here = labels[closure]
@@ -732,8 +663,8 @@ def sweep_chains(
             if not thorough:
                 if _is_hub(data.first_link, data.partner[link], closure):
                     continue
-                distance = _distance(data.means, state.centres, closure, there)
-                if not _would_gain(r, own_distance, mass[here], distance, mass[there]):
+                new_distance = distance(state.geometry, closure, there)
+                if not _would_gain(r, own_distance, mass[here], new_distance, mass[there]):
                     continue
 
             first_kind = _EJECTION if state.chained[link] else _KEMPE
@@ -743,10 +674,10 @@ def sweep_chains(
                 if kind == _KEMPE:
                     size = _grow_kempe_chain(data, state, here, there)
                     complete = True
-                    member_work = _KEMPE_DISTANCES * (d + DISTANCE_OVERHEAD)
+                    member_work = _KEMPE_DISTANCES * distance_work
                 else:
                     size, complete = _grow_ejection_chain(data, state, there)
-                    member_work = k * (d + DISTANCE_OVERHEAD)
+                    member_work = len(mass) * distance_work
                 chain = state.chain[:size]
                 pays = complete and objective_change(data, state, chain) < -least_gain
                 pays = pays and _is_allowed(state, limits, cuts, chain)
@@ -764,9 +695,9 @@ def sweep_chains(
                     state.moves_left[0] -= 1
                     if state.moves_left[0] == 0:
                         return len(labels)
-                    own_distance = _distance(data.means, state.centres, closure, there)
+                    own_distance = distance(state.geometry, closure, there)
                     break
-    record_drift(state.centres, state.last_centres, state.drift)
+    record_drift(state.geometry, state.drift)
     return len(labels)
 
 
@@ -854,7 +785,7 @@ def min_sum(
                     messages.cluster[back] = wanted
                     messages.value[back] = value
                     changes += 1
-        record_drift(state.centres, state.last_centres, state.drift)
+        record_drift(state.geometry, state.drift)
         if changes == 0:
             break
     return changes

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.local.assignment import Assigner, with_grace
 from linkmeans.algorithms.local.descent import Descent
@@ -112,8 +111,8 @@ def kmeans_plus_plus(closures: Closures, rng: np.random.Generator, deadline: Dea
     """(k, d) centres at well-spread closures, each in the coordinates of its own metric."""
 
     def distances(cluster: int, candidates: Ints) -> Floats:
-        means = closures.means[0 if closures.shared_metric else cluster]
-        return cdist(means[candidates], means, "sqeuclidean")
+        means, metric = closures.stored_means, 0 if closures.shared_metric else cluster
+        return means.distances_to(means.at(candidates)[metric], metric).T
 
     with until(deadline):
         seeds = spread_seeds(distances, closures.weights, closures.n_clusters, rng)
@@ -128,7 +127,7 @@ def drawn_centres(closures: Closures, odds: Floats, rng: np.random.Generator) ->
 
 def _centres_at(closures: Closures, seeds: Ints) -> Floats:
     metrics = 0 if closures.shared_metric else np.arange(closures.n_clusters)
-    return closures.means[metrics, seeds]
+    return closures.stored_means.at(seeds)[metrics, np.arange(len(seeds))]
 
 
 def cost_table(closures: Closures, centres: Floats, which: Ints | None = None) -> Floats:

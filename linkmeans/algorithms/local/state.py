@@ -1,6 +1,6 @@
 """The arrays that the compiled moves work on.
 
-There are m closures in d coordinates, k clusters and g metrics (1 or k). Each linked pair is two
+There are m closures, k clusters and g metrics (1 or k). Each linked pair is two
 of the e links, one from either end.
 
 numba's cache does not notice a change to this file: delete ``__pycache__`` after editing it.
@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from linkmeans.algorithms.local.geometry import Geometry, new_geometry
 from linkmeans.data.arrays import Bools, Floats, Ints
+from linkmeans.data.means import Means
 
 UNPLACED = -1  # the label of a closure that has no cluster yet
 STAYS = -1  # the target of a closure that is not part of the move in hand
@@ -21,7 +23,6 @@ ANY_NUMBER = 2**62  # of moves: more than a run can make
 class InstanceArrays(NamedTuple):
     """The part of ``InstanceData`` that kernels read: closures, and links as adjacency lists."""
 
-    means: Floats  # (g, m, d)
     weights: Floats  # (m,) r_l
     scatter: Floats  # (g, m) w_lj
     first_link: Ints  # (m + 1,) the links of l are first_link[l] to first_link[l + 1], hard first
@@ -37,8 +38,7 @@ class State(NamedTuple):
 
     # The clustering.
     labels: Ints  # (m,)
-    centres: Floats  # (k, d), each in its own metric's coordinates
-    centres_by_axis: Floats  # (d, k) the centres again, for when there are many
+    geometry: Geometry  # the closures' means, and the centres
     mass: Floats  # (k,) n_j
     own_cost: Floats  # (m,) weighted squared distance to the own centre, at the last evaluation
     penalty: Floats  # (e,) what a sweep charges for a link: its price, unless it is relaxed
@@ -50,17 +50,15 @@ class State(NamedTuple):
     lead: Floats  # (m,) how much more the runner-up would cost
     drift_limit: Floats  # (m,) minus infinity if the next sweep must look at the closure
     drift: Floats  # (k,) the length of each centre's path so far
-    last_centres: Floats  # (k, d) the centres when ``drift`` was last brought up to date
 
     # Where chains need not be sought again.
     swept: Bools  # (m,) whether a sweep has looked at the closure since chains started from it
     chained: Bools  # (e,) whether the link was part of a Kempe chain in this pass
 
-    # Scratch space. Between moves, the two changes are zero and every target is STAYS.
+    # Scratch space. Between moves, no cluster is counted and every target is STAYS.
     distance: Floats  # (k,) squared, from one closure to each centre
     cost: Floats  # (k,) of one closure in each cluster
-    sum_change: Floats  # (k, d) of each cluster's weighted sum of means
-    mass_change: Floats  # (k,)
+    counted: Bools  # (k,) whether the cluster's part in the move's gain is
     chain: Ints  # (m,) begins with the closures of the move in hand
     target: Ints  # (m,) the cluster that each of them goes to
 
@@ -68,13 +66,11 @@ class State(NamedTuple):
     random: NDArray[np.uint64]  # (1,) the state of the kernels' generator
 
     @classmethod
-    def allocate(cls, arrays: InstanceArrays, k: int) -> "State":
-        _, m, d = arrays.means.shape
-        e = len(arrays.partner)
+    def allocate(cls, arrays: InstanceArrays, means: Means, k: int) -> "State":
+        m, e = len(arrays.weights), len(arrays.partner)
         return cls(
             labels=np.zeros(m, np.int64),
-            centres=np.zeros((k, d)),
-            centres_by_axis=np.zeros((d, k)),
+            geometry=new_geometry(means, k),
             mass=np.zeros(k),
             own_cost=np.zeros(m),
             penalty=np.zeros(e),
@@ -83,13 +79,11 @@ class State(NamedTuple):
             lead=np.zeros(m),
             drift_limit=np.zeros(m),
             drift=np.zeros(k),
-            last_centres=np.zeros((k, d)),
             swept=np.zeros(m, bool),
             chained=np.zeros(e, bool),
             distance=np.zeros(k),
             cost=np.zeros(k),
-            sum_change=np.zeros((k, d)),
-            mass_change=np.zeros(k),
+            counted=np.zeros(k, bool),
             chain=np.zeros(m, np.int64),
             target=np.full(m, STAYS, np.int64),
             moves_left=np.array([ANY_NUMBER], np.int64),

@@ -7,7 +7,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import event
+from numba.extending import overload
 
 from linkmeans.data.deadline import Deadline
 
@@ -44,6 +46,29 @@ def lean(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """An ``inner`` function of ``lean`` kernels, merged into its callers."""
     return inner(function, _nrt=False, forceinline=True)
+
+
+def dispatched(stub: Function) -> Function:
+    """In kernels, ``stub(x, ...)`` is the ``inlined`` method of that name of the named tuple x."""
+
+    def method(kind: Any, *arguments: Any) -> Callable[..., Any]:
+        return getattr(kind.instance_class, stub.__name__)
+
+    options: Any = {
+        "fastmath": _FAST_MATH,
+        "error_model": "numpy",
+        "_nrt": False,
+        "forceinline": True,
+    }
+    overload(stub, jit_options=options, strict=False)(method)
+    return stub
+
+
+def read_only(array: Any) -> np.ndarray:
+    """A read-only view, so that kernels see one type whether or not a worker got a copy."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 class _Announcer(event.Listener):

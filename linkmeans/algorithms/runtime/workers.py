@@ -1,5 +1,6 @@
-"""What parallel work needs beside joblib: how many workers to use."""
+"""What parallel work needs beside joblib: how many workers to use, and how many threads each."""
 
+import threading
 from functools import cache
 
 import joblib
@@ -17,5 +18,29 @@ def count_workers(n_jobs: int | None, threads_pay: bool = True) -> int:
     return min([_cores(), *(pool["num_threads"] for pool in thread_pools().info())])
 
 
+class _OneBlasThread:
+    """For work that is spread over workers: their products neither crowd the cores nor differ.
+
+    The setting is the whole process's, so the last of any threads to leave restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._n_inside = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._n_inside == 0:
+                self._limit = thread_pools().limit(limits=1, user_api="blas")
+            self._n_inside += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._n_inside -= 1
+            if self._n_inside == 0:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
 _cores = cache(joblib.cpu_count)
 thread_pools = cache(ThreadpoolController)

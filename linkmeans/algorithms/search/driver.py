@@ -12,13 +12,14 @@ from linkmeans.algorithms.local.limited_descent import new_descent
 from linkmeans.algorithms.local.starts import first_clustering, within_limits
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.workers import one_blas_thread
 from linkmeans.algorithms.search.islands import IslandModel
 from linkmeans.algorithms.search.memetic import MemeticSearch
 from linkmeans.algorithms.search.population import Individual
 from linkmeans.data.arrays import Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.means import stored
+from linkmeans.data.means import SparseMeans, stored
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
 
@@ -47,22 +48,24 @@ def search(
     """The best clustering found, in at most this ``share`` of the time that is left."""
     closures = _in_own_span(problem.closures)
     data = InstanceData.of_closures(closures)
-    seconds_to_stop = _SECONDS_PER_WORK * data.sweep_work + _SECONDS_PER_CELL * closures.means.size
+    cells = len(closures) * closures.stored_means.cells_each
+    seconds_to_stop = _SECONDS_PER_WORK * data.sweep_work + _SECONDS_PER_CELL * cells
     warm_start = not isinstance(init, str)
 
     def record(best: Individual) -> None:
         monitor.record("search", best.objective + data.floor)
 
     starter = MemeticSearch(closures, data, rng, with_grace(monitor, seconds_to_stop))
-    first = _first_individual(problem, starter, init, monitor, backend)
+    with one_blas_thread:
+        first = _first_individual(problem, starter, init, monitor, backend)
     del starter  # Its scratch space is as large as an island's.
 
     deadline = Deadline(monitor.remaining * share - seconds_to_stop)
-    islands = IslandModel(closures, data, first, rng, deadline, n_jobs, record)
+    islands = IslandModel(closures, data, first, rng, deadline, effort, record)
     reason: StopReason
     try:
         record(first)
-        islands.run(effort, warm_start)
+        islands.run(warm_start, n_jobs)
         reason = "time_limit" if deadline.expired else "converged"
     except KeyboardInterrupt:
         reason = "interrupted"
@@ -80,8 +83,13 @@ def search(
 
 
 def _in_own_span(closures: Closures) -> Closures:
-    """With far more columns than closures, rotate the means into as few columns as they span."""
-    _, m, d = closures.means.shape
+    """With far more columns than closures, rotate the means into as few columns as they span.
+
+    Sparse means only lose the columns that are empty, as most are after feature hashing.
+    """
+    if isinstance(closures.stored_means, SparseMeans):
+        return replace(closures, stored_means=closures.stored_means.without_empty_columns())
+    _, m, d = closures.stored_means.shape
     if d <= _WIDE * m:
         return closures
     triangles: Any = np.linalg.qr(closures.means.transpose(0, 2, 1), mode="r")
@@ -120,7 +128,9 @@ def _place_weightless(data: InstanceData, best: Individual) -> Ints:
     descent = new_descent(data)
     unlinked = np.diff(data.arrays.first_link) == 0
     for movable in (weightless & unlinked, weightless):  # The first always works.
-        objective = descent.load(np.where(movable, UNPLACED, labels), best.centres, greedy=True)
+        objective = descent.load(
+            np.where(movable, UNPLACED, labels), best.dense_centres, greedy=True
+        )
         if objective <= best.objective * (1 + _SAME_OBJECTIVE):
             labels = descent.state.labels.copy()
     return labels

@@ -19,6 +19,7 @@ from linkmeans.algorithms.local.restoration import (
 from linkmeans.algorithms.local.seeding import draw
 from linkmeans.algorithms.local.starts import drawn_centres, kmeans_plus_plus
 from linkmeans.algorithms.local.state import UNPLACED
+from linkmeans.algorithms.search.merging import common_pieces, fresh_pieces, merge
 from linkmeans.algorithms.search.operators import (
     Draft,
     crossover,
@@ -29,15 +30,15 @@ from linkmeans.algorithms.search.operators import (
 from linkmeans.algorithms.search.population import Individual, Population, admit
 from linkmeans.algorithms.search.samples import lightweight_coreset, sample_by_load
 from linkmeans.algorithms.search.tuning import (
-    LIMITED_MEMETIC,
-    MEMETIC,
     MemeticParameters,
     Restoration,
-    is_limited,
+    parameters_for,
 )
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
+
+_LEAD_SAMPLE = 100  # closures, enough for a median
 
 
 class _Recipe(NamedTuple):
@@ -48,7 +49,7 @@ class _Recipe(NamedTuple):
     relocation: bool
     reassignment: bool  # whether it inherits the centres alone
     restoration: Restoration
-    first_temperature: float  # in rows' costs, should it be annealed
+    first_temperature: float  # in units of heat, should it be annealed
 
 
 class MemeticSearch:
@@ -65,7 +66,7 @@ class MemeticSearch:
         self.closures = closures
         self.rng = rng
         self.deadline = deadline
-        self.parameters = parameters or (LIMITED_MEMETIC if is_limited(closures) else MEMETIC)
+        self.parameters = parameters or parameters_for(closures)[0]
         self.descent = new_descent(data)
         self.descent.state.random[:] = rng.integers(2**63)
 
@@ -85,6 +86,11 @@ class MemeticSearch:
 
     def fresh_start(self) -> Individual | None:
         """An individual from fresh centres, unless the hard constraints resist."""
+        whole = self.parameters.sample_size(self.closures) is None
+        if whole and self.parameters.merges:
+            pieces = fresh_pieces(self.closures, self.rng, self.deadline)
+            if self._anneal_merged(pieces):
+                return self._descend()
         centres, multipliers = self._fresh_centres()
         if self._limits_tell_clusters_apart:
             centres, multipliers = self._matched_to_limits(centres, multipliers)
@@ -104,8 +110,13 @@ class MemeticSearch:
         recipe = self._draw_recipe(population)
         parent = recipe.parent
 
+        if recipe.mate is not None and parameters.merges and self._chance(parameters.merging_rate):
+            pieces = common_pieces(self.closures, parent.labels, recipe.mate.labels)
+            if self._anneal_merged(pieces):
+                return self._descend()
+
         if recipe.mate is None:
-            draft = Draft(parent.labels, parent.centres, parent.multipliers)
+            draft = Draft(parent.labels, parent.dense_centres, parent.multipliers)
         else:
             draft = crossover(parent, recipe.mate, self.closures.shared_metric, rng)
 
@@ -125,13 +136,32 @@ class MemeticSearch:
 
         return self._descend() if self._make_valid(draft, recipe) else None
 
+    def _anneal_merged(self, pieces: Ints) -> bool:
+        """Load the clusters that the ``pieces`` merge into, and restore their links."""
+        labels, centres = merge(self.closures, pieces)
+        self.descent.load(labels, centres)
+        first_temperature = self.parameters.merging_temperature * self._unit_of_heat(centres)
+        temperatures = first_temperature * self._draw_cooling()
+        return restore_by_annealing(self.descent, self.deadline, temperatures)
+
+    def _unit_of_heat(self, centres: Floats) -> float:
+        """A row's cost or, in many columns, how much more its second nearest centre would cost."""
+        if not self.parameters.merges or len(centres) == 1:
+            return self.descent.row_cost
+        some = draw(self.closures.weights, self.rng, _LEAD_SAMPLE)
+        distances = np.sort(self.closures.stored_means.subset(some).distances_to(centres))
+        lead = np.median(distances[:, 1] - distances[:, 0]) * self.descent.data.typical_weight
+        return min(float(lead), self.descent.row_cost)
+
     def _make_valid(self, draft: Draft, recipe: _Recipe) -> bool:
         """Load and restore the draft or, if links are too tight, anneal the parent within them."""
         descent, deadline, way = self.descent, self.deadline, recipe.restoration
         labels = UNPLACED if recipe.reassignment else draft.labels
         descent.multipliers[:] = draft.multipliers
         descent.load(labels, draft.centres, greedy=way is Restoration.GREEDY)
-        temperatures = self._draw_cooling() * recipe.first_temperature * descent.row_cost
+        temperatures = (
+            self._draw_cooling() * recipe.first_temperature * self._unit_of_heat(draft.centres)
+        )
         match way:
             case Restoration.GREEDY:
                 valid = restore_by_bans(descent, deadline)
@@ -157,7 +187,7 @@ class MemeticSearch:
         return Individual(
             objective=descent.objective,
             labels=state.labels.astype(np.int32),
-            centres=state.centres.copy(),
+            centres=descent.data.means.compact(descent.centres),
             removal_costs=removal_costs.astype(np.float64),
             sites=draw(state.own_cost, self.rng, self.parameters.n_sites),
             multipliers=descent.multipliers.copy(),
@@ -190,7 +220,7 @@ class MemeticSearch:
             return kmeans_plus_plus(sample, self.rng, self.deadline), multipliers
         if sample.sizes is not None:
             multipliers[:k] = population[0].multipliers
-        return population[0].centres, multipliers
+        return population[0].dense_centres, multipliers
 
     @property
     def _limits_tell_clusters_apart(self) -> bool:
@@ -203,7 +233,7 @@ class MemeticSearch:
         descent.multipliers[:] = multipliers
         descent.load(UNPLACED, centres)
         groups = fitting_numbers(descent.data.limits, descent.state.labels, k).argsort()
-        return descent.state.centres[groups], np.append(multipliers[groups], multipliers[k:])
+        return descent.centres[groups], np.append(multipliers[groups], multipliers[k:])
 
     def _draw_recipe(self, population: Population) -> _Recipe:
         parameters, rng = self.parameters, self.rng

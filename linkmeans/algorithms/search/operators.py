@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.local.limits import LimitArrays
 from linkmeans.algorithms.local.state import UNPLACED
-from linkmeans.algorithms.search.population import Individual
+from linkmeans.algorithms.search.population import Individual, between_centres
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 
@@ -28,9 +27,9 @@ def crossover(
 
     A closure keeps its cluster if just one of the clusters taken holds it.
     """
-    k = len(parent.centres)
+    k = parent.n_clusters
     if shared_metric:
-        _, match = linear_sum_assignment(cdist(parent.centres, mate.centres, "sqeuclidean"))
+        _, match = linear_sum_assignment(between_centres(parent.centres, mate.centres))
     else:
         match = np.arange(k)  # A cluster is tied to its metric.
     mate_labels = match.argsort()[mate.labels]  # in the parent's numbering
@@ -42,7 +41,7 @@ def crossover(
     labels[held_by_parent == held_by_mate] = UNPLACED
     return Draft(
         labels,
-        np.where(from_mate[:, None], mate.centres[match], parent.centres),
+        np.where(from_mate[:, None], mate.dense_centres[match], parent.dense_centres),
         parent.multipliers,
     )
 
@@ -64,7 +63,8 @@ def relocate(
     site = parent.sites[rng.integers(len(parent.sites))]
     displaced = (draft.labels == cluster) | (draft.labels == draft.labels[site])
     centres = draft.centres.copy()
-    centres[cluster] = closures.means[0 if closures.shared_metric else cluster, site]
+    metric = 0 if closures.shared_metric else cluster
+    centres[cluster] = closures.stored_means.at(np.array([site]))[metric, 0]
     multipliers = draft.multipliers.copy()
     if closures.sizes is not None:  # At its old price it might take all closures there, or none.
         multipliers[cluster] = multipliers[parent.labels[site]]
@@ -73,7 +73,7 @@ def relocate(
 
 def permute_clusters(parent: Individual, size: int, rng: np.random.Generator) -> np.ndarray:
     """Labels that keep the parent's groups, of which ``size`` trade their metrics and limits."""
-    numbers = np.arange(len(parent.centres))
+    numbers = np.arange(parent.n_clusters)
     traders = rng.choice(numbers, size, replace=False)
     numbers[traders] = np.roll(traders, 1)
     return numbers[parent.labels]

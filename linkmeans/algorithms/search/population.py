@@ -6,8 +6,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.matrices import Matrix, squared_lengths
 
 _SAME_OBJECTIVE = 1e-10  # objectives this close, relatively, are taken for one clustering
+_FEW_COLUMNS = 48  # in which differences are about as quick as a matrix product
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,10 +18,18 @@ class Individual:
 
     objective: float
     labels: np.ndarray  # (m,) int32, to keep a population of large problems small
-    centres: Floats  # (k, d)
+    centres: Matrix  # (k, d), sparse if the rows are
     removal_costs: Floats  # (k,) roughly what it would cost to dissolve each cluster
     sites: Ints  # closures drawn in proportion to their cost, as places for a new centre
     multipliers: Floats = field(default_factory=lambda: np.zeros(0))  # of the limits
+
+    @property
+    def n_clusters(self) -> int:
+        return self.centres.shape[0]
+
+    @property
+    def dense_centres(self) -> Floats:
+        return self.centres if isinstance(self.centres, np.ndarray) else self.centres.toarray()
 
     def beats(self, other: "Individual") -> bool:
         return self.objective < other.objective - _SAME_OBJECTIVE * other.objective
@@ -51,7 +61,15 @@ def admit(population: Population, newcomer: Individual, capacity: int) -> Popula
 
 def _most_like(newcomer: Individual, population: Population) -> Individual:
     """The individual whose centres are nearest, in sum, to centres of the newcomer."""
-    all_centres = np.concatenate([individual.centres for individual in population])
-    to_nearest = cdist(all_centres, newcomer.centres).min(axis=1)
-    by_individual = to_nearest.reshape(len(population), -1).sum(axis=1)
-    return population[by_individual.argmin()]
+    to_nearest = [between_centres(one.centres, newcomer.centres).min(axis=1) for one in population]
+    return population[np.sqrt(to_nearest).sum(axis=1).argmin()]
+
+
+def between_centres(centres: Matrix, others: Matrix) -> Floats:
+    """(k, k) squared distances, good enough to match two individuals' centres by."""
+    if isinstance(centres, np.ndarray) and centres.shape[1] <= _FEW_COLUMNS:
+        return cdist(centres, others, "sqeuclidean")
+    products = centres @ others.T
+    if not isinstance(products, np.ndarray):
+        products = products.toarray()
+    return (squared_lengths(centres)[:, None] - 2 * products + squared_lengths(others)).clip(min=0)

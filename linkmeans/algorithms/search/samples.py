@@ -7,12 +7,11 @@ so a unit of load has the same price in both problems.
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from linkmeans.algorithms.local.seeding import draw, spread_seeds
-from linkmeans.data.arrays import Floats, Ints, squared_norms
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
-from linkmeans.data.prediction import cheapest_clusters
+from linkmeans.data.matrices import row_blocks
 from linkmeans.data.sizes import SizeLimits
 
 _OVERSAMPLING = 64  # which leaves an eighth of the error in a lump's share
@@ -21,7 +20,7 @@ _CELLS_PER_CLUSTER = 4  # enough for few cells to span two lumps
 
 def lightweight_coreset(closures: Closures, size: int, rng: np.random.Generator) -> Closures:
     """Remote closures are drawn more often, and weigh less (Bachem, Lucic and Krause, 2018)."""
-    remoteness = squared_norms(closures.means[0])
+    remoteness = closures.stored_means.squared_norms[0]
     mean_remoteness = np.average(remoteness, weights=closures.weights) or 1.0
     importance = 1 + remoteness / mean_remoteness
     chosen = draw(closures.weights * importance, rng, size)
@@ -41,14 +40,15 @@ def sample_by_load(closures: Closures, size: int, rng: np.random.Generator) -> C
     """
     assert closures.sizes is not None
     drawn = draw(closures.sizes.loads, rng, _OVERSAMPLING * size)
-    points = closures.means[0, drawn]
-    few = points[:size]
+    means, few = closures.stored_means, closures.stored_means.subset(drawn[:size])
     n_cells = _CELLS_PER_CLUSTER * closures.n_clusters
     seeds = spread_seeds(
-        lambda _, some: cdist(few[some], few, "sqeuclidean"), np.ones(size), n_cells, rng
+        lambda _, some: few.distances_to(few.at(some)[0], 0).T, np.ones(size), n_cells, rng
     )
-    cells = cheapest_clusters(
-        lambda block: cdist(block, few[seeds], "sqeuclidean"), points, n_cells
+    middles = few.at(seeds)[0]
+    parts = row_blocks(len(drawn), max(n_cells, int(means.cells_each)))
+    cells = np.concatenate(
+        [means.subset(drawn[part]).distances_to(middles, 0).argmin(axis=1) for part in parts]
     )
     chosen = drawn[cells.argsort(kind="stable")[::_OVERSAMPLING]]
     weights = closures.weights[chosen] / closures.sizes.loads[chosen]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from linkmeans.data.closures import Closures
+from linkmeans.data.means import DenseMeans, SparseMeans
 
 
 class Restoration(Enum):
@@ -41,6 +42,13 @@ class MemeticParameters:
     matching_rate: float = 0.5
     # Inheriting only the centres frees the closures that links held in a poor place.
     reassignment_rate: float = 0.3
+
+    # Whether fresh starts, and crossovers at this rate, are made by ``merging``.
+    # Temperatures are then in units of a typical lead, which is far less than a row's cost.
+    merges: bool = False
+    merging_rate: float = 0.8
+    # Merged pieces have rough borders, which annealing from this temperature smooths.
+    merging_temperature: float = 0.35
 
     # No way suits all graphs, so each has a share. Annealing has most, as it also mutates.
     restoration_shares: tuple[tuple[Restoration, float], ...] = (
@@ -127,7 +135,7 @@ class IslandParameters:
 
     # Shares of the effort for searches that begin with good individuals, and so need less.
     warm_start_effort: float = 0.25
-    merging_effort: float = 0.5
+    pair_effort: float = 0.5
 
 
 MEMETIC = MemeticParameters()
@@ -139,8 +147,37 @@ LIMITED_MEMETIC = replace(MEMETIC, crossover_rate=0.85)
 LIMITED_ISLANDS = replace(ISLANDS, patience_work=4e8, real_gain=2e-4, few_clusters=0)
 _LOOSE = 0.5  # Size limits of less tightness bind few clusters.
 
+# In many columns merging does the work of relocation, and leaves annealing only borders to mend.
+WIDE_MEMETIC = replace(
+    MEMETIC,
+    merges=True,
+    crossover_rate=0.9,
+    relocation_rate_after_crossover=0.0,
+    hottest_start=0.7,
+    cooling_ratio=0.2,
+    slow_cooling_rate=0.0,
+)
+# A sparse row says little, and many words would not occur in a small sample at all.
+SPARSE_MEMETIC = replace(WIDE_MEMETIC, least_sample_size=20_000, sample_size_per_cluster=200)
+# Its first individuals are so good that later ones gain little.
+WIDE_ISLANDS = replace(
+    ISLANDS, patience_work=6e7, patience_of_vast_problems=4, least_offspring=1, real_gain=1e-3
+)
+# An offspring of sparse rows takes milliseconds however small the problem, so there is no bonus.
+SPARSE_ISLANDS = replace(WIDE_ISLANDS, max_bonus=0, patience_work=2e7)
 
-def is_limited(closures: Closures) -> bool:
+
+def parameters_for(closures: Closures) -> tuple[MemeticParameters, IslandParameters]:
+    if _is_limited(closures):
+        return LIMITED_MEMETIC, LIMITED_ISLANDS
+    if isinstance(closures.stored_means, DenseMeans) or closures.has_limits:
+        return MEMETIC, ISLANDS
+    if isinstance(closures.stored_means, SparseMeans):
+        return SPARSE_MEMETIC, SPARSE_ISLANDS
+    return WIDE_MEMETIC, WIDE_ISLANDS
+
+
+def _is_limited(closures: Closures) -> bool:
     """Whether the limits shape a problem enough for the parameters above."""
     tight = closures.sizes is not None and closures.sizes.tightness > _LOOSE
     return tight or closures.side_constraints is not None

@@ -24,7 +24,7 @@ def assigned(seed, uneven):
     descent = new_descent(problem.closures)
     descent.load(rng.integers(k, size=n))
     descent.multipliers[:] = rng.normal(size=k)
-    costs = problem.closures.costs(descent.state.centres, slice(None))
+    costs = problem.closures.costs(descent.centres, slice(None))
     transport = Transport(descent.arrays, descent.state, descent.limits)
     transport.stale_steps = seed % 2
     transport.assign(Deadline())

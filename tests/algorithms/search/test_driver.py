@@ -3,11 +3,13 @@ import threading
 import joblib
 import numpy as np
 import pytest
+import threadpoolctl
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
 from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Problem
 from linkmeans.algorithms.local import moves
+from linkmeans.algorithms.search import islands
 from linkmeans.validation import enumerate_optimum, sample_pairs
 from tests.oracles import keeps, sse_by_definition, tiny_arguments
 
@@ -44,6 +46,31 @@ def test_labels_do_not_depend_on_the_number_of_workers():
     arguments, _ = overlapping()
     labels = [fit(**arguments, options={"n_jobs": n_jobs}).labels_ for n_jobs in (None, 1, 2, 3)]
     assert all((other == labels[0]).all() for other in labels)
+
+
+def test_a_larger_effort_keeps_more_workers_busy_and_gives_the_same_labels(monkeypatch):
+    n_tasks = []
+
+    class Counting(joblib.Parallel):
+        def __call__(self, tasks):
+            n_tasks.append(len(tasks := list(tasks)))
+            return super().__call__(tasks)
+
+    monkeypatch.setattr(islands, "Parallel", Counting)
+    arguments, _ = overlapping(n=150, k=12, pairs=100)
+    alone = fit(**arguments, options={"effort": 5, "n_jobs": 1})
+    assert max(n_tasks) == 4
+    together = fit(**arguments, options={"effort": 5, "n_jobs": 16})
+    assert max(n_tasks) == 20
+    assert (together.labels_ == alone.labels_).all()
+
+
+def test_fits_in_several_threads_leave_the_threads_of_blas_as_they_were():
+    arguments, _ = overlapping(n=100, k=3, pairs=10)
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        before = threadpoolctl.threadpool_info()
+        joblib.Parallel(4, "threading")(joblib.delayed(fit)(**arguments) for _ in range(8))
+        assert threadpoolctl.threadpool_info() == before
 
 
 def test_a_dask_cluster_runs_the_searches_and_gives_the_same_labels():

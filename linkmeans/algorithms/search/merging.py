@@ -1,0 +1,114 @@
+"""Clusters made by merging more pieces than there are to be, by Ward's (1963) method.
+
+In many columns, all rows are about equally far from each other. A centre at a row then attracts
+next to nothing, so k-means++ and relocation say little. The means of small pieces do show which
+belong together. Fränti (2000) crosses clusterings in this way.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from linkmeans.algorithms.local.descent import Descent
+from linkmeans.algorithms.local.seeding import draw_distinct
+from linkmeans.algorithms.local.state import UNPLACED
+from linkmeans.algorithms.search.population import between_centres
+from linkmeans.data.arrays import Floats, Ints, group_means
+from linkmeans.data.closures import Closures
+from linkmeans.data.deadline import Deadline
+
+_PIECES_PER_CLUSTER = 3  # More are slower, and no better.
+_MOST_PIECES = 4000  # as their table of distances takes 130 MB
+_SEED_BATCHES = 6  # Each finds most of the lumps that the earlier ones have missed.
+_PLAIN_BATCHES = 4  # The bulk of the rows needs most of the seeds.
+_USUAL_DISTANCE = 0.9  # as a quantile
+_PIECE_SWEEPS = 4  # Pieces need not converge.
+
+
+def count_pieces(closures: Closures) -> int:
+    k = closures.n_clusters
+    return min(_PIECES_PER_CLUSTER * k, max(_MOST_PIECES, k), len(closures))
+
+
+def fresh_pieces(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Ints:
+    """Each closure's piece in a short run of k-means, which knows of no link between closures."""
+    count, no_pairs = count_pieces(closures), np.empty((0, 2), np.int64)
+    finer = replace(
+        closures,
+        n_clusters=count,
+        cannot_link=no_pairs,
+        soft_pairs=no_pairs,
+        soft_costs=np.empty(0),
+    )
+    descent = Descent(finer)
+    descent.load(_nearest_seeds(finer, rng, deadline))
+    descent.sweep_briefly(deadline, _PIECE_SWEEPS)
+    return descent.state.labels
+
+
+def _nearest_seeds(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Ints:
+    """Seeds are drawn by squared distance, a batch at a time (Bahmani and others, 2012).
+
+    In many columns, noise makes up most of every distance. So the last batches are drawn by what
+    exceeds a usual distance, which lets small lumps stand out.
+    """
+    means, odds = closures.stored_means, closures.weights
+    labels, nearest = np.zeros(len(closures), np.int64), np.full(len(closures), np.inf)
+    batches = np.array_split(np.arange(closures.n_clusters), _SEED_BATCHES)
+    for n_done, numbers in enumerate(batches, 1):
+        if deadline.expired or len(numbers) == 0:
+            break
+        distances = means.distances_to(means.at(draw_distinct(odds, rng, len(numbers)))[0], 0)
+        least = distances.min(axis=1)
+        labels = np.where(least < nearest, numbers[distances.argmin(axis=1)], labels)
+        nearest = np.minimum(nearest, least)
+        usual = np.quantile(nearest, _USUAL_DISTANCE) if n_done >= _PLAIN_BATCHES else 0.0
+        odds = closures.weights * (nearest - usual).clip(min=0)
+    return labels
+
+
+def common_pieces(closures: Closures, labels: np.ndarray, others: np.ndarray) -> Ints:
+    """The heaviest sets of closures that two clusterings both keep together, or UNPLACED."""
+    pairs = labels.astype(np.int64) * closures.n_clusters + others
+    pieces = np.unique(pairs, return_inverse=True)[1]
+    ranks = np.argsort(-np.bincount(pieces, closures.weights), kind="stable").argsort()[pieces]
+    return np.where(ranks < count_pieces(closures), ranks, UNPLACED)
+
+
+def merge(closures: Closures, pieces: Ints) -> tuple[Ints, Floats]:
+    """The labels and centres of the clusters that the ``pieces`` merge into."""
+    k, placed = closures.n_clusters, pieces != UNPLACED
+    weights, pieces = closures.weights * placed, pieces * placed
+    mass = np.bincount(pieces, weights).astype(np.float64)
+    means = closures.stored_means.of_groups(weights, pieces, len(mass))
+    clusters = ward(between_centres(means, means), mass, k)
+    centres = group_means(means, mass, clusters, k)
+    if not isinstance(centres, np.ndarray):
+        centres = centres.toarray()
+    return np.where(placed, clusters[pieces], UNPLACED), centres
+
+
+def ward(distances: Floats, mass: Floats, k: int) -> Ints:
+    """Each piece's cluster, from their squared ``distances``.
+
+    Until k are left, the two are merged that raise the SSE least: by n·m/(n + m) times their
+    distance. Lance and Williams (1967) give the merged piece's costs from those of its parts.
+    """
+    mass = np.maximum(mass / mass.max(), np.finfo(np.float64).eps)  # Empty pieces go first.
+    costs = distances * (mass[:, None] * mass / (mass[:, None] + mass))
+    np.fill_diagonal(costs, np.inf)
+    owner = np.arange(len(mass))
+    partner, least = costs.argmin(axis=1), costs.min(axis=1)
+    for _ in range(len(mass) - k):
+        a = least.argmin()
+        b = partner[a]
+        weighed = (mass[a] + mass) * costs[a] + (mass[b] + mass) * costs[b] - mass * least[a]
+        costs[a] = costs[:, a] = weighed / (mass[a] + mass[b] + mass)
+        costs[b] = costs[:, b] = np.inf
+        mass[a] += mass[b]
+        owner[owner == b] = a
+        # A merger never brings a piece nearer than the nearer of its parts was.
+        bereft = np.flatnonzero(((partner == a) | (partner == b)) & (least < np.inf))
+        partner[bereft], least[bereft] = costs[bereft].argmin(axis=1), costs[bereft].min(axis=1)
+        least[b] = np.inf
+    return np.unique(owner, return_inverse=True)[1]
