@@ -53,6 +53,8 @@ def metric_name(metric: Any) -> str | None:
             " Pass the rows themselves. If you have only their distances, turn those into "
             "coordinates first, as by scikit-learn's MDS.",
         )
+    if metric in ("l2", "sqeuclidean"):
+        raise _unusable(repr(metric), ' That one is called "euclidean" here.')
     if metric not in NAMED_METRICS:
         raise _unusable(repr(metric))
     return metric
@@ -61,8 +63,8 @@ def metric_name(metric: Any) -> str | None:
 def _unusable(what: str, remedy: str = "") -> ValueError:
     names = ", ".join(f'"{name}"' for name in ("euclidean", *NAMED_METRICS))
     return ValueError(
-        f"metric must be {names}, a matrix or a learner such as RCA(), not {what}. k-means takes "
-        f"means of rows, and only these measure squared errors about a mean.{remedy}"
+        f"metric must be {names}, a matrix or a learner such as RCA(), not {what}. k-means sums "
+        f"squared Euclidean distances to means, of the rows or of a map of them.{remedy}"
     )
 
 
