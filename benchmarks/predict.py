@@ -3,7 +3,7 @@
 python -m benchmarks.predict [ROWS] [CLUSTERS]
 
 Times are CPU seconds on one thread. Memory is the peak that `tracemalloc` sees beyond the data, in
-a second call. "Differ" counts the labels, of the first 2,000, that are not those of `cdist`.
+a second call. "Differ" counts the labels, of the first 500, that are not those of `cdist`.
 """
 
 import sys
@@ -20,7 +20,7 @@ from linkmeans import ConstrainedKMeans
 
 COLUMNS = 2, 8, 32, 384
 WORDS, WORDS_PER_ROW = 17_000, 5
-CHECKED_ROWS = 2000
+CHECKED_ROWS = 500
 SINGLE_CALLS = 20
 
 
@@ -59,7 +59,7 @@ def line(name, X, centres):
     ours.predict(X)
     megabytes = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
-    first = X[: CHECKED_ROWS // 10].toarray() if sparse.issparse(X) else X[:CHECKED_ROWS]
+    first = X[:CHECKED_ROWS].toarray() if sparse.issparse(X) else X[:CHECKED_ROWS]
     direct = cdist(first, ours.cluster_centers_, "sqeuclidean").argmin(axis=1)
     differ = np.count_nonzero(direct != labels[: len(direct)])
     one_row, peer_one_row = (one_row_seconds(model, X[:1]) for model in (ours, theirs))

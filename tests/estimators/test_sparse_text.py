@@ -9,11 +9,16 @@ from sklearn.preprocessing import normalize
 
 from linkmeans import (
     RCA,
+    ConstrainedKMeans,
     GuidedClustering,
+    Problem,
     SavedModel,
+    choose_k,
     read_files,
+    reporting,
     solve,
 )
+from linkmeans.algorithms.diagnostics.silhouette import silhouette
 from linkmeans.validation import adjusted_rand
 from tests.texts import topics
 
@@ -59,6 +64,25 @@ def test_a_saved_guided_model_has_all_columns(tmp_path):
     SavedModel.of(inputs, result).save(tmp_path / "model.json")
     labels = SavedModel.load(tmp_path / "model.json").predict(table)
     assert (labels == result.model.rule.labels(inputs.X)).all()
+
+
+def test_a_cosine_fit_is_explained_without_dense_rows(tmp_path):
+    links = {"must_link": [(0, 1), (3, 6)], "cannot_link": [(2, 5)]}
+    options = {"effort": 0.05, "random_state": 0}
+    choice = choose_k(Problem(COUNTS, 2, metric="cosine"), range(2, 5), **options)
+    assert choice.k == 3
+    model = ConstrainedKMeans(3, metric="cosine", **options).fit(COUNTS, **links)
+    dense = Problem(X.toarray(), 3, **links)
+    assert model.inertia_ == pytest.approx(dense.sse(model.labels_))
+    width = silhouette(model.problem(COUNTS), model.labels_)
+    assert width == pytest.approx(silhouette(dense, model.labels_))
+    costs = reporting.link_costs(model, COUNTS)
+    assert {cost.rows for cost in costs[:2]} == {(0, 1), (2, 5)}
+    table = pd.DataFrame({"topic": TOPIC})
+    reporting.write_report(tmp_path / "texts.html", model, COUNTS, table=table, costs=costs)
+    assert "mean cosine to the centre" in (tmp_path / "texts.html").read_text(encoding="utf-8")
+    with pytest.raises(ValueError, match="needs dense rows"):
+        reporting.write_report(tmp_path / "texts.html", model, COUNTS, costs=costs)
 
 
 def test_a_learned_metric_transforms_sparse_rows():
