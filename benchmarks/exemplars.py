@@ -101,7 +101,8 @@ def by_exemplars(source):
 def large():
     print("| Data | KMeans, s | Its peak MB | Ratio | Peak MB | Accuracy | Chosen |")
     print("|---" * 7 + "|")
-    by_exemplars((1000, 2, 4, 8))  # This loads the kernels.
+    for d in (2, 100):
+        by_exemplars((3000, d, 20, 8))  # This loads the kernels.
     for source in LARGE:
         peer, peers_megabytes = in_own_process(by_k_means, source)
         (seconds, score, method), megabytes = in_own_process(by_exemplars, source)

@@ -108,7 +108,8 @@ def links():
         + "|---" * 14
         + "|"
     )
-    under_many_links(4, 2, 8, 6000, "classes")  # This loads the kernels.
+    for d in (2, 64):  # This loads the kernels for narrow and for wide rows.
+        under_many_links(4, d, 8, 6000, "classes")
     for case in MANY_LINKS:
         line, megabytes = in_own_process(under_many_links, *case)
         print(f"{line} {megabytes:.0f} |", flush=True)
@@ -126,7 +127,8 @@ def shapes():
         "| Rows | d | k | Covariance | One start of scikit-learn, s | Its peak MB "
         "| Mixture | MB | Fuzzy | MB | MPCK | MB |\n" + "|---" * 12 + "|"
     )
-    fit_seconds(ConstrainedGaussianMixture(4), 1000, 2, 4)  # This loads the kernels.
+    for d in (2, 100):
+        fit_seconds(ConstrainedGaussianMixture(20), 3000, d, 20)  # This loads the kernels.
     for n, d, k, covariance_type in SHAPES:
         options = {"covariance_type": covariance_type, "random_state": 0}
         peer, megabytes = in_own_process(fit_seconds, GaussianMixture(k, **options), n, d, k)

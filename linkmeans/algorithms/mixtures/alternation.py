@@ -27,6 +27,7 @@ from linkmeans.data.result import StopReason
 # Of the time that is left. The rest is for the start's model, which cannot be abandoned.
 _K_MEANS_SHARE = 2 / 3
 _TRIES_BEFORE_COLOURING = 3  # Under tight links, unlucky centres lead to no valid labels.
+FRESH_ITERATIONS = 3  # Decoding many links afresh in later ones gains about 0.1%.
 
 
 @dataclass(frozen=True)
@@ -114,33 +115,36 @@ def starting_partitions(
     if not isinstance(init, str):
         yield closures.expand(first_clustering(problem, init, rng, monitor))
         return
-    assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor)
     for start in range(n_init):
         if init != "k-means":
             yield closures.expand(first_clustering(problem, init, rng, monitor))
             continue
-        labels = _near_centres(closures, kmeans_plus_plus if start else _seeded_centres, assigner)
-        yield closures.expand(k_means_from(labels, closures, monitor))
+        descent = Descent(closures)
+        draw_centres = _seeded_centres if start == 0 else kmeans_plus_plus
+        labels = _near_centres(problem, descent, draw_centres, rng, monitor)
+        yield closures.expand(k_means_from(labels, descent, monitor))
 
 
-def k_means_from(labels: Ints, closures: Closures, monitor: Monitor) -> Ints:
+def k_means_from(labels: Ints, descent: Descent, monitor: Monitor) -> Ints:
     """Constrained k-means from these valid labels of the closures, as part of a start."""
     with monitor.stage(_K_MEANS_SHARE) as stage:
-        return Descent(closures).run(labels, stage)[0]
+        return descent.run(labels, stage)[0]
 
 
 def _near_centres(
-    closures: Closures,
+    problem: Problem,
+    descent: Descent,
     draw_centres: Callable[[Closures, np.random.Generator, Deadline], Floats],
-    assigner: Assigner,
+    rng: np.random.Generator,
+    monitor: Monitor,
 ) -> Ints:
     """Valid labels of the closures. The centres move on the way, which tight links need."""
-    descent = Descent(closures)
     for _ in range(_TRIES_BEFORE_COLOURING):
-        centres = draw_centres(closures, assigner.rng, assigner.deadline)
-        if assign_to_centres(descent, assigner.deadline, centres):
+        centres = draw_centres(problem.closures, rng, monitor)
+        if assign_to_centres(descent, monitor, centres):
             return descent.state.labels
-    return nearest_valid(closures, centres, assigner)
+    assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor)
+    return nearest_valid(problem.closures, centres, assigner)
 
 
 def _seeded_centres(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Floats:

@@ -7,12 +7,14 @@ crisp ones, which keep the cannot-links and pay for the soft links that they bre
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 
+from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.mixtures.alternation import (
+    FRESH_ITERATIONS,
     Iteration,
     alternate,
     check_counts,
@@ -62,7 +64,7 @@ def fuzzy_c_means(
     first = next(starts)
     if fuzzifier == "auto":  # The first start settles it, so that all minimise the same objective.
         closures = problem.closures
-        k_means = k_means_from(closures.contract(first), closures, monitor)
+        k_means = k_means_from(closures.contract(first), Descent(closures), monitor)
         with until(monitor):
             fuzzifier = safe_fuzzifier(problem, closures.expand(k_means))
 
@@ -109,13 +111,19 @@ def fuzzy_steps(
     node_of_row = np.full(len(X), -1)
     node_of_row[field.rows] = field.node_of
     objective = np.inf
-    while True:
+    for iteration in count():
         # The table is large, so it holds minus the squared distances, and then the memberships.
         table = np.empty((k, len(X)))
         to_centres = Distances(X, centres, np.zeros_like(mean), None)
         for rows in pieces(len(X), k + X.shape[1]):
             table[:, rows] = -to_centres.table(X[rows]).T
-        labels = field.decode(table, weights, labels, soft_weights=problem.soft_costs[:, None])
+        labels = field.decode(
+            table,
+            weights,
+            labels,
+            soft_weights=problem.soft_costs[:, None],
+            afresh=iteration < FRESH_ITERATIONS,
+        )
         of_nodes = _node_memberships(field, -field.pool(table, weights), labels, fuzzifier)
 
         previous = objective

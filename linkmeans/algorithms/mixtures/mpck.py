@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from linkmeans.algorithms.mixtures.alternation import (
+    FRESH_ITERATIONS,
     Iteration,
     alternate,
     check_counts,
@@ -121,7 +122,8 @@ class _Steps:
         while True:
             if not self.links.soft_together.all():
                 spans = np.array([self._span(clusters.gaussians, h) for h in range(self.n_metrics)])
-            labels, objective = self._assign(clusters.gaussians, labels, spans)
+            afresh = len(seen) <= FRESH_ITERATIONS
+            labels, objective = self._assign(clusters.gaussians, labels, spans, afresh)
             yield Iteration(clusters, objective, labels)
             fingerprint = hash(labels.tobytes())
             if fingerprint in seen:
@@ -171,11 +173,13 @@ class _Steps:
                     scatters[h] += (vectors[part].T * factors[part]) @ vectors[part]
             scatters[h] = _positive_part(scatters[h])
 
-    def _assign(self, gaussians: Gaussians, labels: Ints, spans: Floats) -> tuple[Ints, float]:
+    def _assign(
+        self, gaussians: Gaussians, labels: Ints, spans: Floats, afresh: bool
+    ) -> tuple[Ints, float]:
         """The E-step: labels that are no worse than these, and their objective."""
         scores = _scores(gaussians, self.points)
         prices = self._prices(gaussians, spans)
-        labels = self.field.decode(scores, self.weights, labels, soft_weights=prices)
+        labels = self.field.decode(scores, self.weights, labels, soft_weights=prices, afresh=afresh)
 
         of_rows = -self.weights @ scores[labels, np.arange(len(labels))]
         if_broken = np.take_along_axis(prices, self._metrics_at_ends(labels), axis=1).mean(axis=1)

@@ -187,6 +187,7 @@ class MarkovField:
         *,
         log_prior: Floats | float = 0.0,
         soft_weights: Floats | None = None,
+        afresh: bool = True,
     ) -> Ints:
         """Valid row labels of highest total score: the best, but in the loopy components.
 
@@ -194,6 +195,7 @@ class MarkovField:
         ``log_prior`` (k,) counts once for each closure. The labels are no worse than the valid row
         labels ``current``; without those, impossible links raise. ``soft_weights`` (s, k) replace
         the links' own: a broken link costs the mean of its weights in its rows' clusters.
+        Unless ``afresh``, the ``current`` labels are only polished where there are many links.
         """
         if weights is None:
             weights = np.ones(scores.shape[1])
@@ -201,7 +203,7 @@ class MarkovField:
         evidence = _made_finite(self.pool(scores, weights) + log_prior)
         if current is None:
             current = self.valid_labels(evidence)
-        labels[self.rows] = self.decode_nodes(evidence, current, soft_weights)
+        labels[self.rows] = self.decode_nodes(evidence, current, soft_weights, afresh=afresh)
         return labels
 
     def decode_nodes(
@@ -209,7 +211,9 @@ class MarkovField:
         evidence: Floats,
         current: Ints,
         soft_weights: Floats | None = None,
+        *,
         earlier: BeliefPropagation | None = None,
+        afresh: bool = True,
     ) -> Ints:
         """What ``decode`` gives the ``rows`` of the nodes, from the nodes' own ``evidence``.
 
@@ -230,15 +234,22 @@ class MarkovField:
             labels[members] = best_matchings(beliefs[members])
         if len(self._small.nodes):
             labels[self._small.nodes] = self._small.best_labels(beliefs, couplings)
-        if len(self._loopy.nodes):
-            labels[self._loopy.nodes] = self._decode_loopy(beliefs, couplings, current, earlier)
+        loopy = self._loopy.nodes
+        if len(loopy):
+            held = current[self.constraints.first_rows[self.closures]]
+            starts = [held[loopy]]
+            if afresh or len(self._links) <= _MANY_LINKS:
+                assigned = self._assign_loopy(beliefs, couplings, held, earlier)
+                if (assigned != held[loopy]).any():
+                    starts.insert(0, assigned)
+            labels[loopy] = self._loopy.conditional_modes(beliefs[loopy], couplings, starts)
         self._trees.trace_back(beliefs, couplings, labels)
         return labels[self.node_of]
 
-    def _decode_loopy(
-        self, beliefs: Floats, couplings: Floats, current: Ints, earlier: BeliefPropagation | None
+    def _assign_loopy(
+        self, beliefs: Floats, couplings: Floats, held: Ints, earlier: BeliefPropagation | None
     ) -> Ints:
-        """Local search from two valid starts: the assigner's labels, and the ``current`` ones."""
+        """Valid labels of the loopy nodes, by the assigner. It can fall back on ``held``."""
         nodes = self._loopy.nodes
         costs = np.zeros_like(beliefs)
         # The assigner cannot see soft links, but the messages do.
@@ -247,13 +258,11 @@ class MarkovField:
         else:
             costs[nodes] = -beliefs[nodes]
         checkpoint()
-        held = current[self.constraints.first_rows[self.closures]]
         assigned = costs.argmin(axis=1)
         assigned[self._cannot_linked] = self._assigner.place(
             costs[self._cannot_linked], held[self._cannot_linked]
         )
-        starts = [assigned[nodes], held[nodes]]
-        return self._loopy.conditional_modes(beliefs[nodes], couplings, starts)
+        return assigned[nodes]
 
 
 def best_clusters(scores: Floats, log_prior: Floats | float = 0.0) -> Ints:

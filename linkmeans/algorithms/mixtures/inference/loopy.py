@@ -12,7 +12,7 @@ from linkmeans.data.graphs import Adjacency, adjacency
 
 _MOST_SWEEPS = 30  # Messages that have not settled by then mostly oscillate.
 _FURTHER_SWEEPS = 2  # The evidence changes in between, so settling each time would be wasted.
-_SETTLED = 1e-3  # mean change of a marginal; the approximation's own error is larger
+_SETTLED = 5e-3  # mean change of a marginal; the approximation's own error is larger
 _ROUNDING = 1e-12  # relative; a smaller gain is no reason to move
 # Reinforcement. Costs come in any unit, so they are scaled to give the median node this lead.
 _USUAL_LEAD = 8.0  # log odds of its best cluster over the next

@@ -196,4 +196,7 @@ def test_among_many_links_messages_decode_better_than_the_assigner_alone():
     field = MarkovField(links, 10)
     best, assigned = field.decode(table * 1e-9), valid_labels(field, table)
     assert not len(links.broken(best)[1])
-    assert table[best, range(800)].sum() > 0.98 * table[assigned, range(800)].sum()
+    polished = field.decode(table, current=assigned, afresh=False)
+    assert not len(links.broken(polished)[1])
+    totals = [table[labels, range(800)].sum() for labels in (assigned, polished, best)]
+    assert totals[0] <= totals[1] < 1.02 * totals[2]
