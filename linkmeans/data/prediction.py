@@ -39,8 +39,12 @@ class Centres:
         """Each row's cluster of least cost. The ``mapper`` may spread the work over threads."""
         occupied = np.flatnonzero(~self.empty)
         distances = self._distances(X, occupied)
-        nearest = mapper(lambda part: distances.nearest(self._points_of(X[part])), self._parts(X))
-        return occupied[np.concatenate(list(nearest))]
+
+        def nearest(part: slice) -> Ints:
+            return distances.nearest(self._points_of(X[part]))
+
+        first, *others = self._parts(X)  # The first goes alone, to prepare what the threads share.
+        return occupied[np.concatenate([nearest(first), *mapper(nearest, others)])]
 
     def least_costs(self, X: Matrix) -> Floats:
         """(n,) each row's squared distance to its centre."""

@@ -82,9 +82,7 @@ def test_sparse_rows_are_not_made_dense_and_threads_change_nothing(monkeypatch):
     rng = np.random.default_rng(0)
     cells = np.arange(6000) // 3, (50_000 ** rng.random(6000)).astype(int)
     X = sparse.csr_array((rng.random(6000), cells), (2000, 50_000))
-    model = ConstrainedKMeans(3, effort=0.01, n_jobs=2, random_state=0).fit(X[:, :20].toarray())
-    model.n_features_in_ = X.shape[1]
-    model._centres = Centres(X[:3].toarray(), np.zeros(3, bool))
+    model = ConstrainedKMeans(3, effort=0.01, n_jobs=2, random_state=0).fit(X[:50])
     tracemalloc.start()
     labels, table, score = model.predict(X), model.transform(X), model.score(X)
     peak = tracemalloc.get_traced_memory()[1]
@@ -95,6 +93,8 @@ def test_sparse_rows_are_not_made_dense_and_threads_change_nothing(monkeypatch):
     monkeypatch.setattr(kmeans, "_LEAST_CELLS_FOR_THREADS", 0)
     monkeypatch.setattr("linkmeans.data.matrices._CELLS_PER_BLOCK", 1000)
     assert (model.predict(X) == labels).all()
+    shortest = np.linalg.norm(model.cluster_centers_, axis=1).argmin()
+    assert (model.predict(0 * X[:9]) == shortest).all()
 
 
 def test_links_are_kept_batch_by_batch_and_a_clash_names_the_users_rows(monkeypatch):

@@ -1,16 +1,17 @@
 """Fitting the rule for new rows to the clustering of the sample."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from linkmeans.algorithms.guided.network import Network
-from linkmeans.algorithms.guided.projection import SparseProjection, common_scaling
+from linkmeans.algorithms.guided.projection import DenseProjection, common_scaling
 from linkmeans.algorithms.guided.sample import Sample
 from linkmeans.algorithms.runtime.parameters import draw_seed
-from linkmeans.data.arrays import Ints
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.deadline import Deadline
 
 _LEAST_UNITS = 32
@@ -23,6 +24,30 @@ def imitate(
     sample: Sample, labels: Ints, k: int, deadline: Deadline, rng: np.random.Generator
 ) -> Network:
     """The network that best gives the sample its ``labels``, for rows in the data's columns."""
+    projection = sample.projection
+    if isinstance(projection, DenseProjection):
+        network = _train(sample.points, labels, k, deadline, rng)
+        inner = network.inner if projection.axes is None else projection.axes @ network.inner
+        scaling = projection.scaling
+        return replace(network, origin=scaling.origin, inner=scaling.factors[:, None] * inner)
+
+    # Only the linear part of the projection can be merged into the first layer.
+    components = projection.components(sample.problem.points.X)
+    scaling = common_scaling(components)
+    network = _train(scaling.apply(components), labels, k, deadline, rng)
+    inner = scaling.factors[:, None] * network.inner
+    return replace(
+        network,
+        columns=projection.columns,
+        origin=np.zeros(len(projection.columns)),
+        inner=projection.axes @ inner,
+        thresholds=network.thresholds - scaling.origin @ inner,
+    )
+
+
+def _train(
+    points: Floats, labels: Ints, k: int, deadline: Deadline, rng: np.random.Generator
+) -> Network:
     model = MLPClassifier(
         [_LEAST_UNITS + k],
         solver="lbfgs",
@@ -31,17 +56,11 @@ def imitate(
         warm_start=True,
         random_state=draw_seed(rng),
     )
-    projection = sample.projection
-    inputs = sample.points
-    if isinstance(projection, SparseProjection):  # The network can only follow a linear map.
-        components = projection.components(sample.problem.points.X)
-        scaling = common_scaling(components)
-        inputs = scaling.apply(components)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         for _ in range(_ROUNDS):
-            model.fit(inputs, labels)
+            model.fit(points, labels)
             if deadline.expired:
                 break
 
@@ -51,16 +70,4 @@ def imitate(
     if len(model.classes_) > 1:
         scored = model.classes_[-len(offsets) :]  # Of two classes, only the second has a score.
         weights[:, scored], intercepts[scored] = outer, offsets
-    if isinstance(projection, SparseProjection):
-        inner = scaling.factors[:, None] * inner
-        thresholds = thresholds - scaling.origin @ inner
-        origin = np.zeros(len(projection.columns))
-        return Network(
-            origin, projection.axes @ inner, thresholds, weights, intercepts, projection.columns
-        )
-    if projection.axes is not None:
-        inner = projection.axes @ inner
-    scaling = projection.scaling
-    return Network(
-        scaling.origin, scaling.factors[:, None] * inner, thresholds, weights, intercepts
-    )
+    return Network(np.zeros(len(inner)), inner, thresholds, weights, intercepts)
