@@ -3,14 +3,15 @@
 import logging
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.expr import LinearExpression, MonomialTermExpression
 
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Bools, Floats, Ints
+from linkmeans.models.contests import shared_candidates
 from linkmeans.models.refusals import check_model_size
 
 _ORDERED_MEMBERS = 100  # Symmetry constraints grow with its square, and later ones add little.
@@ -24,6 +25,12 @@ def assignment_size(n_items: int, n_links: int, n_clusters: int) -> int:
     return n_items + (n_items + n_links) * n_clusters
 
 
+def candidates_size(candidates: Bools, cannot_link: Ints) -> int:
+    """The same for a model that has only the variables ``candidates``."""
+    n_clashes = shared_candidates(candidates, cannot_link).sum()
+    return int(len(candidates) + candidates.sum() + n_clashes)
+
+
 def assignment_model(
     name: str,
     letter: str,
@@ -33,38 +40,48 @@ def assignment_model(
     *,
     binary: bool,
     counts: Ints | None = None,
+    candidates: Bools | None = None,
 ) -> tuple[pyo.ConcreteModel, Any]:
     """Put items into clusters by (1b) and (1d). Returns the model and its variable ``letter``.
 
-    With ``counts``, an item stands for so many like ones, and its variables count them.
+    With ``counts``, an item stands for so many like ones, and its variables count them. With the
+    (items, clusters) mask ``candidates``, only those variables exist.
     """
-    check_model_size(name, assignment_size(n_items, len(cannot_link), n_clusters))
     model = pyo.ConcreteModel(name)
     model.members = pyo.RangeSet(0, n_items - 1, doc="rows for x, must-link closures for y")
     model.clusters = pyo.RangeSet(0, n_clusters - 1)
+    if candidates is None:
+        check_model_size(name, assignment_size(n_items, len(cannot_link), n_clusters))
+        model.cannot_linked = pair_set(cannot_link)
+        places = [model.members, model.clusters]
+        clashes = [model.cannot_linked, model.clusters]
+    else:
+        check_model_size(name, candidates_size(candidates, cannot_link))
+        link, cluster = shared_candidates(candidates, cannot_link).nonzero()
+        places = [np.argwhere(candidates).tolist()]
+        clashes = [np.column_stack([cannot_link[link], cluster]).tolist()]
     x = pyo.Var(
-        model.members,
-        model.clusters,
+        *places,
         domain=pyo.Binary if binary else pyo.NonNegativeReals,
         doc="(1e) 1 if in the cluster, else 0" if binary else "(3) the share in the cluster",
     )
     model.add_component(letter, x)
-    table = as_table(x)
+    table: list[dict[int, Any]] = [{} for _ in range(n_items)]  # quicker than indexing ``x``
+    for (item, j), variable in x.items():
+        table[item][j] = variable
     copies = [1] * n_items if counts is None else counts.tolist()
     for variables, count in zip(table, copies, strict=True):
         if count > 1:
-            for variable in variables:
+            for variable in variables.values():
                 variable.domain = pyo.NonNegativeIntegers
                 variable.setub(count)
     model.assignment = pyo.Constraint(
         model.members,
-        rule=lambda _, i: LinearExpression(table[i]) == copies[i],
+        rule=lambda _, i: LinearExpression(list(table[i].values())) == copies[i],
         doc="(1b) each is in one cluster",
     )
-    model.cannot_linked = pair_set(cannot_link)
     model.cannot_link = pyo.Constraint(
-        model.cannot_linked,
-        model.clusters,
+        *clashes,
         rule=lambda _, p, q, j: LinearExpression([table[p][j], table[q][j]]) <= 1,
         doc="(1d) a cannot-linked pair shares no cluster",
     )
@@ -146,19 +163,15 @@ def weighted_sum(coefficients: Floats, variables: Iterable[Any]) -> LinearExpres
     return LinearExpression([MonomialTermExpression(term) for term in terms if term[0]])
 
 
-def as_table(x: Any) -> Sequence[list[Any]]:
-    """The assignment variables as lists by member, which is quicker than indexing ``x``."""
-    variables = list(x.values())
-    k = len(x.model().clusters)
-    return [variables[start : start + k] for start in range(0, len(variables), k)]
-
-
 def memberships(model: pyo.ConcreteModel) -> Any:
     """The assignment variables: ``x`` of rows, ``y`` of closures, or None if it has neither."""
     return model.x if hasattr(model, "x") else model.component("y")
 
 
 def read_values(x: Any) -> Floats:
-    """(members, clusters): the values of the assignment variables."""
-    values = np.array([variable.value or 0.0 for variable in x.values()])
-    return values.reshape(-1, len(x.model().clusters))
+    """(members, clusters): the values of the assignment variables, and 0 where there is none."""
+    model = x.model()
+    values = np.zeros((len(model.members), len(model.clusters)))
+    for place, variable in x.items():
+        values[place] = variable.value or 0.0
+    return values

@@ -1,13 +1,13 @@
 """The LP (25), which looks for the point of the remaining region farthest beyond a cut."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.expr import LinearExpression, MonomialTermExpression
 
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.ingredients import Ingredient
 from linkmeans.data.problem import Problem
 from linkmeans.data.side_constraints import SideConstraints
@@ -134,16 +134,35 @@ def full_cut_lp(problem: Problem, *, binary: bool, symmetry: bool) -> pyo.Concre
     coarsen_limits(model)
     if symmetry:
         add_symmetry_constraints(model, model.y)
-    return _with_objective(model)
+    model.inverse_step = pyo.Param(
+        model.members,
+        model.clusters,
+        initialize=0.0,
+        mutable=True,
+        within=pyo.Any,
+        doc="(27) 1/theta of the move, and 0 for staying",
+    )
+    return _with_objective(model, model.inverse_step.values())
 
 
 def partial_cut_lp(
-    n_closures: int, n_clusters: int, cannot_link: Ints, limits: SideConstraints | None
+    cut: Floats,
+    cannot_link: Ints,
+    *,
+    limits: SideConstraints | None = None,
+    candidates: Bools | None = None,
 ) -> pyo.ConcreteModel:
-    """The same on a part of the closures, which ``cannot_link`` and ``limits`` number from 0."""
-    model, _ = assignment_model("cut_lp", "y", n_closures, n_clusters, cannot_link, binary=False)
+    """The same for one ``cut``, on a part of the closures, which all arguments number from 0.
+
+    A model with only the variables ``candidates`` takes no limits and no earlier cuts.
+    """
+    m, k = cut.shape
+    model, _ = assignment_model(
+        "cut_lp", "y", m, k, cannot_link, binary=False, candidates=candidates
+    )
     add_limits(model, limits)
-    return _with_objective(model)
+    coefficients = cut if candidates is None else cut[candidates]
+    return _with_objective(model, coefficients.ravel().tolist())
 
 
 def set_objective(model: pyo.ConcreteModel, cut: Floats) -> None:
@@ -157,16 +176,8 @@ def add_cut(model: pyo.ConcreteModel, cut: Floats, least: float = 1.0) -> Any:
     return model.cuts.add(weighted_sum(cut, model.y.values()) >= least)
 
 
-def _with_objective(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
-    model.inverse_step = pyo.Param(
-        model.members,
-        model.clusters,
-        initialize=0.0,
-        mutable=True,
-        within=pyo.Any,
-        doc="(27) 1/theta of the move, and 0 for staying",
-    )
-    terms = zip(model.inverse_step.values(), model.y.values(), strict=True)
+def _with_objective(model: pyo.ConcreteModel, coefficients: Iterable[Any]) -> pyo.ConcreteModel:
+    terms = zip(coefficients, model.y.values(), strict=True)
     model.depth = pyo.Objective(
         expr=LinearExpression([MonomialTermExpression(term) for term in terms]),
         sense=pyo.maximize,

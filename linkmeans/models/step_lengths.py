@@ -13,6 +13,7 @@ from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.metric import squared_distances
 from linkmeans.data.side_constraints import SideConstraints
+from linkmeans.models.contests import levelled
 
 # Any shorter step is valid too. This keeps the moves of nearly weightless closures visible to
 # solvers: they would otherwise add nothing to a score, and slip through the stop test.
@@ -137,12 +138,14 @@ class Vertex:
     def cut(self, gamma: float) -> Floats:
         """The (m, k) coefficients of a cut that keeps every clustering better than ``gamma``.
 
+        They are 1/θ. Where the cannot-links would make (25) slow to solve, some are raised.
+
         Parameters
         ----------
         gamma : float
             The best SSE so far.
         """
-        return 1 / self.step_lengths(gamma)
+        return levelled(1 / self.step_lengths(gamma), self.closures)
 
 
 # From a vertex and γ to the (m, k) coefficients of a cut, as ``Vertex.cut``.

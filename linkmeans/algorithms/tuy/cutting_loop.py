@@ -16,7 +16,7 @@ from linkmeans.algorithms.tuy.uncut_point import Rounding
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason, relative_gap
-from linkmeans.models.cut_model import proves_in_binaries
+from linkmeans.models.contests import levelled
 from linkmeans.models.reliability import MAX_WEIGHT_RATIO, less_rounding, weight_ratio
 from linkmeans.models.solver import Backend
 from linkmeans.models.step_lengths import CutRule, Vertex
@@ -85,8 +85,7 @@ class _CuttingLoop:
         self.monitor = monitor
         self.cut_rule = cut_rule
         self.n_deeper_cuts = 0  # of that rule, which may have removed a better clustering
-        binary = proof and proves_in_binaries(problem)
-        self.region = CutRegion(problem, backend, monitor, binary, sifting)
+        self.region = CutRegion(problem, backend, monitor, proof, sifting)
         # Whether (25) is solved with binary variables when rounding finds no uncut clustering.
         self.falls_back = proof or (len(self.closures) <= _FEW_CLOSURES and backend.solves_integers)
         self.descent = new_descent(self.closures)
@@ -115,11 +114,12 @@ class _CuttingLoop:
                 # A better neighbour would score exactly 1, and so escape the stop test.
                 self.offer(*vertex.best_neighbour())
                 gamma = self.gamma
-                cut = self.cut_at(vertex, gamma)
+                inverse_steps = 1 / vertex.step_lengths(gamma)
+                cut = self.cut_at(vertex, gamma, inverse_steps)
             with self.timing("pyomo"):
                 farthest = self.region.cut_off(cut)
             try:
-                beyond = self.uncut_clustering(farthest.point, minimum)
+                beyond = self.uncut_clustering(farthest.point, inverse_steps, minimum)
                 if isinstance(beyond, str):
                     return beyond
                 minimum = self.descend(beyond)
@@ -129,20 +129,19 @@ class _CuttingLoop:
             stalled = stalled + 1 if self.gamma == before else 0
         return "proved"
 
-    def cut_at(self, vertex: Vertex, gamma: float) -> Floats:
-        """The (m, k) coefficients of the next cut. Any that are no lower than ours are valid."""
-        ours = vertex.cut(gamma)
+    def cut_at(self, vertex: Vertex, gamma: float, inverse_steps: Floats) -> Floats:
+        """The (m, k) coefficients of the next cut. Any that are no lower than 1/θ are valid."""
         if self.cut_rule is None:
-            return ours
+            return levelled(inverse_steps, self.closures)
         cut = np.array(self.cut_rule(vertex, gamma), np.float64)
-        if cut.shape != ours.shape or not np.isfinite(cut).all():
+        if cut.shape != inverse_steps.shape or not np.isfinite(cut).all():
             raise ValueError(
-                f"cut_rule must return finite coefficients of the shape {ours.shape}, one for each "
-                "closure and cluster. For a step of zero, 1 will do."
+                f"cut_rule must return finite coefficients of the shape {inverse_steps.shape}, one "
+                "for each closure and cluster. For a step of zero, 1 will do."
             )
         if cut[np.arange(len(cut)), vertex.labels].any():
             raise ValueError("cut_rule must give 0 to each closure's own cluster at the vertex.")
-        if (cut < _NO_DEEPER * ours).any():
+        if (cut < _NO_DEEPER * inverse_steps).any():
             self.n_deeper_cuts += 1
         return cut
 
@@ -156,11 +155,15 @@ class _CuttingLoop:
         # Cutting at a point that is gone already would make no progress.
         return start if self.region.excludes(labels) else labels
 
-    def uncut_clustering(self, point: Floats | None, valid: Ints) -> Ints | StopReason:
+    def uncut_clustering(
+        self, point: Floats | None, inverse_steps: Floats, valid: Ints
+    ) -> Ints | StopReason:
         """A clustering near the optimum ``point`` of (25) that no cut excludes, or why not."""
         if point is not None and not self.region.binary:
             with self.timing("search"):
-                labels = self.rounding.uncut(point, self.region.cuts, valid, not self.falls_back)
+                labels = self.rounding.uncut(
+                    point, inverse_steps, self.region.cuts, valid, by_solver=not self.falls_back
+                )
             if labels is not None:
                 return labels
             if self.monitor.expired:

@@ -4,15 +4,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from linkmeans.algorithms.tuy.sifted_limits import SiftedLimits
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.graphs import link_matrix
 from linkmeans.data.problem import Problem
-from linkmeans.models.components import assignment_size, read_values
-from linkmeans.models.cut_model import add_cut, full_cut_lp, partial_cut_lp, set_objective
+from linkmeans.models.components import assignment_size, candidates_size, read_values
+from linkmeans.models.contests import candidate_clusters, link_components, spanning_links, two_best
+from linkmeans.models.cut_model import (
+    add_cut,
+    full_cut_lp,
+    partial_cut_lp,
+    proves_in_binaries,
+    set_objective,
+)
 from linkmeans.models.linear_constraints import solve_within_limits
 from linkmeans.models.refusals import check_model_size
 from linkmeans.models.solver import Backend, Session, SolverError, check_time_to_build
@@ -20,7 +25,7 @@ from linkmeans.models.step_lengths import scores
 
 TOLERANCE = 1e-7  # on a cut's score
 _SURELY_BELOW_ONE = 1 - 1e-5  # for an LP's optimum, which a solver may miss by its tolerances
-_SMALL = 1000  # variables, up to which a smaller model would save less than it costs to build
+_SMALL = 1000  # variables, and constraints (1d), up to which the solver keeps the whole model
 _REUSE = 4  # A kept model is solved about this many times faster than a new one.
 _FIRST_BATCH = 200  # variables that sifting adds at least, so that few rounds are needed
 _NEGLIGIBLE_GAIN = TOLERANCE / 100  # relative; what sifting may leave of the optimum
@@ -58,7 +63,8 @@ class _Program:
 class CutRegion:
     """D_i of Tuy's algorithm: the region of (26), less the ``cuts`` so far.
 
-    With ``binary`` it is only the integer points, and only one numbering of alike clusters.
+    For the ``proof`` of a small problem it is ``binary``: only the integer points, and only one
+    numbering of alike clusters.
     """
 
     def __init__(
@@ -66,24 +72,27 @@ class CutRegion:
         problem: Problem,
         backend: Backend,
         deadline: Deadline,
-        binary: bool,
+        proof: bool,
         sifting: bool = True,
     ) -> None:
         self.problem = problem
         self.backend = backend
         self.deadline = deadline
-        self.binary = binary
+        self.binary = proof and proves_in_binaries(problem)
         # Limits need the duals from the start.
         self.sifting = sifting and (backend.gives_duals or not problem.closures.has_limits)
         self.links = problem.closures.cannot_link
         m, k = len(problem.closures), problem.n_clusters
-        check_model_size("the cut LP", assignment_size(m, len(self.links), k))
+        self._whole_size = assignment_size(m, len(self.links), k)
+        if self.sifting and not (proof or problem.closures.has_limits):
+            check_model_size("the cut LP", assignment_size(m, 0, k))  # Few links reach a model.
+        else:
+            check_model_size("the cut LP", self._whole_size)
         self.cuts: Floats = np.empty((0, m, k))
         self.solver_seconds = 0.0
         self.work = Work()
-        graph = link_matrix(self.links, m)
-        self._component = connected_components(graph, directed=False)[1]
-        self._linked = self._with_partners(self.links[:, 0])
+        self._component = link_components(self.links, m)
+        self._linked = np.unique(self.links)
         self._kept: dict[str, _Program] = {}
         limits = problem.closures.linear_constraints
         self._limits = None if limits is None else SiftedLimits(limits)
@@ -98,8 +107,10 @@ class CutRegion:
         The result has no point if that proves that nothing better than γ is left.
         """
         calls_before = self.work.solver_calls
-        if self.binary or not self.sifting or cut.size <= _SMALL:
+        if self.binary or not self.sifting:
             farthest = self._solve(self._whole(self.binary), cut, range(len(self.cuts)))
+        elif max(cut.size, len(self.links) * self.problem.n_clusters) <= _SMALL:
+            farthest = self._solve_adding_cuts(cut)
         else:
             farthest = self._sift(cut)
         self.work.linear_programs += 1
@@ -119,6 +130,47 @@ class CutRegion:
         program = self._whole(binary=True)
         return self._solve(program, self.cuts[-1], range(len(self.cuts))).point
 
+    def _violated(self, point: Floats) -> Bools:
+        """(c,): the cuts that exclude the (m, k) ``point``."""
+        return np.tensordot(self.cuts, point) < 1 - TOLERANCE
+
+    def _solve_adding_cuts(self, cut: Floats) -> Farthest:
+        """Solve (25) on all closures. An earlier cut joins the model once it is violated."""
+        program = self._whole(binary=False)
+        violated = self._violated(_shares(cut.argmax(axis=1), cut.shape[1]))
+        while True:
+            farthest = self._solve(program, cut, np.flatnonzero(violated).tolist())
+            if farthest.point is None:
+                return farthest
+            violated = self._violated(farthest.point)
+            if set(np.flatnonzero(violated)) <= set(program.constraints):
+                return farthest
+
+    def _solve_for_links(self, cut: Floats) -> Farthest:
+        """Solve (25), which has no limits, with no promise to keep its earlier cuts.
+
+        Where all closures of a component have two best clusters, they take half of each. Of the
+        others, the solver gets those whose best cluster is contested, with their candidates.
+        """
+        point = _shares(cut.argmax(axis=1), cut.shape[1])
+        linked = self._linked
+        best, second = two_best(cut[linked])
+        with_untied = self._with_partners(linked[cut[linked, best] > cut[linked, second]])
+        halved = ~with_untied[linked]
+        point[linked[halved], best[halved]] = point[linked[halved], second[halved]] = 0.5
+
+        candidates = candidate_clusters(cut, self.links[with_untied[self.links[:, 0]]])
+        members = candidates.sum(axis=1) > 1
+        if members.any():
+            links = self._links_among(members)
+            size = candidates_size(candidates[members], links)
+            if self._is_whole_as_quick(size):
+                return self._solve_adding_cuts(cut)
+            check_time_to_build(size, self.deadline)
+            model = partial_cut_lp(cut[members], links, candidates=candidates[members])
+            point[members] = self._optimum(self.backend.open(model), surely_feasible=True)
+        return Farthest(float(np.vdot(cut, point)), point)
+
     def _sift(self, cut: Floats) -> Farthest:
         """Solve (25) exactly by sifting: the solver gets only the closures and cuts that matter.
 
@@ -127,42 +179,50 @@ class CutRegion:
         limits the coefficients are those of a guessed Lagrangian, and the solver gets all limits.
         """
         limits = self._limits
+        active = np.zeros(len(self.cuts), bool)
+        if limits is None:
+            relaxed = self._solve_for_links(cut)
+            if relaxed.point is None:
+                return relaxed
+            active = self._violated(relaxed.point)
+            if not active.any():
+                return relaxed
+
         guess = cut if limits is None else limits.guess_lagrangian(cut, self.deadline)
         labels = guess.argmax(axis=1)
         losses = TOLERANCE - _changes(guess, labels)
         p, q = self.links.T
         members = self._with_partners(p[labels[p] == labels[q]])  # those whose links are broken
-        if limits is not None:
-            members = self._enlarged(members, -np.sort(losses, axis=1)[:, 1])  # the least decided
-        active = np.zeros(len(self.cuts), bool)
-        violated = np.zeros(len(self.cuts), bool)
+        if limits is None:
+            appeal = self._help_per_loss(active, labels, losses)
+        else:
+            appeal = -np.sort(losses, axis=1)[:, 1]  # the least decided
         while True:
+            program = self._program_for(self._enlarged(members, appeal), cut, labels)
+            members = program.members
             stated = np.flatnonzero(active).tolist()
-            coupled = bool(stated) or limits is not None
-            program = self._program_for(members, labels, coupled)
-            if program is not None:
-                members = program.members
             farthest = self._solve(program, cut, stated, labels)
-            if farthest.point is None and members.all():
-                return farthest
-            if farthest.point is not None:
-                violated = np.tensordot(self.cuts, farthest.point) < 1 - TOLERANCE
-
-            if farthest.point is None or (violated & ~active).any():
-                # Not feasible yet: prefer the moves that help the cuts most for what they lose.
+            if farthest.point is None:
+                if members.all():
+                    return farthest
+                appeal = self._help_per_loss(active, labels, losses)
+            elif (violated := self._violated(farthest.point) & ~active).any():
                 active |= violated
-                gains = _changes(self.cuts[active].sum(axis=0), labels)
-                if limits is not None:  # Any move may help them.
-                    gains += np.arange(cut.shape[1]) != labels[:, None]
-                appeal = (gains / losses).max(axis=1)
-            elif program is None or members.all() or not coupled:
+                appeal = self._help_per_loss(active, labels, losses)
+            elif members.all():
                 return farthest
             else:
                 # Feasible: prefer the moves with the largest reduced costs.
                 appeal = _changes(self._lagrangian(program, cut, stated), labels).max(axis=1)
                 if appeal[~members].sum() <= _NEGLIGIBLE_GAIN * np.vdot(cut, farthest.point):
                     return farthest
-            members = self._enlarged(members, appeal)
+
+    def _help_per_loss(self, active: Bools, labels: Ints, losses: Floats) -> Floats:
+        """(m,): the most that a closure's move adds to the ``active`` cuts, for what it loses."""
+        gains = _changes(self.cuts[active].sum(axis=0), labels)
+        if self._limits is not None:  # Any move may help them.
+            gains += np.arange(self.problem.n_clusters) != labels[:, None]
+        return (gains / losses).max(axis=1)
 
     def _lagrangian(self, program: _Program, cut: Floats, stated: list[int]) -> Floats:
         """(m, k) ``cut``, plus the ``stated`` cuts and the limits, each times its dual value."""
@@ -187,83 +247,87 @@ class CutRegion:
         return members | self._with_partners(ranked[:count])
 
     def _solve(
-        self,
-        program: _Program | None,
-        objective: Floats,
-        cuts: Iterable[int],
-        labels: Ints | None = None,
+        self, program: _Program, objective: Floats, cuts: Iterable[int], labels: Ints | None = None
     ) -> Farthest:
         """Maximise under ``cuts``, with the closures outside ``program`` held at ``labels``."""
-        point = np.zeros_like(objective)
-        if labels is not None:
-            point[np.arange(len(labels)), labels] = 1
-        if program is None:
-            return Farthest(float(np.vdot(objective, point)), point)
         session, members = program.session, program.members
-        model = session.model
+        point = np.zeros_like(objective) if labels is None else _shares(labels, objective.shape[1])
         point[members] = 0
         for index in sorted(set(cuts) - set(program.constraints)):
             cut = self.cuts[index]
             score_outside = float(np.vdot(cut, point))
-            program.constraints[index] = add_cut(model, cut[members], 1 - score_outside)
-        set_objective(model, objective[members])
-        if program is self._kept.get("binary"):
+            program.constraints[index] = add_cut(session.model, cut[members], 1 - score_outside)
+        if session.incremental:
+            set_objective(session.model, objective)
+        # Without cuts, only the closures that are held can make the limits impossible.
+        shares = self._optimum(session, surely_feasible=members.all() and not program.constraints)
+        if shares is None:
+            return Farthest()
+        point[members] = shares
+        return Farthest(float(np.vdot(objective, point)), point)
+
+    def _optimum(self, session: Session, surely_feasible: bool) -> Floats | None:
+        """Call the solver, for the shares of the model's members; None if there are none."""
+        if "binary" in self._kept and session is self._kept["binary"].session:
             limits = self.problem.closures.linear_constraints
             solution, _ = solve_within_limits(session, limits, self.deadline)
         else:
             solution = session.solve(self.deadline.remaining)
         self.solver_seconds += solution.seconds
         self.work.solver_calls += 1
-        self.work.variables_given_to_solver += len(model.y)
+        self.work.variables_given_to_solver += len(session.model.y)
         if solution.status == "time_limit":
             raise TimeoutError
-        # Without cuts, only the closures that are held can make the limits impossible.
-        if solution.status == "infeasible" and (program.constraints or not members.all()):
-            return Farthest()
+        if solution.status == "infeasible" and not surely_feasible:
+            return None
         if solution.value is None:
             raise SolverError(f"The solver {self.backend.name!r} found no point of the cut LP.")
-        point[members] = read_values(model.y).round(0 if session.integer else _DIGITS)
-        return Farthest(float(np.vdot(objective, point)), point)
+        return read_values(session.model.y).round(0 if session.integer else _DIGITS)
 
-    def _program_for(self, members: Bools, labels: Ints, coupled: bool) -> _Program | None:
-        """A kept program that covers ``members`` if that is as quick, and else a new one.
+    def _program_for(self, members: Bools, cut: Floats, labels: Ints) -> _Program:
+        """The kept program if that is as quick, and else a new one on the ``members``.
 
-        Cuts and limits make it ``coupled`` to the ``labels`` of the other closures.
+        They hold both ends of a cannot-link or neither. The others are held at their ``labels``.
         """
-        # The most closures that a kept program may have, to be as quick as a new one.
-        reach = _REUSE * members.sum() + _SMALL / self.problem.n_clusters
-        if reach >= len(members) or (coupled and not self.backend.gives_duals):
+        m, k = int(members.sum()), self.problem.n_clusters
+        links = self._links_among(members)
+        if k == 2:
+            links = spanning_links(links, m)
+        size = assignment_size(m, len(links), k)
+        if self._is_whole_as_quick(size) or not self.backend.gives_duals:
             return self._whole(binary=False)
-        if not coupled and reach >= self._linked.sum() > 0:
-            if "linked" not in self._kept:
-                self._kept["linked"] = self._part(self._linked, labels)
-            return self._kept["linked"]
-        return self._part(members, labels) if members.any() else None
+        check_time_to_build(size, self.deadline)
+        limits = None if self._limits is None else self._limits.left_for(members, labels)
+        model = partial_cut_lp(cut[members], links, limits=limits)
+        return _Program(self.backend.open(model), members)
+
+    def _is_whole_as_quick(self, size: int) -> bool:
+        """Whether the kept program is as quick as a new one of this ``assignment_size``."""
+        return _REUSE * size + _SMALL >= self._whole_size
 
     def _whole(self, binary: bool) -> _Program:
         """The kept program on all closures."""
         name = "binary" if binary else "whole"
-        _, m, k = self.cuts.shape
         if name not in self._kept:
-            check_time_to_build(assignment_size(m, len(self.links), k), self.deadline)
+            check_time_to_build(self._whole_size, self.deadline)
             model = full_cut_lp(self.problem, binary=binary, symmetry=self.binary)
             session = self.backend.open(model, integer=binary, incremental=True)
-            self._kept[name] = _Program(session, np.ones(m, bool))
+            self._kept[name] = _Program(session, np.ones(len(self.problem.closures), bool))
         return self._kept[name]
 
-    def _part(self, members: Bools, labels: Ints) -> _Program:
-        """A new program on ``members``, which hold both ends of a cannot-link or neither."""
+    def _links_among(self, members: Bools) -> Ints:
+        """The cannot-links between two ``members``, which are numbered anew from 0."""
         place = members.cumsum() - 1
-        links = place[self.links[members[self.links[:, 0]]]]
-        m, k = int(members.sum()), self.problem.n_clusters
-        check_time_to_build(assignment_size(m, len(links), k), self.deadline)
-        limits = None if self._limits is None else self._limits.left_for(members, labels)
-        session = self.backend.open(partial_cut_lp(m, k, links, limits), incremental=True)
-        return _Program(session, members)
+        return place[self.links[members[self.links].all(axis=1)]]
 
     def _with_partners(self, closures: Ints) -> Bools:
         """These closures, and all that a chain of cannot-links joins to them."""
         return np.isin(self._component, self._component[closures])
+
+
+def _shares(labels: Ints, n_clusters: int) -> Floats:
+    """(m, k): the point of a clustering."""
+    return (labels[:, None] == np.arange(n_clusters)).astype(np.float64)
 
 
 def _changes(table: Floats, labels: Ints) -> Floats:

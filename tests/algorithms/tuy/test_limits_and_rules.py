@@ -80,7 +80,7 @@ def test_rounding_falls_back_on_the_solver_where_no_single_move_helps():
     problem = Problem(np.arange(6)[:, None], 2, sample_load=[7, 7, 7, 9, 9, 9], size_max=[21, 27])
     rounding = Rounding(problem, np.random.default_rng(0), Deadline(), models.Backend())
     rounding.assigner = lambda *_: np.array([0, 0, 1, 0, 1, 1])
-    arguments = np.full((6, 2), 0.5), np.empty((0, 6, 2)), np.repeat([0, 1], 3)
+    arguments = np.full((6, 2), 0.5), np.ones((6, 2)), np.empty((0, 6, 2)), np.repeat([0, 1], 3)
     assert rounding.uncut(*arguments, by_solver=False) is None
     assert rounding.uncut(*arguments, by_solver=True).tolist() == [0, 0, 0, 1, 1, 1]
 
