@@ -2,22 +2,42 @@
 
 Prints the time of a default fit as a multiple of KMeans, where that time goes, and its SSE against
 its own first descent and against COP-kmeans from the same random partitions. With `--shares` it
-runs instead on five clusters that each hold a group's share within three points.
+runs instead on five clusters that each hold a group's share within three points, and with
+`--links` on blobs with many cannot-links or partial labels.
 """
 
 import argparse
 from collections import Counter
 
 import numpy as np
+from sklearn.datasets import make_blobs
 
 from benchmarks.common import SHARED, kmeans_seconds, peak_megabytes, timed
 from benchmarks.limited_instances import fair_shares
 from linkmeans import ConstrainedKMeans, Problem, solve
 from linkmeans.data.datasets import load_dataset
-from linkmeans.validation import sample_items, xia_counts
+from linkmeans.validation import sample_items, sample_labels, xia_counts
 
 TIMED_FITS = 3
 PARTS = ("search", "cuts", "pyomo", "solver")
+# Rows, columns, k, the blobs' standard deviation, and what is known, with its amount per row.
+MANY_LINKS = (
+    (5000, 2, 3, 1, "true", 18),
+    (5000, 100, 3, 30, "random", 9),
+    (5000, 10, 5, 4, "true", 9),
+    (5000, 10, 4, 1, "random", 18),
+    (5000, 16, 10, 1, "true", 18),
+    (5000, 16, 10, 6, "true", 9),
+    (5000, 2, 10, 2, "random", 9),
+    (5000, 2, 20, 0.5, "true", 9),
+    (5000, 100, 20, 20, "random", 18),
+    (5000, 2, 50, 1, "random", 9),
+    (5000, 16, 50, 4, "true", 18),
+    (20_000, 16, 5, 4, "labels", 0.5),
+    (20_000, 16, 50, 4, "labels", 0.2),
+    (20_000, 16, 10, 4, "true", 18),
+    (20_000, 16, 50, 4, "random", 9),
+)
 
 
 def fit(data, counts, seed, **options):
@@ -82,13 +102,47 @@ def with_shares():
             )
 
 
+def known(y, kind, per_row, rng):
+    """Partial labels, or cannot-links across the "true" classes or across "random" ones."""
+    if kind == "labels":
+        return {"partial_labels": sample_labels(y, per_row, rng)}
+    if kind == "random":
+        y = rng.permutation(y)
+    n_links = round(per_row * len(y))
+    pairs = rng.integers(len(y), size=(3 * n_links, 2))
+    return {"cannot_link": pairs[y[pairs[:, 0]] != y[pairs[:, 1]]][:n_links]}
+
+
+def with_many_links(seed):
+    print("| Rows × columns | k | Spread | Known, per row | CPU s | × KMeans (target 100) ", end="")
+    print("| Cuts | / descent | Peak MB so far (target 1024) |")
+    for n_rows, n_columns, k, spread, kind, per_row in MANY_LINKS:
+        X, y = make_blobs(n_rows, n_columns, centers=k, cluster_std=spread, random_state=seed)
+        given = known(y, kind, per_row, np.random.default_rng(seed))
+        model = ConstrainedKMeans(k, method="tuy", random_state=seed)
+        first_cut = ConstrainedKMeans(k, method="tuy", max_cuts=1, random_state=seed)
+        first_cut.fit(X, **given)  # Loads Pyomo and the kernels.
+        _, seconds = timed(model.fit, X, **given)
+        result = model.result_
+        print(
+            f"| {n_rows:,} × {n_columns} | {k} | {spread} | {kind} {per_row} | {seconds:.2f} "
+            f"| {seconds / kmeans_seconds(X, k):.0f} | {len(result.cuts)} "
+            f"| {result.sse / result.history[0].sse:.4f} | {peak_megabytes():.0f} |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*")
     parser.add_argument("--starts", type=int, default=10, help="for the comparison of SSE")
     parser.add_argument("--shares", action="store_true")
+    parser.add_argument("--links", action="store_true")
+    parser.add_argument("--seed", type=int, default=1, help="for --links")
     arguments = parser.parse_args()
     if arguments.shares:
         with_shares()
+    elif arguments.links:
+        with_many_links(arguments.seed)
     else:
         main(arguments.names, arguments.starts)

@@ -73,10 +73,14 @@ def levelled(cut: Floats, closures: Closures) -> Floats:
     if closures.has_limits or k < 3 or len(links) * k <= MAX_CONTESTS:
         return cut
     of_link = shared_candidates(candidate_clusters(cut, links), links).sum(axis=1)
-    if of_link.sum() <= MAX_CONTESTS:
+    if max(of_link.sum(), len(links)) <= MAX_CONTESTS:
         return cut
     component = link_components(links, len(cut))
-    contests = np.bincount(component[links[:, 0]], of_link)
+    n_closures = np.bincount(component)
+    n_links = np.bincount(component[links[:, 0]], minlength=len(n_closures))
+    contests = np.bincount(component[links[:, 0]], of_link, len(n_closures))
+    # A violated cut may bring in all links of a component, so those beyond one a closure count too.
+    contests = np.maximum(contests, n_links - n_closures)
     fewest_first = np.argsort(contests, kind="stable")
     too_many = fewest_first[contests[fewest_first].cumsum() > MAX_CONTESTS]
     crowded = np.flatnonzero(np.isin(component, too_many))

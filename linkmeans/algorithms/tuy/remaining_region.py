@@ -257,10 +257,11 @@ class CutRegion:
             cut = self.cuts[index]
             score_outside = float(np.vdot(cut, point))
             program.constraints[index] = add_cut(session.model, cut[members], 1 - score_outside)
-        if session.incremental:
+        if session.incremental:  # A program on a part is built with its one objective.
             set_objective(session.model, objective)
         # Without cuts, only the closures that are held can make the limits impossible.
-        shares = self._optimum(session, surely_feasible=members.all() and not program.constraints)
+        surely_feasible = bool(members.all()) and not program.constraints
+        shares = self._optimum(session, surely_feasible)
         if shares is None:
             return Farthest()
         point[members] = shares

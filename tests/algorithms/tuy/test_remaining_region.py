@@ -77,6 +77,14 @@ def test_only_the_crowded_component_is_levelled_and_the_solver_gets_the_others(m
     assert 0 < check_sifting(problem, [cut]).variables_given_to_solver <= 120
 
 
+def test_many_links_stay_out_of_the_model_where_clusters_would_swap_without_a_contest(monkeypatch):
+    monkeypatch.setattr(refusals, "MAX_MODEL_SIZE", 1000)
+    X = np.tile([0, 10, 100, 110], 25) + np.random.default_rng(0).random(100)
+    problem = Problem(X[:, None], 4, cannot_link=blobs(100, 4, n_links=1200).closures.cannot_link)
+    result = solve(problem, "tuy", max_cuts=3, random_state=0)
+    assert result.figures["solved_by_sifting_alone"] == 3
+
+
 def test_levelled_cuts_prove_the_optimum(monkeypatch):
     monkeypatch.setattr(contests, "MAX_CONTESTS", 0)
     n_levelled = 0
