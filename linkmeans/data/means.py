@@ -159,7 +159,7 @@ class WideMeans(Means):
     def distances_to(self, points: Floats, metric: int | None = None) -> Floats:
         values, unit = self.rounded
         products = values @ (points / unit).astype(np.float32).T
-        return _from_products(self, unit**2 * products.T.astype(np.float64), points)
+        return _from_products(self, np.multiply(products, unit**2, dtype=np.float64), points)
 
     def of_groups(self, weights: Floats, groups: Ints, n_groups: int) -> Matrix:
         values, unit = self.rounded
@@ -183,7 +183,7 @@ class WideMeans(Means):
 class SparseMeans(Means):
     """Mostly zeros, as the origin is zero in every column that is."""
 
-    matrix: sparse.csr_array  # (m, d) canonical, in double precision
+    matrix: sparse.csr_array  # (m, d) in double precision, with 32-bit indices
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -200,7 +200,7 @@ class SparseMeans(Means):
         return SparseMeans(self.matrix[which])
 
     def distances_to(self, points: Floats, metric: int | None = None) -> Floats:
-        return _from_products(self, (self.matrix @ points.T).T, points)
+        return _from_products(self, self.matrix @ points.T, points)
 
     def of_groups(self, weights: Floats, groups: Ints, n_groups: int) -> Matrix:
         return group_shares(weights, groups, n_groups).tocsr() @ self.matrix
@@ -222,11 +222,11 @@ class SparseMeans(Means):
 
 
 def _from_products(means: Means, products: Floats, points: Floats) -> Floats:
-    """(m, n) squared distances, from the (n, m) ``products`` of ``points`` and ``means``."""
-    distances = np.multiply(products, -2, order="C")
-    distances += means.squared_norms
-    distances += squared_norms(points)[:, None]
-    return distances.clip(min=0, out=distances).T
+    """Squared distances, in the place of the (m, n) ``products`` of ``means`` and ``points``."""
+    products *= -2
+    products += means.squared_norms.T
+    products += squared_norms(points)
+    return products.clip(min=0, out=products)
 
 
 def stored(means: Floats) -> Means:
@@ -268,11 +268,15 @@ def _of_sparse_rows(
 ) -> tuple[Means, Floats]:
     """A closure stands at its first row, unless it has several and some weight."""
     m, of_row = links.n_closures, links.closure_of
-    everywhere = sparse.csr_array(np.ones((X.shape[0], 1)))
-    X = X.astype(np.float64, copy=False) - everywhere @ sparse.csr_array(origin[None])
-    weighed = linked[weights[linked] > 0]
-    means, scatter = sparse_groups(X[weighed], weights[weighed], of_row[weighed], m)
-    at_first_row = np.bincount(of_row[weighed], minlength=m) == 0
-    means = means + sparse.diags_array(at_first_row.astype(np.float64)) @ X[links.first_rows]
-    means.sum_duplicates()
-    return SparseMeans(means), scatter[None]
+    X = X.astype(np.float64, copy=False)
+    if origin.any():
+        X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
+    means, scatter = X, np.zeros(m)
+    if len(linked) > 0:
+        weighed = linked[weights[linked] > 0]
+        means, scatter = sparse_groups(X[weighed], weights[weighed], of_row[weighed], m)
+        at_first_row = np.bincount(of_row[weighed], minlength=m) == 0
+        means = means + sparse.diags_array(at_first_row.astype(np.float64)) @ X[links.first_rows]
+    columns = means.indices.astype(np.int32, copy=False)
+    starts = means.indptr.astype(np.int32, copy=False)
+    return SparseMeans(sparse.csr_array((means.data, columns, starts), means.shape)), scatter[None]

@@ -16,7 +16,7 @@ from linkmeans.data.sizes import SizeLimits
 
 _CLOSURE_WORK = 100  # of a visit to a closure, besides its distances and links
 _SCREENING_SPEED = 8  # estimates in the time of one distance, ...
-_SETTLED = 3  # ... and the distances that a visit still takes
+_SETTLED = 6  # ... and the time that a visit still takes, in distances
 _SPARSE_ENTRY_WORK = 60  # of fetching a column's sums, which jumps in memory
 _LIMITS_WORK = 5  # how many times the work a descent takes under limits, ...
 _TRANSPORT_WORK = 2  # ... and where transport alone restores them

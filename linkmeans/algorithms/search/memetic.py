@@ -32,6 +32,7 @@ from linkmeans.algorithms.search.samples import lightweight_coreset, sample_by_l
 from linkmeans.algorithms.search.tuning import (
     MemeticParameters,
     Restoration,
+    in_many_columns,
     parameters_for,
 )
 from linkmeans.data.arrays import Floats, Ints
@@ -86,12 +87,9 @@ class MemeticSearch:
 
     def fresh_start(self) -> Individual | None:
         """An individual from fresh centres, unless the hard constraints resist."""
-        whole = self.parameters.sample_size(self.closures) is None
-        if whole and self.parameters.merges:
-            pieces = fresh_pieces(self.closures, self.rng, self.deadline)
-            if self._anneal_merged(pieces):
-                return self._descend()
         centres, multipliers = self._fresh_centres()
+        if self.parameters.merges and self._anneal_merged(UNPLACED, centres):
+            return self._descend()
         if self._limits_tell_clusters_apart:
             centres, multipliers = self._matched_to_limits(centres, multipliers)
         self.descent.multipliers[:] = multipliers
@@ -112,7 +110,7 @@ class MemeticSearch:
 
         if recipe.mate is not None and parameters.merges and self._chance(parameters.merging_rate):
             pieces = common_pieces(self.closures, parent.labels, recipe.mate.labels)
-            if self._anneal_merged(pieces):
+            if self._anneal_merged(*merge(self.closures, pieces)):
                 return self._descend()
 
         if recipe.mate is None:
@@ -136,16 +134,15 @@ class MemeticSearch:
 
         return self._descend() if self._make_valid(draft, recipe) else None
 
-    def _anneal_merged(self, pieces: Ints) -> bool:
-        """Load the clusters that the ``pieces`` merge into, and restore their links."""
-        labels, centres = merge(self.closures, pieces)
+    def _anneal_merged(self, labels: Ints | int, centres: Floats) -> bool:
+        """Load clusters that were made by merging, and restore their links."""
         self.descent.load(labels, centres)
         first_temperature = self.parameters.merging_temperature * self._unit_of_heat(centres)
         temperatures = first_temperature * self._draw_cooling()
         return restore_by_annealing(self.descent, self.deadline, temperatures)
 
     def _unit_of_heat(self, centres: Floats) -> float:
-        """A row's cost or, in many columns, how much more its second nearest centre would cost."""
+        """A row's cost or, to keep what merging has found, the lead of its nearest centre."""
         if not self.parameters.merges or len(centres) == 1:
             return self.descent.row_cost
         some = draw(self.closures.weights, self.rng, _LEAD_SAMPLE)
@@ -194,7 +191,7 @@ class MemeticSearch:
         )
 
     def _fresh_centres(self) -> tuple[Floats, Floats]:
-        """Centres and multipliers: k-means++, or for a large problem a short search on a sample."""
+        """Centres and multipliers. For a large problem, they are a short search's on a sample."""
         multipliers = np.zeros_like(self.descent.multipliers)
         parameters, k = self.parameters, self.closures.n_clusters
         sizes = self.closures.sizes
@@ -205,6 +202,9 @@ class MemeticSearch:
                 return drawn_centres(self.closures, sizes.loads, self.rng), multipliers
             if self.closures.side_constraints and self._chance(parameters.by_weight_rate):
                 return drawn_centres(self.closures, self.closures.weights, self.rng), multipliers
+            if in_many_columns(self.closures):
+                pieces = fresh_pieces(self.closures, self.rng, self.deadline)
+                return merge(self.closures, pieces)[1], multipliers
             return kmeans_plus_plus(self.closures, self.rng, self.deadline), multipliers
         if by_load:
             sample = sample_by_load(self.closures, size, self.rng)

@@ -13,12 +13,15 @@ from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.seeding import draw_distinct
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.search.population import between_centres
+from linkmeans.algorithms.search.samples import unconstrained
 from linkmeans.data.arrays import Floats, Ints, group_means
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
 
 _PIECES_PER_CLUSTER = 3  # More are slower, and no better.
 _MOST_PIECES = 4000  # as their table of distances takes 130 MB
+_LARGEST_TABLE = 20_000_000  # closures × pieces: larger samples are no better, ...
+_LEAST_PIECE_SIZE = 6  # ... but pieces of fewer closures are worse
 _SEED_BATCHES = 6  # Each finds most of the lumps that the earlier ones have missed.
 _PLAIN_BATCHES = 4  # The bulk of the rows needs most of the seeds.
 _USUAL_DISTANCE = 0.9  # as a quantile
@@ -31,37 +34,45 @@ def count_pieces(closures: Closures) -> int:
 
 
 def fresh_pieces(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Ints:
-    """Each closure's piece in a short run of k-means, which knows of no link between closures."""
-    count, no_pairs = count_pieces(closures), np.empty((0, 2), np.int64)
-    finer = replace(
-        closures,
-        n_clusters=count,
-        cannot_link=no_pairs,
-        soft_pairs=no_pairs,
-        soft_costs=np.empty(0),
-    )
+    """Each closure's piece in a short run of k-means, which knows of no link and no limit.
+
+    Of very many closures it takes a sample, and the others are UNPLACED.
+    """
+    count, chosen = count_pieces(closures), None
+    size = max(_LARGEST_TABLE // count, _LEAST_PIECE_SIZE * count)
+    if size < len(closures):
+        chosen = np.sort(draw_distinct(closures.weights, rng, size))
+    finer = replace(unconstrained(closures, chosen), n_clusters=count)
+    nearest_seeds = _nearest_seeds(finer, closures.n_clusters, rng, deadline)
     descent = Descent(finer)
-    descent.load(_nearest_seeds(finer, rng, deadline))
+    descent.load(nearest_seeds)
     descent.sweep_briefly(deadline, _PIECE_SWEEPS)
-    return descent.state.labels
+    pieces = np.full(len(closures), UNPLACED)
+    pieces[slice(None) if chosen is None else chosen] = descent.state.labels
+    return pieces
 
 
-def _nearest_seeds(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Ints:
+def _nearest_seeds(
+    closures: Closures, least: int, rng: np.random.Generator, deadline: Deadline
+) -> Ints:
     """Seeds are drawn by squared distance, a batch at a time (Bahmani and others, 2012).
 
     In many columns, noise makes up most of every distance. So the last batches are drawn by what
-    exceeds a usual distance, which lets small lumps stand out.
+    exceeds a usual distance, which lets small lumps stand out. Out of time, it draws no
+    more than the ``least`` number.
     """
     means, odds = closures.stored_means, closures.weights
     labels, nearest = np.zeros(len(closures), np.int64), np.full(len(closures), np.inf)
     batches = np.array_split(np.arange(closures.n_clusters), _SEED_BATCHES)
     for n_done, numbers in enumerate(batches, 1):
-        if deadline.expired or len(numbers) == 0:
+        if len(numbers) == 0 or (deadline.expired and numbers[0] >= least):
             break
         distances = means.distances_to(means.at(draw_distinct(odds, rng, len(numbers)))[0], 0)
-        least = distances.min(axis=1)
-        labels = np.where(least < nearest, numbers[distances.argmin(axis=1)], labels)
-        nearest = np.minimum(nearest, least)
+        best = distances.argmin(axis=1)
+        to_best = distances[np.arange(len(best)), best]
+        del distances  # before the next batch's are made
+        labels = np.where(to_best < nearest, numbers[best], labels)
+        nearest = np.minimum(nearest, to_best)
         usual = np.quantile(nearest, _USUAL_DISTANCE) if n_done >= _PLAIN_BATCHES else 0.0
         odds = closures.weights * (nearest - usual).clip(min=0)
     return labels

@@ -66,17 +66,23 @@ def _scaled(sizes: SizeLimits, loads: Floats) -> SizeLimits:
 def _sample(
     closures: Closures, chosen: Ints, weights: Floats, sizes: SizeLimits | None
 ) -> Closures:
+    return replace(unconstrained(closures, chosen), weights=weights, sizes=sizes)
+
+
+def unconstrained(closures: Closures, chosen: Ints | None) -> Closures:
+    """The ``chosen`` closures, or all, as weighted points without any constraint."""
+    weights, means = closures.weights, closures.stored_means
+    if chosen is not None:
+        weights, means = weights[chosen], means.subset(chosen)
     no_pairs = np.empty((0, 2), np.int64)
-    return replace(
-        closures,
-        of_row=np.arange(len(chosen)),
+    return Closures(
+        n_clusters=closures.n_clusters,
+        of_row=np.arange(len(weights)),
         weights=weights,
-        stored_means=closures.stored_means.subset(chosen),
-        scatter=np.zeros((len(closures.scatter), len(chosen))),
+        stored_means=means,
+        scatter=np.zeros((len(closures.scatter), len(weights))),
         cannot_link=no_pairs,
         soft_pairs=no_pairs,
         soft_costs=np.empty(0),
         soft_base=0.0,
-        sizes=sizes,
-        side_constraints=None,
     )

@@ -43,8 +43,7 @@ class MemeticParameters:
     # Inheriting only the centres frees the closures that links held in a poor place.
     reassignment_rate: float = 0.3
 
-    # Whether fresh starts, and crossovers at this rate, are made by ``merging``.
-    # Temperatures are then in units of a typical lead, which is far less than a row's cost.
+    # Whether crossovers, at this rate, are made by ``merging``, and fresh starts are annealed.
     merges: bool = False
     merging_rate: float = 0.8
     # Merged pieces have rough borders, which annealing from this temperature smooths.
@@ -59,7 +58,7 @@ class MemeticParameters:
     )
 
     # The best first temperature depends on the data, so it is drawn log-uniformly: from the
-    # hottest, in rows' costs, down to a share of that.
+    # hottest, in units of heat, down to a share of that.
     hottest_start: float = 1.0
     coolest_start_share: float = 0.08
     # The last temperature, as a share of the first. Cold sweeps follow.
@@ -167,14 +166,26 @@ WIDE_ISLANDS = replace(
 SPARSE_ISLANDS = replace(WIDE_ISLANDS, max_bonus=0, patience_work=2e7)
 
 
+# Merging knows of no links. If they are many, the usual moves and patience must do the rest.
+LINKED_WIDE_ISLANDS = replace(ISLANDS, patience_work=2e8)
+_MANY_LINKS = 0.25  # for each closure
+
+
 def parameters_for(closures: Closures) -> tuple[MemeticParameters, IslandParameters]:
     if _is_limited(closures):
         return LIMITED_MEMETIC, LIMITED_ISLANDS
-    if isinstance(closures.stored_means, DenseMeans) or closures.has_limits:
+    if closures.has_limits or not in_many_columns(closures):
         return MEMETIC, ISLANDS
+    if len(closures.cannot_link) + len(closures.soft_pairs) > _MANY_LINKS * len(closures):
+        return MEMETIC, LINKED_WIDE_ISLANDS
     if isinstance(closures.stored_means, SparseMeans):
         return SPARSE_MEMETIC, SPARSE_ISLANDS
     return WIDE_MEMETIC, WIDE_ISLANDS
+
+
+def in_many_columns(closures: Closures) -> bool:
+    """Whether the means are wide or sparse."""
+    return not isinstance(closures.stored_means, DenseMeans)
 
 
 def _is_limited(closures: Closures) -> bool:

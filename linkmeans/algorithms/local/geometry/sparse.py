@@ -19,7 +19,7 @@ _ROUNDING = 1e-12  # of ‖x‖² + ‖c‖², which allows for many updates of 
 
 
 class SparseGeometry(NamedTuple):
-    first_entry: Ints  # (m + 1,) of each closure
+    first_entry: NDArray[np.int32]  # (m + 1,) of each closure
     column: NDArray[np.uint32]  # of each entry; unsigned, so numba does not wrap negative ones
     value: Floats  # of each entry
     norms: Floats  # (m,) squared
@@ -34,7 +34,7 @@ class SparseGeometry(NamedTuple):
     def allocate(cls, means: SparseMeans, k: int) -> "SparseGeometry":
         matrix = means.matrix
         return cls(
-            first_entry=read_only(matrix.indptr.astype(np.int64, copy=False)),
+            first_entry=read_only(matrix.indptr.astype(np.int32, copy=False)),
             column=read_only(matrix.indices.astype(np.int32, copy=False).view(np.uint32)),
             value=read_only(matrix.data),
             norms=read_only(means.squared_norms[0]),

@@ -17,10 +17,10 @@ from linkmeans.algorithms.runtime.compiled import read_only
 from linkmeans.data.arrays import Bools, Floats, Ints, squared_norms
 from linkmeans.data.means import NOT_HELD, WideMeans
 
-_LEAST_CENTRES = 5  # A sweep settles two distances of each closure, so fewer leave little to save.
-# The table of products may be a few times as large as the means, or else small.
+_LEAST_CENTRES = 8  # A sweep settles two distances of each closure, so fewer leave little to save.
+# The table of products may be a few times as large as the means, or else of this size.
 _MOST_CENTRES_PER_COLUMN = 4
-_SMALL_TABLE = 20_000_000  # closures × centres: 80 MB
+_AFFORDABLE_TABLE = 100_000_000  # closures × centres: 400 MB
 
 _SINGLE_ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-30  # of the squared unit: more than single precision can lose that way
@@ -29,7 +29,7 @@ _LEAST_ESTIMATE = 100  # in errors; a smaller one is no use, and is settled at o
 
 def is_screened(m: int, d: int, k: int) -> bool:
     """Whether screening pays, and its table is affordable."""
-    return k >= _LEAST_CENTRES and (k <= _MOST_CENTRES_PER_COLUMN * d or m * k <= _SMALL_TABLE)
+    return k >= _LEAST_CENTRES and (k <= _MOST_CENTRES_PER_COLUMN * d or m * k <= _AFFORDABLE_TABLE)
 
 
 class _WideArrays(NamedTuple):
