@@ -29,6 +29,6 @@ SEEDED_CLUSTERERS = {"em": ecs_em, "k-means": seeded_k_means}
 
 
 def affordable_clusterer(problem: Problem) -> str:
-    """The one that "auto" considers. Few data sets could fill many or large covariances anyway."""
+    """The one that "auto" considers: EM, unless its covariances are too many or too large."""
     k, d = problem.n_clusters, problem.n_features
     return "em" if k <= _MOST_EM_CLUSTERS and k * d**2 <= _MOST_EM_COVARIANCES else "k-means"

@@ -84,38 +84,47 @@ def _by_blocks(table: Floats) -> tuple[Floats, float, bool]:
 def _blocks_in_doubt(table: Floats) -> Iterator[tuple[Ints, Ints]]:
     """Split one clique into closures and clusters that no matching of any weight connects."""
     size, k = table.shape
-    square = np.vstack([table, np.zeros((k - size, k))])  # Stand-ins hold the spare clusters.
-    held = best_matchings(square[None])[0]
+    held = best_matchings(table[None])[0]
+    holder = np.full(k, size)  # One stand-in holds all spare clusters, and moves for free.
+    holder[held] = np.arange(size)
     # A closure that takes another's cluster sets off a chain of moves, which ends at its own.
-    move_losses = _reduced(square[np.arange(k), held, None] - square[:, held])
-    chain_losses = move_losses.copy()
-    for via in range(k):  # Floyd and Warshall's shortest paths, as far as they can matter
-        checkpoint()
-        near = np.flatnonzero(chain_losses[:, via] < _NEGLIGIBLE)
-        through = chain_losses[near, via, None] + chain_losses[via]
-        chain_losses[near] = np.minimum(chain_losses[near], through, out=through)
-    possible = move_losses + chain_losses.T < _NEGLIGIBLE
-    possible[size:] = False
+    losses = table[np.arange(size), held, None] - table
+    move_losses = np.zeros((size + 1, size + 1))
+    move_losses[:size, :size] = losses[:, held]
+    move_losses[:size, size] = losses[:, holder == size].min(axis=1, initial=np.inf)
+    # Johnson's prices leave no loss negative, and change no closed chain's.
+    prices = _least_arrivals(move_losses)
+    chain_losses = _short_paths(move_losses + prices[:, None] - prices)
+    losses += prices[:size, None] - prices[holder]
+    possible = np.zeros((k, k), bool)
+    possible[held] = losses + chain_losses[holder, :size].T < _NEGLIGIBLE
     block_of = connected_components(possible, directed=False)[1]
-    for block in np.unique(block_of[:size]):
-        yield np.flatnonzero(block_of[:size] == block), held[block_of == block]
+    for block in np.unique(block_of[held]):
+        yield np.flatnonzero(block_of[held] == block), np.flatnonzero(block_of == block)
 
 
-def _reduced(losses: Floats) -> Floats:
-    """Losses of moves (k, k), none negative, by which every closed chain loses the same.
-
-    This is Johnson's reweighting, with Bellman and Ford's shortest paths as the prices.
-    """
-    prices = np.zeros(len(losses))
-    changed = np.arange(len(losses))
-    for _ in range(len(losses)):
+def _least_arrivals(lengths: Floats) -> Floats:
+    """Bellman and Ford's shortest path to each node, from wherever it is shortest."""
+    least = np.zeros(len(lengths))
+    changed = np.arange(len(lengths))
+    for _ in range(len(lengths)):
         checkpoint()
-        lowest = np.minimum(prices, (prices[changed, None] + losses[changed]).min(axis=0))
-        changed = np.flatnonzero(lowest < prices)
-        prices = lowest
+        lower = np.minimum(least, (least[changed, None] + lengths[changed]).min(axis=0))
+        changed = np.flatnonzero(lower < least)
+        least = lower
         if len(changed) == 0:
             break
-    return losses + prices[:, None] - prices
+    return least
+
+
+def _short_paths(lengths: Floats) -> Floats:
+    """Floyd and Warshall's shortest paths, in place, as far as they are below ``_NEGLIGIBLE``."""
+    for via in range(len(lengths)):
+        checkpoint()
+        near = np.flatnonzero(lengths[:, via] < _NEGLIGIBLE)
+        through = lengths[near, via, None] + lengths[via]
+        lengths[near] = np.minimum(lengths[near], through, out=through)
+    return lengths
 
 
 def _by_symmetry(evidence: Floats) -> tuple[Floats, Floats]:
