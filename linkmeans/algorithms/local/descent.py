@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from linkmeans.algorithms.local import moves
+from linkmeans.algorithms.local.geometry import WideGeometry
 from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.local.limits import Limits
 from linkmeans.algorithms.local.state import (
@@ -91,10 +92,10 @@ class Descent:
         nearest one that no cannot-link blocks, if there is any; the most linked go first.
         """
         self.state.labels[:] = labels
-        if np.min(labels) == UNPLACED:
-            self._place_centres(centres)
-        elif centres is not None:
+        if centres is not None:
             self.state.geometry.set_centres(centres)
+        if self.data.is_screened and np.min(labels) == UNPLACED:
+            self._screen()
         self._relax_hard_links(self.data.ceiling if greedy else 0.0)
         return self._evaluate()
 
@@ -171,11 +172,10 @@ class Descent:
         """At most so many cold passes, for a clustering that need not be a local minimum."""
         self._sweep_relaxed(deadline, 0.0, _COLD_PASSES[:n_passes])
 
-    def _place_centres(self, centres: Floats | None) -> None:
-        """Get ready to place closures at these ``centres``, or at the present ones."""
-        if centres is not None:
-            self.state.geometry.set_centres(centres)
-        self.state.geometry.screen()
+    def _screen(self) -> None:
+        """Bring any estimates of the distances up to date."""
+        if isinstance(self.state.geometry, WideGeometry):
+            self.state.geometry.screen()
 
     def _allocate_limits(self) -> Limits | None:
         assert self.data.limits is None, "Limits need limited_descent.new_descent."
@@ -246,7 +246,7 @@ class Descent:
     def _wake_all(self) -> None:
         """Drop the distance bounds, so that the next sweep looks at every closure."""
         self.state.drift_limit.fill(-np.inf)
-        self.state.geometry.screen()
+        self._screen()
 
     def _relax_hard_links(self, penalty: float) -> None:
         """Let a sweep break a hard link at this ``penalty`` for each row of its lighter end."""
@@ -260,7 +260,7 @@ class Descent:
         for start in range(0, len(schedule), self._passes_per_call):
             if deadline.expired:
                 return
-            self.state.geometry.screen()
+            self._screen()
             yield schedule[start : start + self._passes_per_call]
 
     @property

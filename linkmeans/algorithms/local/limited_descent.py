@@ -64,7 +64,9 @@ class LimitedDescent(Descent):
     def place_greedily(self, centres: Floats | None = None) -> bool:
         """The heaviest closures go first, and among equals the most linked."""
         state, given = self.state, self.limits.given
-        self._place_centres(centres)
+        if centres is not None:
+            state.geometry.set_centres(centres)
+        self._screen()
         state.labels[:] = UNPLACED
         state.penalty[:] = self.arrays.price
         order = np.lexsort((-np.diff(self.arrays.first_link), -given.loads))
@@ -93,7 +95,7 @@ class LimitedDescent(Descent):
                 self._pivot(least_gain, scored_cuts)
                 self._wake_all()
             if self._moves_left > 0:
-                self.state.geometry.screen()
+                self._screen()
                 exchange(self.arrays, self.state, self.limits, reach, least_gain, scored_cuts)
             if self._moves_left > 0:
                 self._sweep_chains(deadline, thorough, least_gain, scored_cuts)
@@ -144,7 +146,7 @@ class LimitedDescent(Descent):
         last_sse = math.inf
         while True:
             last_centres = self.centres
-            state.geometry.screen()
+            self._screen()
             transport.assign(deadline)
             self._evaluate()
             sse = state.own_cost.sum()

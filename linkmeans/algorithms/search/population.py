@@ -1,8 +1,10 @@
 """The population of the memetic search, and who may enter it."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from linkmeans.data.arrays import Floats, Ints
@@ -35,7 +37,7 @@ class Individual:
         return self.objective < other.objective - _SAME_OBJECTIVE * other.objective
 
     def ties(self, other: "Individual") -> bool:
-        return not self.beats(other) and not other.beats(self)
+        return math.isclose(self.objective, other.objective, rel_tol=_SAME_OBJECTIVE)
 
 
 Population = list[Individual]  # best first
@@ -47,11 +49,12 @@ def admit(population: Population, newcomer: Individual, capacity: int) -> Popula
     In a full population the newcomer competes only with the individual that it is most like, so
     that one good clustering and its variants do not drive out the rest.
     """
+    is_full = len(population) >= capacity
+    if is_full and not newcomer.beats(population[-1]):
+        return population
     if any(newcomer.ties(individual) for individual in population):
         return population
-    if len(population) >= capacity:
-        if not newcomer.beats(population[-1]):
-            return population
+    if is_full:
         closest = _most_like(newcomer, population)
         if not newcomer.beats(closest):
             return population
@@ -61,12 +64,15 @@ def admit(population: Population, newcomer: Individual, capacity: int) -> Popula
 
 def _most_like(newcomer: Individual, population: Population) -> Individual:
     """The individual whose centres are nearest, in sum, to centres of the newcomer."""
-    to_nearest = [between_centres(one.centres, newcomer.centres).min(axis=1) for one in population]
-    return population[np.sqrt(to_nearest).sum(axis=1).argmin()]
+    all_centres = [individual.centres for individual in population]
+    stack = np.concatenate if isinstance(newcomer.centres, np.ndarray) else sparse.vstack
+    to_nearest = np.sqrt(between_centres(stack(all_centres), newcomer.centres).min(axis=1))
+    by_individual = to_nearest.reshape(len(population), -1).sum(axis=1)
+    return population[by_individual.argmin()]
 
 
 def between_centres(centres: Matrix, others: Matrix) -> Floats:
-    """(k, k) squared distances, good enough to match two individuals' centres by."""
+    """Squared distances between two sets of centres, good enough to match them by."""
     if isinstance(centres, np.ndarray) and centres.shape[1] <= _FEW_COLUMNS:
         return cdist(centres, others, "sqeuclidean")
     products = centres @ others.T

@@ -118,9 +118,6 @@ class DenseGeometry(_DenseArrays, DenseOperations):
             pull=np.zeros(d),
         )
 
-    def screen(self) -> None:
-        """There are no estimates to bring up to date."""
-
     def locate(self, closure: int, cluster: int) -> tuple[int, int]:
         return cluster if len(self.means) > 1 else 0, closure
 

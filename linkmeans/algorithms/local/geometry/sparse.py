@@ -53,9 +53,6 @@ class SparseGeometry(NamedTuple):
     def get_centres(self) -> Floats:
         return (self.sums * self.scales).T
 
-    def screen(self) -> None:
-        """There are no estimates to bring up to date."""
-
     def distance(self, closure: int, cluster: int) -> float:
         product = _product(self, closure, cluster)
         return max(self.norms[closure] - 2 * product + self.centre_norms[cluster], 0.0)
