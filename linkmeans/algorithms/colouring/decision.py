@@ -62,12 +62,15 @@ def colour(
     runs out first.
     """
     capped = Deadline(deadline.remaining_or(TIME_CAP))
-    graph = nx.Graph(constraints.closure_links.tolist())
-    core = nx.k_core(graph, k)
+    links = constraints.closure_links
+    graph = nx.Graph(links.tolist())
+    peeled = _peeled(graph, k)
+    core = nx.Graph(links[~np.isin(links, peeled).any(axis=1)].tolist()) if peeled else graph
     colouring: Colouring = {}
     try:
         for nodes in sorted(nx.connected_components(core), key=len):
-            colouring |= _colour_component(core.subgraph(nodes).copy(), k, rng, capped, backend)
+            part = core if len(nodes) == len(core) else core.subgraph(nodes).copy()
+            colouring |= _colour_component(part, k, rng, capped, backend)
     except UncolourableError as proof:
         raise explain(constraints, graph, proof.part, k, rng, deadline) from None
     except TimeoutError:
@@ -76,14 +79,16 @@ def colour(
             "nor a proof that there is none. Raise the time limit or the number of clusters, or "
             "make the doubtful links soft by giving them a weight."
         ) from None
-    _colour_outside_core(graph, colouring, k)
+    for node in reversed(peeled):  # Fewer than k of its neighbours have a colour yet.
+        taken = {colouring.get(other) for other in graph[node]}
+        colouring[node] = next(free for free in range(k) if free not in taken)
     labels = np.zeros(constraints.n_closures, np.int64)
     labels[list(colouring)] = list(colouring.values())
     return labels
 
 
-def _colour_outside_core(graph: nx.Graph, colouring: Colouring, k: int) -> None:
-    """Add the nodes outside the k-core, which always find a colour in the reverse of peeling."""
+def _peeled(graph: nx.Graph, k: int) -> list[int]:
+    """The nodes outside the k-core, in the order of their removal."""
     degree = dict(graph.degree)
     peeled = [node for node in graph if degree[node] < k]
     for node in peeled:  # The list grows as it is read.
@@ -91,9 +96,7 @@ def _colour_outside_core(graph: nx.Graph, colouring: Colouring, k: int) -> None:
             degree[other] -= 1
             if degree[other] == k - 1:
                 peeled.append(other)
-    for node in reversed(peeled):
-        taken = {colouring.get(other) for other in graph[node]}
-        colouring[node] = next(free for free in range(k) if free not in taken)
+    return peeled
 
 
 def _colour_component(
