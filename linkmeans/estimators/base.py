@@ -190,6 +190,8 @@ class LinkedClusterer(LinkedEstimator):
         """The labels of least total cost that keep the ``links``."""
         from linkmeans.algorithms.mixtures.inference.field import MarkovField
 
+        if len(links.soft_pairs):
+            raise ValueError("predict keeps hard links only. Soft links can be passed to fit.")
         return MarkovField(links, len(self.result_.centers)).decode(-self._costs(X).T)
 
     def _labels(self, X: Matrix) -> Ints:

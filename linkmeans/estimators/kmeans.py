@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.methods import methods_of
 from linkmeans.algorithms.runtime.parameters import check_choice
-from linkmeans.algorithms.runtime.workers import count_workers, thread_pools
+from linkmeans.algorithms.runtime.workers import count_workers, one_blas_thread
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.matrices import Matrix
@@ -321,7 +321,7 @@ class ConstrainedKMeans(
         if X.shape[0] * len(self.cluster_centers_) < _LEAST_CELLS_FOR_THREADS:
             return self._centres.labels(X)
         workers = min(count_workers(self.n_jobs), _MOST_THREADS)
-        with thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(workers) as pool:
+        with one_blas_thread, ThreadPoolExecutor(workers) as pool:
             return self._centres.labels(X, pool.map)
 
     def _costs(self, X: Matrix) -> Floats:

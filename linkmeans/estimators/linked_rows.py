@@ -19,8 +19,6 @@ def relabel_linked_rows(
     labels: Ints, links: Constraints, k: int, decode: Callable[[Ints, Constraints], Ints]
 ) -> None:
     """Make the ``labels`` keep the ``links``. ``decode`` labels some rows under their own links."""
-    if len(links.soft_pairs):
-        raise ValueError("predict keeps hard links only. Soft links can be passed to fit.")
     try:
         for rows in _batches(links, _CELLS_PER_BATCH // k + 1):
             labels[rows] = decode(rows, links[rows])
@@ -32,7 +30,7 @@ def relabel_linked_rows(
 
 def _batches(links: Constraints, size: int) -> list[Ints]:
     """The linked rows, about ``size`` at a time. No link leaves its batch."""
-    pairs = np.concatenate([links.must_link, links.cannot_link])
+    pairs = np.concatenate([links.must_link, links.cannot_link, links.soft_pairs])
     component = connected_components(link_matrix(pairs, links.n_rows), directed=False)[1]
     rows = np.unique(pairs)
     counts = np.bincount(component[rows])

@@ -30,6 +30,7 @@ from linkmeans.algorithms.runtime import pieces
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.means import DenseMeans
 from linkmeans.data.problem import Problem
 from linkmeans.validation import sample_pairs
 
@@ -165,7 +166,7 @@ def test_the_size_of_the_pieces_does_not_change_the_result(monkeypatch, kind):
 
 
 def test_late_seeds_are_drawn_at_once_and_differ(clock, monkeypatch):
-    rounds = spy(monkeypatch, starts, "cdist")
+    rounds = spy(monkeypatch, DenseMeans, "distances_to")
     closures, rng = Problem(X, 100).closures, np.random.default_rng(0)
     centres = starts.kmeans_plus_plus(closures, rng, Monitor(10.5 * TICK))
     assert len(rounds) == 10
@@ -173,7 +174,7 @@ def test_late_seeds_are_drawn_at_once_and_differ(clock, monkeypatch):
 
 
 def test_late_cop_kmeans_builds_no_table_of_distances(clock, monkeypatch):
-    tables = spy(monkeypatch, starts, "cdist"), spy(monkeypatch, Closures, "costs")
+    tables = spy(monkeypatch, DenseMeans, "distances_to"), spy(monkeypatch, Closures, "costs")
     ConstrainedKMeans(K, method="cop", time_limit=TICK).fit(X, cannot_link=[(0, 1)])
     assert not any(tables)
 
