@@ -52,7 +52,8 @@ class ConstrainedKMeans(
         The start. "random" is Xia's random partition. From earlier labels the search is brief, and
         keeps the clusters' numbers.
     effort : float, default=1
-        Multiplies the time that the search is willing to spend.
+        Multiplies the time that the search is willing to spend. Each unit has work for four
+        workers.
     max_cuts, max_stalled_cuts : int or None, default=21 and 8
         The stop rule of Tuy's method. With both None it runs to a proof.
     sifting : bool, default=True
