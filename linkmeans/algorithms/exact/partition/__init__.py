@@ -1,7 +1,7 @@
 """The set-partitioning bound of docs/bounds.md, for data that spreads in few directions.
 
 - ``frame`` sets the axes and units;
-- ``pricing`` holds the kernels, which find what a cluster can gain at a centre or in a box;
+- ``gains`` has what a cluster can gain, for the kernels of ``centres`` and, in boxes, ``chords``;
 - ``master`` finds the prices, by the L-BFGS of ``ascent`` on a pool of centres;
 - ``boxes`` proves that no other centre gains more;
 - ``regions`` is the branch on the number of centres in a box;

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkmeans.algorithms.exact.partition import pricing
+from linkmeans.algorithms.exact.partition.chords import Stack, Tree, split_boxes
 from linkmeans.algorithms.exact.partition.master import Master
-from linkmeans.algorithms.exact.partition.pricing import Stack, Tree
 from linkmeans.data.arrays import Floats
 from linkmeans.data.deadline import Deadline
 
@@ -55,7 +54,7 @@ def search_boxes(
         resigned = n_boxes > _BOXES_PER_CLOSURE * len(items.points)
         if resigned:
             margin *= _RESIGNATION
-        count, done, surprise = pricing.search_boxes(
+        count, done, surprise = split_boxes(
             items,
             master.prices,
             kind,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from linkmeans.algorithms.exact.partition.pricing import Items
+from linkmeans.algorithms.exact.partition.gains import Items
 from linkmeans.data.arrays import Floats, squared_norms
 from linkmeans.data.closures import Closures
 

@@ -12,10 +12,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linkmeans.algorithms.exact.partition import pricing
 from linkmeans.algorithms.exact.partition.ascent import ascend
+from linkmeans.algorithms.exact.partition.centres import (
+    Lists,
+    climb,
+    evaluate_pool,
+    fill_lists,
+    mark_distinct,
+    subtract_cover,
+)
 from linkmeans.algorithms.exact.partition.frame import Frame
-from linkmeans.algorithms.exact.partition.pricing import Items, Lists, Scratch
+from linkmeans.algorithms.exact.partition.gains import Items, Scratch
 from linkmeans.algorithms.exact.partition.regions import Counts
 from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
 from linkmeans.data.deadline import Deadline
@@ -239,7 +246,7 @@ class Master:
         cells = np.unique(places, axis=0, return_inverse=True)[1].ravel()
         radii = _DISTINCT * self.temperature / pool.masses.clip(min=1e-9)
         kept = np.ones(len(cells), np.int64)
-        pricing.mark_distinct(pool.centres, cells, radii, len(known.kinds), kept)
+        mark_distinct(pool.centres, cells, radii, len(known.kinds), kept)
         self.pool = pool.take(kept > 0)
 
     def _solution(self, lists: Lists) -> Solution:
@@ -261,7 +268,7 @@ class Master:
         pool, tau, counts = self.pool, self.temperature, self.frame.counts
         gains = pool.gains
         self.work += lists.starts[-1, 0]
-        pricing.evaluate_pool(
+        evaluate_pool(
             self.items,
             variables[: self.m],
             self.smoothing,
@@ -278,7 +285,7 @@ class Master:
         pool.usage[:] = weights * (counts / totals)[pool.kinds]
 
         gradient = np.ones(len(variables))
-        pricing.subtract_cover(lists, pool.usage, gradient)
+        subtract_cover(lists, pool.usage, gradient)
         gradient[self.m :] = self.counts.signs * self.counts.limits - pool.usage @ held
         soft_maxima = best + tau * np.log(totals)
         return self._constant(variables) - float(counts @ soft_maxima), gradient
@@ -305,7 +312,7 @@ class Master:
             if deadline.expired:
                 break
             some = slice(first, first + at_once)
-            pricing.climb(
+            climb(
                 self.items,
                 self.prices,
                 self.smoothing,
@@ -336,7 +343,7 @@ class Master:
                 shares=np.empty(size),
                 links=np.empty((n_links, 2), np.int64),
             )
-            done = pricing.fill_lists(
+            done = fill_lists(
                 self.items,
                 self.prices,
                 self.smoothing,

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from linkmeans.algorithms.exact.partition.gains import Items
 from linkmeans.algorithms.exact.partition.master import Solution
-from linkmeans.algorithms.exact.partition.pricing import Items
 from linkmeans.data.arrays import Bools, Floats, Ints, group_means, squared_norms
 
 _ALIKE_POWER = (
