@@ -3,6 +3,8 @@
 planar      40 published instances in the plane, to their listed tolerance; `--tolerance` sets one
 rows        20,000 and 100,000 rows with links
 million     a million of them
+even        100,000 rows with links and without clear clusters
+many        50 to 150 clusters in uniform, gridded and lumpy points
 balanced    24 published instances with equal sizes
 tiny        each bound and each kind of branch against enumeration, from the worst start
 dimensions  the same blobs in more and more columns
@@ -15,9 +17,11 @@ a file and the checker, whose gaps are shown. The exit code is 1 if a tiny probl
 import argparse
 import time
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pandas as pd
+from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 
 from benchmarks import exact
@@ -36,6 +40,7 @@ ROWS = [
     (100_000, 2, 10, 1.0, 4, 1e-3, 120),
 ]
 MILLION = [(1_000_000, 2, 10, 1.0, 10, 1e-3, 600)]
+OVERLAPPING = [(100_000, 2, 10, 3.0, 10, 1e-3, 120)]
 DIMENSIONS = [(5_000, d, 5, 3.0, 5, 1e-4, 20) for d in (2, 3, 4, 5, 6, 8)]
 
 
@@ -92,6 +97,43 @@ def blobs(cases, arguments):
     report(lines)
 
 
+def points(shape, n):
+    """About n in the unit square."""
+    rng = np.random.default_rng(1)
+    if shape == "uniform":
+        return rng.random((n, 2))
+    if shape == "grid":
+        side = round(n**0.5)
+        return np.indices((side, side)).reshape(2, -1).T / side
+    sizes = rng.pareto(1.2, 60) + 0.3  # of towns
+    town = rng.choice(60, n, p=sizes / sizes.sum())
+    return (
+        rng.random((60, 2))[town] + rng.normal(size=(n, 2)) * rng.uniform(0.01, 0.08, (60, 1))[town]
+    )
+
+
+def even(arguments):
+    """The links follow a clustering of the rows after noise was added."""
+    lines = []
+    for shape in "uniform", "lumpy":
+        X = points(shape, 100_000)
+        noisy = X + np.random.default_rng(2).normal(0, 0.05, X.shape)
+        links = sample_pairs(KMeans(10, random_state=0).fit_predict(noisy), 10_000, 0)._asdict()
+        lines.append(run(X, 10, links, gap_tolerance=1e-3, time_limit=arguments.time_limit or 120))
+        show(shape, lines[-1])
+    report(lines)
+    blobs(OVERLAPPING, arguments)
+
+
+def many(arguments):
+    lines = []
+    for shape, k in product(("uniform", "grid", "lumpy"), (50, 100, 150)):
+        X = points(shape, 3_000)
+        lines.append(run(X, k, {}, gap_tolerance=1e-3, time_limit=arguments.time_limit or 15))
+        show(f"{shape}, k = {k}", lines[-1])
+    report(lines)
+
+
 def tiny(arguments):
     cases, n_faults = list(tiny_cases(range(*arguments.seeds))), 0
     for way in WAYS:
@@ -113,6 +155,8 @@ SUITES = {
     "planar": planar,
     "rows": lambda arguments: blobs(ROWS, arguments),
     "million": lambda arguments: blobs(MILLION, arguments),
+    "even": even,
+    "many": many,
     "balanced": balanced,
     "dimensions": lambda arguments: blobs(DIMENSIONS, arguments),
     "instances": lambda arguments: exact.instances(

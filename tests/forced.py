@@ -16,7 +16,7 @@ from tests.limited import limited_arguments, valid_within_limits
 from tests.oracles import sse_by_definition
 
 
-def any_region(node, or_pair):
+def any_region(node, or_pair, deadline):
     """Two levels of random boxes and counts, which need make no sense. Then pairs take over."""
     if len(node.master.counts) >= 2:
         return None
@@ -28,10 +28,14 @@ def any_region(node, or_pair):
 
 
 SEMIDEFINITE = [(proof, "_MOST_DIRECTIONS", 0)]
-PARTITION = [(proof, "MAX_PART_SIZE", 0), (proof, "_MOST_DIRECTIONS", np.inf)]
+PARTITION = [
+    (proof, "MAX_PART_SIZE", 0),
+    (proof, "_MOST_DIRECTIONS", np.inf),
+    (proof, "_HANDFUL", 0),
+]
 # The bounds stop so early that most problems need branching.
 WEAK_ADMM = [(relaxation, "_STEPS", 2), (semidefinite, "_STALL", relaxation.StallRule(1, 1e9))]
-WEAK_MASTER = [(solver, "_STALL_LEVEL", 1e9), (master, "_ROUNDS_PER_LEVEL", 1)]
+WEAK_MASTER = [(solver, "_FINEST_LEVEL", 1e9), (master, "_ROUNDS_PER_LEVEL", 1)]
 WAYS = {
     "unforced": [],
     "semidefinite": SEMIDEFINITE,

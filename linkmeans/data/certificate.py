@@ -162,9 +162,6 @@ class Certificate:
     # (d, d) L, with metric = LLᵀ, to whose coordinates the rotations apply. It is not unique, so
     # the file records it. None stands for the one that this machine computes.
     factor: Floats | None = None
-    # The groups in each cluster of the root's fractional solution. They prove nothing, serve
-    # ``models.restricted_master``, and are not saved.
-    candidates: list[Ints] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<Certificate of {self.lower_bound:.8g} <= optimum <= {self.sse:.8g}>"

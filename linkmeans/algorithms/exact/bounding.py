@@ -40,7 +40,7 @@ class NodeSolver(Protocol):
     def factor(self) -> np.ndarray:
         """The fractional solution Y = factor·factorᵀ, on the closures of positive weight."""
 
-    def region(self, or_pair: bool) -> Region | None:
+    def region(self, or_pair: bool, deadline: Deadline) -> Region | None:
         """One to branch on, if any. With ``or_pair``, only if it promises more than a pair."""
 
 

@@ -153,7 +153,7 @@ class BranchAndBound:
                     return
             problem = problem._replace(state=solver.state())
         if self._needs_work(node, deadline) and self.bounding.can_go_on:
-            self._branch(node, problem, solver)
+            self._branch(node, problem, solver, deadline)
 
     def _subproblem(self, node: _Node) -> Subproblem:
         """The parent's problem and state after the last decision. The root has the incumbent."""
@@ -167,11 +167,13 @@ class BranchAndBound:
         after = decide(before, before.of_row[first], before.of_row[second], side)
         return Subproblem(after, parent.regions, self.bounding.merged_state(parent, after))
 
-    def _branch(self, node: _Node, problem: Subproblem, solver: NodeSolver | None) -> None:
+    def _branch(
+        self, node: _Node, problem: Subproblem, solver: NodeSolver | None, deadline: Deadline
+    ) -> None:
         """Give the node two children, unless rounding settles it or nothing is worth deciding."""
         closures = problem.closures
         pairs_fit = len(closures) <= MAX_PART_SIZE  # Choosing one takes m² of time and memory.
-        region = None if solver is None else solver.region(or_pair=pairs_fit)
+        region = None if solver is None else solver.region(or_pair=pairs_fit, deadline=deadline)
         subject = None
         if region is not None:
             self.regions.append(region)

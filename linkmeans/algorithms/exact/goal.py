@@ -1,5 +1,6 @@
 """What the bounds need to know of the proof that they serve."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 from linkmeans.data.arrays import Floats, Ints
@@ -24,3 +25,25 @@ class Goal(Protocol):
 
     def offer_centres(self, centres: Floats) -> None:
         """Seek one from a centre for each cluster."""
+
+
+@dataclass
+class LesserGoal:
+    """That of a bound which cannot reach the ``goal``, and whose solutions would not serve it."""
+
+    goal: Goal
+    target: float
+    tolerance: float
+
+    @property
+    def labels(self) -> Ints:
+        return self.goal.labels
+
+    def report(self, bound: float) -> None:
+        self.goal.report(bound)
+
+    def offer(self, labels: Ints) -> None:
+        pass
+
+    def offer_centres(self, centres: Floats) -> None:
+        pass

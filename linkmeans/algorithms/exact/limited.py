@@ -16,6 +16,7 @@ from linkmeans.data.certificate import MAX_PART_SIZE
 from linkmeans.data.errors import Interrupted
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, Step, StopReason, relative_gap
+from linkmeans.models.reliability import careful_backend, weight_limit, weight_ratio
 from linkmeans.models.solver import Backend
 
 _MILP_REACH = 15_000  # closures² × clusters, above which the MILP seldom ends within minutes
@@ -41,7 +42,7 @@ def prove_with_limits(
 
     The certificate proves a bound without side constraints, even where the MILP has raised it.
     """
-    then_milp = then_milp and len(problem.closures) ** 2 * problem.n_clusters <= _MILP_REACH
+    then_milp = then_milp and _milp_can_help(problem, backend or Backend())
     seconds = monitor.remaining
     if then_milp:
         seconds = min(_SHARE_BEFORE_MILP * seconds, _SECONDS_BEFORE_MILP)
@@ -82,6 +83,14 @@ def prove_with_limits(
     if relaxed.certificate is not None:
         fields["certificate"] = replace(relaxed.certificate, labels=best.labels, sse=best.sse)
     return monitor.result("exact", problem, best.labels, reason, lower_bound=bound, **fields)
+
+
+def _milp_can_help(problem: Problem, backend: Backend) -> bool:
+    """Where its bound cannot be trusted, it serves only to cluster under side constraints."""
+    if len(problem.closures) ** 2 * problem.n_clusters > _MILP_REACH:
+        return False
+    trusted = weight_ratio(problem) <= weight_limit(careful_backend(backend, problem))
+    return trusted or problem.side_constraints is not None
 
 
 def _prove_relaxed(

@@ -10,8 +10,11 @@ import numpy as np
 from linkmeans.algorithms.exact.bounding import UNIT_ROUNDOFF
 from linkmeans.algorithms.exact.branching import BranchAndBound
 from linkmeans.algorithms.exact.decomposition import LARGEST_SIZE, Decomposition
+from linkmeans.algorithms.exact.goal import Goal
 from linkmeans.algorithms.exact.loads import best_numbers, implied_limits
 from linkmeans.algorithms.exact.partition.frame import MAX_AXES, Frame
+from linkmeans.algorithms.exact.partition.projections import projections
+from linkmeans.algorithms.exact.partition.reach import Reach
 from linkmeans.algorithms.exact.partition.solver import PartitionBounding
 from linkmeans.algorithms.exact.relaxation import Numerics, seconds_to_finish
 from linkmeans.algorithms.exact.semidefinite import SemidefiniteBounding
@@ -30,6 +33,7 @@ from linkmeans.data.result import Result, StopReason, relative_gap
 
 _SMALL = 600  # closures, up to which the whole problem gives a first bound as soon as parts do
 _TINY = 40  # closures, up to which the semidefinite bound branches quickly whatever the data
+_HANDFUL = 12  # closures, up to which it is quicker without the other bound
 _FEWEST_PARTS = 5  # Larger parts are not worth their time if the whole problem can follow.
 # Without a time limit, parts stop growing at this size, or at this product of closures and size.
 _UNTIMED_SIZE = 400
@@ -38,6 +42,7 @@ _UNTIMED_WORK = 4_000_000
 # The boxes of the set-partitioning bound multiply with each direction in which the data spreads.
 _FEW_DIRECTIONS = 3.0  # up to which it goes first on any problem
 _MOST_DIRECTIONS = 6.0  # up to which it is tried, and goes first on many closures or size limits
+_NEGLIGIBLE = 0.05  # of the tolerance: what the axes that it leaves out may hold
 _PATIENCE = 32  # nodes over which the leading tree's progress is judged, at its first turn
 _UNTIMED_PATIENCE = 4  # instead, on a large problem without a time limit
 _GAP_OF_PARTS = 0.02  # that they can be expected to beat
@@ -151,7 +156,6 @@ class _Proof:
         unlimited = replace(groups, sizes=None)  # Limits on the whole say nothing of a part.
         self.decomposition = Decomposition(unlimited, labels, self, self.numerics, rng)
         self.trees: list[BranchAndBound] = []
-        self._partition: PartitionBounding | None = None
         self._reported = -math.inf  # the best bound in the history
         self._tree_reserve = 0.0  # the seconds that a node needs to finish
 
@@ -182,21 +186,45 @@ class _Proof:
             return
         root = take(self.groups, self.members)
         partition, goes_first = self._partition_tree(root)
-        needs_parts = m > _SMALL
         if partition is not None and goes_first:
             partition.grow(self.deadline, patience=1)
-            # Parts leave the size limits out, so they cannot mend a gap that these cause.
-            weak = root.sizes is None and partition.bound < self.target * (1 - _GAP_OF_PARTS)
-            needs_parts &= weak or not partition.bounding.can_go_on
-        if needs_parts and not self._is_over():
-            self.decomposition.improve(self._largest_part(), self.monitor, n_jobs)
+        if m > _SMALL and not self._is_over():
+            at_work = goes_first and partition is not None and partition.bounding.can_go_on
+            self._bound_in_pieces(root, n_jobs, alone=not at_work)
         if m <= MAX_PART_SIZE and not self._is_over():
             self.trees.insert(len(self.trees) if goes_first else 0, self._semidefinite_tree(root))
         self._take_turns()
 
+    def _bound_in_pieces(self, root: Closures, n_jobs: int | None, alone: bool) -> None:
+        """Try a few of the axes, and parts of the closures, if they may beat the bound so far.
+
+        Unless they are ``alone``, with no tree at work, parts must promise a clear gain.
+        """
+        of_parts = self._unlimited_sse * (1 - _GAP_OF_PARTS)
+        if alone and root.sizes is not None and len(root) > MAX_PART_SIZE:
+            for frame, goal in projections(root, self.numerics.unit, self):
+                if goal.target > max(self._bound(), of_parts):
+                    tree = self._add_partition_tree(root, frame, goal)
+                    tree.grow(self.deadline, patience=1)
+                    if self._is_over() or not tree.bounding.can_go_on:
+                        break
+        if self._bound() < (self._unlimited_sse if alone else of_parts) and not self._is_over():
+            self.decomposition.improve(self._largest_part(), self.monitor, n_jobs)
+
+    @cached_property
+    def _unlimited_sse(self) -> float:
+        """That of a good clustering without the size limits, which the parts cannot exceed."""
+        if self.groups.sizes is None:
+            return self.incumbent.sse
+        unlimited = self.decomposition.closures
+        labels = self.groups.contract(self.incumbent.labels)
+        return unlimited.sse(new_descent(unlimited).run(labels, self.deadline)[0])
+
+    def _bound(self) -> float:
+        return max([self.decomposition.bound, *(tree.bound for tree in self.trees)])
+
     def _is_over(self) -> bool:
-        bound = max([self.decomposition.bound, *(tree.bound for tree in self.trees)])
-        return bound >= self.target or self.deadline.expired
+        return self._bound() >= self.target or self.deadline.expired
 
     def _take_turns(self) -> None:
         """The trees grow in turn until they stall. One that is behind stalls much sooner.
@@ -230,7 +258,6 @@ class _Proof:
             tree_bound, part = tree.proof(self.members)
             if tree_bound > bound:
                 bound, parts, uses_sizes = tree_bound, [part], self.groups.sizes is not None
-        candidates = [] if self._partition is None else self._partition.candidates
         problem = self.problem
         return Certificate(
             n_clusters=problem.n_clusters,
@@ -244,7 +271,6 @@ class _Proof:
             unit=self.numerics.unit,
             parts=parts,
             uses_sizes=uses_sizes,
-            candidates=[self.members[held] for held in candidates],
         )
 
     def _largest_part(self) -> int:
@@ -256,16 +282,23 @@ class _Proof:
 
     def _partition_tree(self, root: Closures) -> tuple[BranchAndBound | None, bool]:
         """Add a tree under the set-partitioning bound if that may help. Should it go first?"""
-        if min(root.means[0].shape) > MAX_AXES:
+        if len(root) <= _HANDFUL or min(root.means[0].shape) > MAX_AXES:
             return None, False
-        frame = Frame(root, self.numerics.unit)
+        frame = Frame(root, self.numerics.unit, negligible=_NEGLIGIBLE * self.tolerance)
         if not frame.n_directions <= _MOST_DIRECTIONS:
             return None, False
-        self._partition = PartitionBounding(root, frame, self.numerics.rounding, self, self.rng)
-        self.trees.append(BranchAndBound(root, self._partition, self, self.rng))
         hard_for_admm = len(root) > _SMALL or root.sizes is not None
         suits = hard_for_admm or frame.n_directions <= _FEW_DIRECTIONS
-        return self.trees[-1], suits and len(root) > _TINY
+        return self._add_partition_tree(root, frame, self), suits and len(root) > _TINY
+
+    def _add_partition_tree(self, root: Closures, frame: Frame, goal: Goal) -> BranchAndBound:
+        rival_gap = _GAP_OF_PARTS
+        if len(root) > MAX_PART_SIZE:  # Then no semidefinite bound has the size limits.
+            rival_gap = max(rival_gap, 1 - self._unlimited_sse / self.incumbent.sse)
+        root, reach = frame.projected(root), Reach(root, frame, rival_gap)
+        bounding = PartitionBounding(root, frame, reach, self.numerics.rounding, goal, self.rng)
+        self.trees.append(BranchAndBound(root, bounding, goal, self.rng))
+        return self.trees[-1]
 
     def _semidefinite_tree(self, root: Closures) -> BranchAndBound:
         numerics = self.numerics

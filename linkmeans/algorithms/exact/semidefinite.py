@@ -79,7 +79,7 @@ class SemidefiniteSolver:
     def factor(self) -> np.ndarray:
         return self.relaxation.spectrum.factor
 
-    def region(self, or_pair: bool) -> None:
+    def region(self, or_pair: bool, deadline: Deadline) -> None:
         return None
 
     def _until_stalled(self, deadline: Deadline, stall: StallRule) -> Iterator[LeafProof]:

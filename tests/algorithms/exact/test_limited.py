@@ -121,3 +121,10 @@ def test_every_route_of_a_cross_check_agrees():
     outcome = validation.cross_check(HALVES.replace(side_constraints=lambda x: x[0, 0] == 0))
     assert outcome.agree
     assert outcome.proved_by[:3] == ["enumeration", "tuy", "milp"]
+
+
+def test_the_certified_bound_keeps_its_time_if_the_milp_cannot_be_trusted(monkeypatch):
+    monkeypatch.setattr(limited, "_SECONDS_BEFORE_MILP", 0.0)
+    problem = Problem(X, 2, size_max=3, sample_weight=[1e8, 1, 1, 1, 1, 1])
+    result = solve(problem, "exact", random_state=0)
+    assert (result.status, result.bound_source) == ("optimal", "certificate")

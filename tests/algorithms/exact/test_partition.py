@@ -66,6 +66,36 @@ def test_parts_take_over_on_a_large_problem(monkeypatch):
     assert verify_certificate(problem, result.certificate).bound_ignores == "size limits"
 
 
+def test_flat_axes_are_left_out_and_thin_ones_need_few_boxes():
+    X = np.random.default_rng(0).standard_t(3, (200, 12)) * ([1, 0.1] + [5e-3] * 6 + [1e-6] * 4)
+    problem = Problem(X, 4, size_max=50)
+    result = checked(problem, solve(problem, "exact", random_state=0, gap_tolerance=1e-3))
+    (part,) = result.certificate.parts
+    assert result.status == "optimal"
+    assert 2 < len(part.box) / 2 <= 8
+    assert max(len(leaf.axes) for leaf in part.leaves) < 5_000
+
+
+def test_leading_axes_keep_the_size_limits_of_a_large_problem(monkeypatch):
+    for name in "MAX_PART_SIZE", "_SMALL", "_MOST_DIRECTIONS":
+        monkeypatch.setattr(proof, name, 0)
+    X = np.random.default_rng(0).normal(size=(90, 4))
+    X[:10, 0] += 15  # Without the limits, these rows would have a cluster to themselves.
+    problem = Problem(X, 2, size_max=45)
+    result = checked(problem, solve(problem, "exact", random_state=0))
+    assert (result.stop_reason, result.bound_ignores) == ("bound_stalled", None)
+    assert result.lower_bound > 0.9 * result.sse > 3 * solve(Problem(X, 2), random_state=0).sse
+
+
+def test_a_wide_margin_gives_a_bound_where_a_fine_one_is_out_of_reach(monkeypatch):
+    monkeypatch.setattr(proof, "MAX_PART_SIZE", 0)
+    monkeypatch.setattr(solver, "_MAX_BOXES", 0)  # so that a search ends after its first call
+    problem = Problem(np.random.default_rng(0).random((150, 5)), 3, size_max=50)
+    result = checked(problem, solve(problem, "exact", random_state=0))
+    assert result.stop_reason == "bound_stalled"
+    assert result.gap < 0.5
+
+
 def test_an_unreachable_tolerance_ends_without_a_claim():
     problem = Problem(make_blobs(60, 2, random_state=0)[0], 3)
     result = solve(problem, "exact", random_state=0, gap_tolerance=0)

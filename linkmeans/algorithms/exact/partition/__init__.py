@@ -4,7 +4,9 @@
 - ``gains`` has what a cluster can gain, for the kernels of ``centres`` and, in boxes, ``chords``;
 - ``master`` finds the prices, by the L-BFGS of ``ascent`` on a pool of centres;
 - ``boxes`` proves that no other centre gains more;
+- ``reach`` says how fine that proof may be;
 - ``regions`` is the branch on the number of centres in a box;
 - ``rounding`` turns the fractional solution into centres;
-- ``solver`` puts these to work at a node of the branch and bound.
+- ``solver`` puts these to work at a node of the branch and bound;
+- ``projections`` makes the bound fit for more directions, at a loss.
 """

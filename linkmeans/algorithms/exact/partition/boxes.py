@@ -85,15 +85,16 @@ def _root(master: Master) -> Stack:
     (m, d), e = items.points.shape, len(items.links)
     stack = Stack(
         corners=np.zeros((_MAX_DEPTH, 2, d)),
-        counts=np.zeros((_MAX_DEPTH, 3), np.int64),
+        counts=np.zeros((_MAX_DEPTH, 4), np.int64),
         sums=np.zeros((_MAX_DEPTH, 3)),
         pull=np.zeros((_MAX_DEPTH, d)),
+        focus=np.zeros((_MAX_DEPTH, d)),
         load_price=np.zeros((_MAX_DEPTH, 3)),
         order=np.arange(m),
         links=np.tile(np.arange(e), 2),
         size=np.ones(1, np.int64),
     )
     stack.corners[0] = master.frame.box
-    stack.counts[0] = m, 0, e
+    stack.counts[0] = m, 0, e, 0
     stack.load_price[0] = 0, -items.max_load_price, items.max_load_price
     return stack

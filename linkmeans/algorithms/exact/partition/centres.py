@@ -37,7 +37,9 @@ def _smoothed_gain(
     """g with each hinge smoothed to (t + ε)²/4ε, and its ν. It sets the ``shares``."""
     limits = items.lower[kind], items.upper[kind]
     prices = nu, -items.max_load_price, items.max_load_price
-    nu, n_active, _ = price_load(gain, gain, gain, loads, links, smoothing, limits, prices, room)
+    nu, n_active, _ = price_load(
+        gain, gain, (gain, gain), loads, links, smoothing, limits, prices, room
+    )
     total = max(nu * limits[0], nu * limits[1])
     for i in range(n_active):
         total += room.delta[i]

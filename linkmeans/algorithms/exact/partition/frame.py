@@ -1,12 +1,14 @@
 """The coordinates and units in which the set-partitioning bound works."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from linkmeans.algorithms.exact.partition.gains import Items
 from linkmeans.data.arrays import Floats, squared_norms
 from linkmeans.data.closures import Closures
+from linkmeans.data.means import DenseMeans
 
 MAX_AXES = 100  # above which finding them is not worth its time
 _PADDING = 1e-6  # of the widest side, around the closures
@@ -17,10 +19,13 @@ _LEAST_LOAD = 1e-6  # of the mean load; smaller ones do not widen that room
 class Frame:
     """Principal axes, on which a closure of the root weighs 1 and costs 1 on average.
 
-    Clusters with the same size limits are of one *kind*.
+    Clusters with the same size limits are of one *kind*. Leaving out axes can only lower an SSE,
+    so it keeps at most ``max_axes``, and drops the last while they hold a ``negligible`` share.
     """
 
-    def __init__(self, root: Closures, sse: float) -> None:
+    def __init__(
+        self, root: Closures, sse: float, negligible: float = 0.0, max_axes: int = MAX_AXES
+    ) -> None:
         weights = root.weights / root.weights.mean()
         self.weight_unit = float(root.weights.mean())
         self.cost = len(root)  # of the incumbent
@@ -29,7 +34,9 @@ class Frame:
         self.origin = weights @ root.means[0] / len(root)
         centred = (root.means[0] - self.origin) / self.length_unit * np.sqrt(weights)[:, None]
         _, lengths, axes = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False)
-        self.rotation = axes.T
+        tails = np.cumsum(lengths[::-1] ** 2) / self.cost
+        self.n_axes = int(np.clip(np.count_nonzero(tails >= negligible), 1, max_axes))
+        self.rotation = axes[: self.n_axes].T
         # An axis counts by its spread, up to that of a cluster.
         spreads = np.minimum(lengths / math.sqrt(len(root)), 1.0)
         self.n_directions = float(spreads.sum() ** 2 / (spreads @ spreads))
@@ -57,6 +64,13 @@ class Frame:
     def unframed(self, points: Floats) -> Floats:
         """The inverse of ``points``."""
         return points @ self.rotation.T * self.length_unit + self.origin
+
+    def projected(self, closures: Closures) -> Closures:
+        """The closures without what the axes that were left out hold."""
+        if self.n_axes == len(self.origin):
+            return closures
+        means = self.unframed(self.points(closures))
+        return replace(closures, stored_means=DenseMeans(means[None]))
 
     def items(self, closures: Closures, rng: np.random.Generator) -> Items:
         """The closures as the kernels take them."""

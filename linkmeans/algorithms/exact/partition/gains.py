@@ -39,6 +39,8 @@ class Scratch(NamedTuple):
     gain: Floats  # t_p at the centre
     high: Floats  # the most and the least of it in a box
     low: Floats
+    full: Floats  # the ends of its ramp in a box under size limits
+    none: Floats
     loads: Floats
     charge: Floats  # ν·load + Σ δ
     slot: Ints  # each closure's number here
@@ -52,7 +54,7 @@ class Scratch(NamedTuple):
     @classmethod
     def allocate(cls, items: Items) -> "Scratch":
         (m, d), e = items.points.shape, len(items.links)
-        floats, ints = np.zeros((5, m)), np.zeros((2, m), np.int64)
+        floats, ints = np.zeros((7, m)), np.zeros((2, m), np.int64)
         of_links = np.zeros((e, 2), np.int64), np.zeros(e, np.int64), np.zeros(e), np.zeros(e)
         return cls._make([*floats, *ints, *of_links, np.zeros((4, d))])
 
@@ -104,7 +106,7 @@ def _charge(
 def price_load(
     gain: Floats,
     high: Floats,
-    low: Floats,
+    ramp: tuple[Floats, Floats],
     loads: Floats,
     links: Ints,
     smoothing: float,
@@ -114,11 +116,12 @@ def price_load(
 ) -> tuple[float, int, float]:
     """Find the ν at which the shares just keep the ``limits``, and set the charges for it.
 
+    A closure's share falls from 1 to 0 as its charge passes along its ``ramp``.
     ``prices`` are a first guess and the range. Newton's steps are replaced by bisection, or by
     ever longer strides, when they fail to halve the excess load. Returns ν, the number of links
     with a δ, and the excess that is left.
     """
-    nu, least, most = prices
+    (full, none), (nu, least, most) = ramp, prices
     below, above = -np.inf, np.inf  # values of ν that are known to be too low and too high
     stride, last_excess = 0.0, np.inf
     best_value, best_nu, best_excess = np.inf, nu, 0.0
@@ -131,8 +134,8 @@ def price_load(
         for i in range(n_active):
             value += room.delta[i]
         for i in range(len(gain)):
-            top = high[i] + smoothing - room.charge[i]
-            width = high[i] - low[i] + 2 * smoothing
+            top = none[i] + smoothing - room.charge[i]
+            width = none[i] - full[i] + 2 * smoothing
             steepness = 1 / (width + 1e-300)
             share = min(max(top * steepness, 0.0), 1.0)
             load += share * loads[i]

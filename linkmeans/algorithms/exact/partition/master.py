@@ -30,10 +30,12 @@ from linkmeans.data.deadline import Deadline
 FIRST_LEVEL = 0.03  # The level is about the share of the SSE that smoothing takes off the bound.
 _COOLING = 0.45  # the factor from one level to the next
 # A level is done with once climbing finds little, and the fractional solution is nearly valid.
-LITTLE_SURPRISE = 2.5  # in τ
+_LITTLE_SURPRISE = 2.5  # in τ
 _LITTLE_IMBALANCE = 0.03
 _LITTLE_MISCOUNT = 0.05
-_ROUNDS_PER_LEVEL = 6  # at most
+_ROUNDS_PER_LEVEL = 6  # at most, ...
+_LENIENCE = 3  # ... or so many times that, if a region's price is still on its way or ...
+_GREAT_IMBALANCE = 0.25  # ... the imbalance is above this
 
 _STEPS = 45  # of L-BFGS in a round
 _CROWD = 50  # closures in a cluster
@@ -122,6 +124,11 @@ class Master:
         rng: np.random.Generator,
     ) -> None:
         self.items, self.frame, self.counts, self.rng = items, frame, counts, rng
+        pool = start.pool
+        if len(counts) > len(start.region_prices):  # A new decision needs centres that obey it.
+            used = pool.take(pool.idle == 0)
+            moved = used._replace(centres=counts.obeying_last(used.centres))
+            pool = pool.join(moved.take((moved.centres != used.centres).any(axis=1)))
         self.room = Scratch.allocate(items)
         self.level, self.sizes = start.level, start.sizes
         self.m, self.k = len(items.points), len(frame.kinds)
@@ -132,11 +139,11 @@ class Master:
         self.surprise = np.inf  # in τ: by how much new centres beat the pool
         self._boost = np.ones(len(self.variables))
         self._pressed = np.zeros(len(self.variables))  # the side of the trust region, or 0
-        self._max_centres = len(start.pool.kinds)
+        self._max_centres = len(pool.kinds)
         self._capacity = 4 * np.array([self.m, len(items.links)])
         self.rounds = 0  # at this level
         self.work = 0  # entries of the lists that have been evaluated
-        self.pool = self._climb(start.pool, np.inf, Deadline())
+        self.pool = self._climb(pool, np.inf, Deadline())
         self.solution = Solution(self.pool.take(np.arange(0)), sparse.csr_array((0, self.m)))
 
     @property
@@ -164,14 +171,21 @@ class Master:
         return self._by_kind(self.pool.gains, self.pool.kinds)
 
     @property
+    def is_surprised(self) -> bool:
+        """Whether the last new centres beat the pool by much."""
+        return self.surprise >= _LITTLE_SURPRISE
+
+    @property
     def is_settled(self) -> bool:
         """Whether further rounds at this level are of little use."""
         valid = self.imbalance < _LITTLE_IMBALANCE and self.miscount < _LITTLE_MISCOUNT
-        return (valid and self.surprise < LITTLE_SURPRISE) or self.is_tired
+        return (valid and not self.is_surprised) or self.is_tired
 
     @property
     def is_tired(self) -> bool:
-        return self.rounds >= _ROUNDS_PER_LEVEL
+        """Whether the level has had its rounds. It gets more while the prices are far off."""
+        far_off = self.imbalance > _GREAT_IMBALANCE or self._pressed[self.m :].any()
+        return self.rounds >= _ROUNDS_PER_LEVEL * (_LENIENCE if far_off else 1)
 
     def cool(self) -> None:
         """Go on to the next level."""
@@ -188,11 +202,11 @@ class Master:
     def run_round(self, deadline: Deadline) -> None:
         """Improve the prices, and then renew the pool."""
         self.rounds += 1
-        self._improve_prices(deadline)
+        self.improve_prices(deadline)
         self.pool = self.pool.take(self.pool.idle <= _IDLE_ROUNDS)
         self.add_peaks(self.pool.take(self.pool.idle == 0).join(self._random_starts()), deadline)
 
-    def _improve_prices(self, deadline: Deadline) -> None:
+    def improve_prices(self, deadline: Deadline) -> None:
         """Within a trust region, as the pool says little about other prices."""
         if len(self.pool.kinds) > self._max_centres:
             lag = self.best_gains[self.pool.kinds] - self.pool.gains

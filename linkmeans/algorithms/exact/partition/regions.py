@@ -1,6 +1,6 @@
 """The branch on how many centres lie in a box: at most n, or more."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from linkmeans.data.arrays import Bools, Floats, Ints
 
 ANY_KIND = -1
-_LEAST_FRACTION = 0.02  # by which a count must differ from a whole number
+_LEAST_FRACTIONS = 0.02, 0.25  # by which a count must differ from a whole number
+_PROPOSALS = 3  # for each of those
+_SAME_COUNT = 0.01  # Regions whose counts are so close hold the same centres, as a rule.
 _MOST_CENTRES = 400  # that are looked at, the most used first
 _MOST_SEEDS = 100  # of those, around which cubes are tried
 _SIZES = 24  # of the cubes around each
@@ -86,49 +88,69 @@ def _nearest_face(centres: Floats, box: Floats) -> tuple[Ints, Bools, Floats]:
     return axis, side == 1, np.where(side == 1, box[1, axis], _just_below(box[0, axis]))
 
 
-def choose_region(
-    centres: Floats, kinds: Ints, usage: Floats, masses: Floats
-) -> tuple[Region | None, float]:
-    """A half-space or cube that holds a fractional number of centres, and what it should gain.
+class Proposal(NamedTuple):
+    """A region that holds a fractional number of centres."""
 
-    To round the count, centres must cross its faces. That costs their clusters' weight times the
-    squared distance, unless other clusters take over. We want both ways to cost much.
+    region: Region
+    held: float  # that number
+    gain: float  # that branching on it promises on the weaker side
+
+
+def propose_regions(centres: Floats, kinds: Ints, usage: Floats, masses: Floats) -> list[Proposal]:
+    """A few half-spaces and cubes that differ in their counts, the most promising first.
+
+    To round a count, centres must cross the faces. That costs their clusters' weight times the
+    squared distance, unless other clusters take over. As they often do where a count is nearly
+    whole, some proposals must have one that is far from it.
     """
     used = np.argsort(-usage)[:_MOST_CENTRES]
-    best: tuple[Region | None, float] = None, 0.0
     present = np.unique(kinds[used]).tolist()
-    for kind in [ANY_KIND, *present] if len(present) > 1 else [ANY_KIND]:
-        chosen = used if kind == ANY_KIND else used[kinds[used] == kind]
-        points, amounts, weights = centres[chosen], usage[chosen], masses[chosen]
-        for axis, column in enumerate(points.T):
-            face, count, gain = _best_threshold(column, amounts, weights, len(points))
-            if gain > best[1]:
-                box = np.tile([[-np.inf], [np.inf]], points.shape[1])
-                box[1, axis] = face
-                best = Region(box, kind, count), gain
-        doubtful = np.argsort(-amounts * (1 - amounts))[:_MOST_SEEDS]
-        for seed in points[doubtful]:
-            distances = abs(points - seed).max(axis=1)
-            radius, count, gain = _best_threshold(distances, amounts, weights, _SIZES)
-            if gain > best[1]:
-                best = Region(np.array([seed - radius, seed + radius]), kind, count), gain
-    return best
+    proposals: list[Proposal] = []
+    for least_fraction in _LEAST_FRACTIONS:
+        found: list[Proposal] = []
+        for kind in [ANY_KIND, *present] if len(present) > 1 else [ANY_KIND]:
+            chosen = used if kind == ANY_KIND else used[kinds[used] == kind]
+            found += _try_regions(
+                centres[chosen], kind, usage[chosen], masses[chosen], least_fraction
+            )
+        wanted = len(proposals) + _PROPOSALS
+        for new in sorted(found, key=lambda proposal: -proposal.gain):
+            differs = all(abs(new.held - old.held) > _SAME_COUNT for old in proposals)
+            if new.gain > 0 and differs and len(proposals) < wanted:
+                proposals.append(new)
+    return proposals
+
+
+def _try_regions(
+    centres: Floats, kind: int, usage: Floats, masses: Floats, least_fraction: float
+) -> Iterator[Proposal]:
+    """The best half-space along each axis, and the best cube around each doubtful centre."""
+    for axis, column in enumerate(centres.T):
+        face, held, gain = _best_threshold(column, usage, masses, least_fraction, len(centres))
+        box = np.tile([[-np.inf], [np.inf]], centres.shape[1])
+        box[1, axis] = face
+        yield Proposal(Region(box, kind, int(held)), held, gain)
+    for seed in centres[np.argsort(-usage * (1 - usage))[:_MOST_SEEDS]]:
+        distances = abs(centres - seed).max(axis=1)
+        radius, held, gain = _best_threshold(distances, usage, masses, least_fraction, _SIZES)
+        box = np.array([seed - radius, seed + radius])
+        yield Proposal(Region(box, kind, int(held)), held, gain)
 
 
 def _best_threshold(
-    values: Floats, usage: Floats, masses: Floats, n_tried: int
-) -> tuple[float, int, float]:
+    values: Floats, usage: Floats, masses: Floats, least_fraction: float, n_tried: int
+) -> tuple[float, float, float]:
     """Of the widest gaps between the ``values``, the best: its middle, count and lesser cost."""
     order = np.argsort(values)
     values, usage, masses = values[order], usage[order], masses[order]
     totals = np.cumsum(usage)
     fractions = totals[:-1] % 1
     doubt = np.minimum(fractions, 1 - fractions)
-    promise = np.where(doubt > _LEAST_FRACTION, doubt * np.diff(values) ** 2, 0.0)
+    promise = np.where(doubt > least_fraction, doubt * np.diff(values) ** 2, 0.0)
     gaps = np.argsort(-promise)[:n_tried]
     gaps = gaps[promise[gaps] > 0]
     if len(gaps) == 0:
-        return 0.0, 0, 0.0
+        return 0.0, 0.0, 0.0
     faces, counts = (values[gaps] + values[gaps + 1]) / 2, np.floor(totals[gaps])
     # Of each centre's usage, the part that lies between the two whole counts has to cross.
     ends = counts[:, None], counts[:, None] + 1
@@ -137,4 +159,4 @@ def _best_threshold(
     inside = values < faces[:, None]
     gains = np.minimum((costs * inside).sum(axis=1), (costs * ~inside).sum(axis=1))
     best = gains.argmax()
-    return float(faces[best]), int(counts[best]), float(gains[best])
+    return float(faces[best]), float(totals[gaps[best]]), float(gains[best])

@@ -7,9 +7,8 @@ from linkmeans.algorithms.exact.partition.gains import Items
 from linkmeans.algorithms.exact.partition.master import Solution
 from linkmeans.data.arrays import Bools, Floats, Ints, group_means, squared_norms
 
-_ALIKE_POWER = (
-    8  # Clusters that share nine tenths of their weight count nearly half for each other.
-)
+_SAMPLE_PER_CLUSTER = 300  # closures, that suffice to tell how far clusters overlap
+_ALIKE_POWER = 8  # Clusters that share nine tenths count nearly half for each other.
 _FREE_POWER = 4  # A cluster of which a sixth is taken is half as welcome.
 _NOISE = 0.5  # the spread of a score's random factor, as a logarithm
 _PATCH_SIZES = 3, 20  # the fewest and the most neighbouring clusters that are replaced together
@@ -32,8 +31,11 @@ class Rounding:
         rng: np.random.Generator,
     ) -> None:
         self.items, self.prices, self.kinds, self.rng = items, prices, kinds, rng
-        self.pool, shares = solution
-        self.held = shares @ sparse.diags_array(items.weights)  # (centres, m)
+        self.pool = solution.pool
+        stride = 1 + len(prices) // (_SAMPLE_PER_CLUSTER * len(kinds))
+        self.sample = np.arange(0, len(prices), stride)
+        shares = solution.shares[:, self.sample]
+        self.held = shares @ sparse.diags_array(items.weights[self.sample])
         self.overlaps = sparse.csr_array(self.held @ shares.T)
         self.masses = self.overlaps.diagonal().clip(min=1e-300)
         pairs = self.overlaps.tocoo()
@@ -58,7 +60,7 @@ class Rounding:
         for seed in rng.choice(k, rng.integers(_MOST_PATCHES) + 1, p=losses / losses.sum()):
             nearest = np.argsort(squared_norms(centres - centres[seed]))
             vacant[nearest[: rng.integers(*_PATCH_SIZES, endpoint=True)]] = True
-        return self._fill(centres, vacant, self.held @ vacant[labels] / self.masses)
+        return self._fill(centres, vacant, self.held @ vacant[labels[self.sample]] / self.masses)
 
     def _fill(self, centres: Floats, vacant: Bools, free: Floats) -> Floats:
         """Give each ``vacant`` cluster a centre. Of each candidate, a share is ``free``."""

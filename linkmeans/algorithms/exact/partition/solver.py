@@ -1,8 +1,9 @@
 """The set-partitioning bound at the nodes of a tree."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,14 @@ from linkmeans.algorithms.exact.partition.boxes import Boxes, search_boxes
 from linkmeans.algorithms.exact.partition.frame import Frame
 from linkmeans.algorithms.exact.partition.master import (
     FIRST_LEVEL,
-    LITTLE_SURPRISE,
     Master,
     MasterState,
     Pool,
 )
-from linkmeans.algorithms.exact.partition.regions import Counts, Region, choose_region
+from linkmeans.algorithms.exact.partition.reach import Reach
+from linkmeans.algorithms.exact.partition.regions import Counts, Region, propose_regions
 from linkmeans.algorithms.exact.partition.rounding import Rounding
-from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.arrays import Floats
 from linkmeans.data.certificate import Leaf
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
@@ -32,21 +33,21 @@ _MAX_ROUNDS = 150  # at a node; it needs some 10 to 50 unless the pool goes roun
 _SECOND_LOOKS = 4  # at a stalled node, after the boxes have shown centres that the pool lacked
 _PEAKS_PER_CLUSTER = 10  # of those, to climb from
 _LEAST_MARGIN = 0.3  # in τ, that the boxes are allowed above the pool
+_MARGIN_PER_GAP = 0.05  # and of the gap that the pool's bound leaves
+_LEAST_SPARE = 0.05  # of the tolerance; with less, a further level is cheaper than the boxes
 _SPARE_USED = 0.9  # of what the target leaves to spare; the rest is for rounding errors
 _ENTRIES_PER_WORK = 3  # of the master's lists, that take as long as a unit of work in the boxes
 
 # For each cluster, the draws that must fail in a row for rounding to end at a stalled node.
-_DRAWS_AT_ROOT = 1.5
-_DRAWS_AT_CHILD = 0.2
+_DRAWS_AT_ROOT = 2.0
+_DRAWS_AT_CHILD = 0.3  # and under size limits, where a descent is dear
+_MOST_DRAWS = 200
 _LEAST_REGION_GAIN = 0.01  # of the gap, for a region to be preferred to a pair
+_LEAST_TRIAL_GAIN = 0.01  # of the gap; so a child that gains nothing does not hide the other
 _PAIR_GAIN = 0.001  # of a closure's mean cost: the least that a pair is expected to gain
 
-_MAX_CANDIDATE_ENTRIES = 4_000_000  # above which no Pyomo model would hold them
 _MAX_BOXES = 4_000_000  # at one node
-# The work of one search, at some 5 ns a unit, may grow with that of the semidefinite bounds.
-_WORK_PER_PAIR = 1_500  # of closures
-_WORK_RANGE = 100_000_000, 3_000_000_000
-_MAX_TREE_WORK = 6_000_000_000  # The checker counts up to 70 for each, so this keeps its cap.
+_MAX_CORNERS = 90_000_000  # boxes × axes, below the checker's cap
 
 # The checker's allowances [8] and [10] have 8 and 32. Ours lie above, so it confirms our claim.
 _DRIFT_FACTOR = 32
@@ -58,20 +59,22 @@ class PartitionBounding:
     """The ``Bounding`` by set partitioning."""
 
     def __init__(
-        self, root: Closures, frame: Frame, rounding: float, goal: Goal, rng: np.random.Generator
+        self,
+        root: Closures,
+        frame: Frame,
+        reach: Reach,
+        rounding: float,
+        goal: Goal,
+        rng: np.random.Generator,
     ) -> None:
         """``rounding`` is the relative error to allow for in the closures' own sums."""
         self.roundings = rounding / UNIT_ROUNDOFF + 4 * len(root) + _SPARE_ROUNDINGS  # K of [10]
         self.root, self.frame, self.goal, self.rng = root, frame, goal, rng
-        self.out_of_reach = False  # whether a search of the boxes has proved too long
-        self.max_work = int(np.clip(_WORK_PER_PAIR * len(root) ** 2, *_WORK_RANGE))
-        self.candidates: list[Ints] = []  # the closures of the clusters in use at the root
-        self.last_work = 0  # of such a search
-        self.tree_work = 0  # of the last one at each node
+        self.reach = reach
 
     @property
     def can_go_on(self) -> bool:
-        return not self.out_of_reach and self.tree_work < _MAX_TREE_WORK
+        return self.reach.can_go_on
 
     def root_state(self) -> MasterState:
         items = self.frame.items(self.root, self.rng)
@@ -113,47 +116,41 @@ class PartitionSolver:
         self.bounding, self.closures = bounding, node.closures
         self.frame, self.goal, self.rng = bounding.frame, bounding.goal, bounding.rng
         items = self.frame.items(node.closures, self.rng)
-        counts, start = Counts(node.regions, self.frame.box), node.state
-        if len(counts) > len(start.region_prices):
-            used = start.pool.take(start.pool.idle == 0)
-            moved = used._replace(centres=counts.obeying_last(used.centres))
-            differs = (moved.centres != used.centres).any(axis=1)
-            start = replace(start, pool=start.pool.join(moved.take(differs)))
-        self.master = Master(items, self.frame, counts, start, self.rng)
-        self._at_root = bounding.tree_work == 0
-        per_cluster = _DRAWS_AT_ROOT if self._at_root else _DRAWS_AT_CHILD
-        self._draws = 1 + int(per_cluster * self.master.k)
+        self.regions = node.regions
+        counts = Counts(node.regions, self.frame.box)
+        self.master = Master(items, self.frame, counts, node.state, self.rng)
+        at_root = bounding.reach.tree_work == 0
+        per_cluster = _DRAWS_AT_ROOT if at_root and node.closures.sizes is None else _DRAWS_AT_CHILD
+        self._draws = min(1 + int(per_cluster * self.master.k), _MOST_DRAWS)
         self._searched_at = 0  # the master's work at the last search of the boxes
         self._work = 0  # of that search
 
     def proofs(self, deadline: Deadline) -> Iterator[LeafProof]:
-        master, bounding = self.master, self.bounding
+        master, reach = self.master, self.bounding.reach
         second_looks = 0
         for _ in range(_MAX_ROUNDS):
             if deadline.expired:
                 return
             before = self._shortfall()
             master.run_round(deadline)
-            rising = before - self._shortfall() > _STALL_LEVEL * abs(before)
+            at_stake = max(abs(before), master.level * self.frame.cost / 2)
+            rising = before - self._shortfall() > _STALL_LEVEL * at_stake
             settled = master.is_tired or (master.is_settled and not rising)
             if settled:
-                self._round(self._draws if self._has_stalled() else 1, deadline)
+                self._round(deadline)
             stalled = settled and self._has_stalled()
-            spare = -self._shortfall() / master.k  # that each cluster may gain beyond the pool
-            least_margin = _LEAST_MARGIN * master.temperature
             # Early searches give the user some bound, and show what climbing misses.
             since = (master.work - self._searched_at) / _ENTRIES_PER_WORK
-            due = bounding.last_work == 0 or (settled and since >= bounding.last_work)
-            if stalled or due or spare >= least_margin:
-                trees = self._search(max(_SPARE_USED * spare, least_margin), deadline)
+            telling = settled or master.is_surprised
+            due = reach.last_work == 0 or (telling and since >= reach.last_work)
+            spare = -self._shortfall() / self.frame.cost
+            least_spare = max(self._least_margin(), _LEAST_SPARE * self.goal.tolerance)
+            final = stalled or spare >= least_spare
+            if final or due:
+                trees = yield from self._searches(final, deadline)
                 if trees is None:
                     return
-                if self._at_root and master.solution.shares.nnz <= _MAX_CANDIDATE_ENTRIES:
-                    held = master.solution.shares > 0.5
-                    bounding.candidates = np.split(held.indices, held.indptr[1:-1])
-                yield self._proof(trees)
-                self._add_peaks(trees, deadline)
-                surprised = master.surprise >= LITTLE_SURPRISE
+                surprised = master.is_surprised
                 stalled |= any(tree.resigned for tree in trees)
                 if stalled and (not surprised or second_looks == _SECOND_LOOKS):
                     return
@@ -173,12 +170,43 @@ class PartitionSolver:
         factor = shares.toarray().T * np.sqrt(weights)[:, None] * np.sqrt(pool.usage / masses)
         return factor[weights > 0]
 
-    def region(self, or_pair: bool) -> Region | None:
-        pool = self.master.solution.pool
-        region, gain = choose_region(pool.centres, pool.kinds, pool.usage, pool.masses)
+    def region(self, or_pair: bool, deadline: Deadline) -> Region | None:
+        """Strong branching: the proposal with the highest product of its children's trial gains."""
+        pool, shortfall = self.master.solution.pool, self._shortfall()
+        proposals = propose_regions(pool.centres, pool.kinds, pool.usage, pool.masses)
         share = max(_LEAST_REGION_GAIN, 2 / self.master.m)  # Among few, a pair decides much.
-        by_pair = max(share * self._shortfall(), _PAIR_GAIN)
-        return None if or_pair and gain <= by_pair else region
+        by_pair = max(share * shortfall, _PAIR_GAIN)
+        if not proposals or (or_pair and proposals[0].gain <= by_pair):
+            return None
+        if len(proposals) == 1 or not shortfall > 0:
+            return proposals[0].region
+        unbranched = self._trial(self.regions, deadline)
+
+        def gain(region: Region, more: bool) -> float:
+            rise = self._trial((*self.regions, (region, more)), deadline) - unbranched
+            return min(max(rise / shortfall, _LEAST_TRIAL_GAIN), 1.0)
+
+        best, best_score = proposals[0].region, 0.0
+        for region, held, _ in proposals:
+            nearer_side = held % 1 > 0.5  # It gains less, as a rule, and so settles the matter.
+            score = gain(region, nearer_side)
+            if score > best_score:
+                score *= gain(region, not nearer_side)
+            if score > best_score:
+                best, best_score = region, score
+            if best_score == 1:  # Both children promise to be pruned.
+                break
+        return best
+
+    def _trial(self, regions: Sequence[tuple[Region, bool]], deadline: Deadline) -> float:
+        """Roughly the pool's bound at a child with these decisions."""
+        if deadline.expired:
+            return 0.0
+        counts = Counts(regions, self.frame.box)
+        child = Master(self.master.items, self.frame, counts, self.state(), self.rng)
+        child.run_round(deadline)
+        child.improve_prices(deadline)
+        return child.bound(child.best_gains)
 
     def _shortfall(self) -> float:
         """How far the pool's bound is below the target, in the frame's unit."""
@@ -186,35 +214,68 @@ class PartitionSolver:
         return between - self.master.bound(self.master.best_gains)
 
     def _has_stalled(self) -> bool:
-        gap = self._shortfall() / self.frame.cost
-        return not self.master.level > max(_STALL_LEVEL * gap, _FINEST_LEVEL * self.goal.tolerance)
+        """Whether the level is fine for the gap, less what new centres have just added to it."""
+        master = self.master
+        gap = (
+            self._shortfall() - master.k * master.surprise * master.temperature
+        ) / self.frame.cost
+        return not master.level > max(_STALL_LEVEL * gap, _FINEST_LEVEL * self.goal.tolerance)
 
-    def _round(self, patience: int, deadline: Deadline) -> None:
+    def _round(self, deadline: Deadline) -> None:
         """Offer choices of centres, until so many in a row have not lowered the target."""
         master, frame, goal = self.master, self.frame, self.goal
+        if not self._shortfall() > 0:
+            return
         rounding = Rounding(master.items, master.prices, master.solution, frame.kinds, self.rng)
-        centres, failures = rounding.whole(), 0
-        while failures < patience and self._shortfall() > 0 and not deadline.expired:
-            target = goal.target
+        patience = 1
+        if self._has_stalled():  # A long try pays once, as the solution changes little from here.
+            patience, self._draws = self._draws, 1
+        failures = 0
+        for whole in cycle([True, False]):
+            if failures == patience or not self._shortfall() > 0 or deadline.expired:
+                return
+            target, labels = goal.target, self.closures.contract(goal.labels)
+            centres = rounding.whole() if whole else rounding.patched(labels)
             goal.offer_centres(frame.unframed(centres))
             failures = 0 if goal.target < target else failures + 1
-            centres = rounding.patched(self.closures.contract(goal.labels))
+
+    def _least_margin(self) -> float:
+        """The share of the SSE that the boxes may always take off the pool's bound."""
+        return _LEAST_MARGIN * self.master.temperature * self.master.k / self.frame.cost
+
+    def _searches(
+        self, final: bool, deadline: Deadline
+    ) -> Generator[LeafProof, None, list[Boxes] | None]:
+        """The proof of one search or, if ``final``, of ever finer ones. Returns the last trees."""
+        master, reach = self.master, self.bounding.reach
+        while True:
+            gap = self._shortfall() / self.frame.cost
+            wanted = max(self._least_margin(), -_SPARE_USED * gap, _MARGIN_PER_GAP * gap)
+            margin = max(wanted, reach.finest_margin)
+            trees = self._search(margin, deadline)
+            if trees is None:
+                return None
+            yield self._proof(trees)
+            self._add_peaks(trees, deadline)
+            if margin == wanted or not final or master.is_surprised:
+                return trees
 
     def _search(self, margin: float, deadline: Deadline) -> list[Boxes] | None:
         """A tree of boxes for each kind of cluster, unless time or the bound's reach ends."""
-        bounding, trees = self.bounding, list[Boxes]()
+        master, reach, trees = self.master, self.bounding.reach, list[Boxes]()
+        for_each = margin * self.frame.cost / master.k
+        max_boxes = min(_MAX_BOXES, _MAX_CORNERS // self.frame.n_axes)
         work = n_boxes = 0
-        for kind, gain in enumerate(self.master.best_gains):
-            room = _MAX_BOXES - n_boxes, bounding.max_work - work
-            tree = search_boxes(self.master, kind, gain, margin, self._rounding, *room, deadline)
+        for kind, gain in enumerate(master.best_gains):
+            room = max_boxes - n_boxes, reach.allowed_work(margin) - work
+            tree = search_boxes(master, kind, gain, for_each, self._rounding, *room, deadline)
             if tree is None:
-                bounding.out_of_reach = not deadline.expired
+                reach.exceeded = not deadline.expired
                 return None
             trees.append(tree)
             work, n_boxes = work + tree.work, n_boxes + len(tree.axes)
-        bounding.tree_work += work - self._work
-        bounding.last_work = self._work = work
-        self._searched_at = self.master.work
+        reach.record(margin, work, replaced_work=self._work)
+        self._work, self._searched_at = work, master.work
         return trees
 
     @property
