@@ -47,6 +47,18 @@ def sse_by_definition(labels, X, n_clusters, sample_weight=None, metric=None, **
     return total
 
 
+def best_pivot_gain(X, labels):
+    """The most that moving one row lowers the SSE, by Xia's (20). No cluster may be empty."""
+    sizes = np.bincount(labels)
+    centres = np.array([X[labels == j].mean(axis=0) for j in range(len(sizes))])
+    distances = ((X[:, None] - centres) ** 2).sum(axis=2)
+    own = np.arange(len(X)), labels
+    leaving = distances[own] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
+    joining = distances * sizes / (sizes + 1)
+    joining[own] = np.inf
+    return (leaving - joining.min(axis=1)).max()
+
+
 def keeps(labels, must_link=(), cannot_link=(), **_rest):
     return all(len({labels[row] for row in group}) == 1 for group in must_link) and all(
         len({labels[row] for row in group}) == len(group) for group in cannot_link

@@ -4,9 +4,10 @@ All are measured from ``Problem.origin``, and give the same numbers in double pr
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,12 @@ from linkmeans.data.scatter import dense_groups, sparse_groups
 _LEAST_WIDE_COLUMNS = 48
 _LEAST_WIDE_CELLS = 200_000
 NOT_HELD = -1
+
+# A rotation costs m²·d, and saves a search d − m columns.
+_LEAST_COLUMNS_PER_CLOSURE = 2
+_MOST_ROTATED = 3000  # closures
+_COLUMNS_PER_STEP = 4  # for each closure; the triangle so far then adds a quarter to the work
+_LEAST_STEP = 1000  # columns
 
 
 class Means(ABC):
@@ -68,6 +75,10 @@ class Means(ABC):
     @abstractmethod
     def squared_norms(self) -> Floats:
         """(g, m)"""
+
+    @abstractmethod
+    def narrowed(self) -> "Means":
+        """The same distances in fewer columns, where that pays."""
 
     @property
     def cells_each(self) -> float:
@@ -110,6 +121,9 @@ class DenseMeans(Means):
     @property
     def squared_norms(self) -> Floats:
         return squared_norms(self.array)
+
+    def narrowed(self) -> Means:
+        return _rotated(self, lambda columns: self.array[:, :, columns])
 
 
 class RoundedMeans(NamedTuple):
@@ -178,6 +192,13 @@ class WideMeans(Means):
             values[part] = self.at(part)[0] / unit
         return RoundedMeans(values, unit)
 
+    def narrowed(self) -> Means:
+        def in_columns(columns: slice) -> Floats:
+            held, rows, origin = self.held[:, columns], self.rows[:, columns], self.origin[columns]
+            return replace(self, held=held, rows=rows, origin=origin).at(slice(None))
+
+        return _rotated(self, in_columns)
+
 
 @dataclass(frozen=True)
 class SparseMeans(Means):
@@ -216,7 +237,8 @@ class SparseMeans(Means):
     def compact(self, centres: Floats) -> Matrix:
         return sparse.csr_array(centres)
 
-    def without_empty_columns(self) -> "SparseMeans":
+    def narrowed(self) -> Means:
+        """Without the empty columns, as most are after feature hashing."""
         used = np.flatnonzero(np.bincount(self.matrix.indices))
         return self if len(used) == self.shape[2] else SparseMeans(self.matrix[:, used])
 
@@ -229,7 +251,20 @@ def _from_products(means: Means, products: Floats, points: Floats) -> Floats:
     return products.clip(min=0, out=products)
 
 
-def stored(means: Floats) -> Means:
+def _rotated(means: Means, in_columns: Callable[[slice], Floats]) -> Means:
+    """With far more columns than closures, as few as they span: by QR, a block at a time."""
+    g, m, d = means.shape
+    if d <= _LEAST_COLUMNS_PER_CLOSURE * m or m > _MOST_ROTATED:
+        return means
+    triangles: Any = np.empty((g, 0, m))
+    step = max(_COLUMNS_PER_STEP * m, _LEAST_STEP)
+    for start in range(0, d, step):
+        block = in_columns(slice(start, start + step)).transpose(0, 2, 1)
+        triangles = np.linalg.qr(np.concatenate([triangles, block], axis=1), mode="r")
+    return _stored(np.ascontiguousarray(triangles.transpose(0, 2, 1)))
+
+
+def _stored(means: Floats) -> Means:
     """(g, m, d) ``means`` in the form that suits their shape."""
     return WideMeans.holding(means[0]) if _are_wide(*means.shape) else DenseMeans(means)
 
@@ -260,7 +295,7 @@ def means_and_scatter(points: Points, origin: Floats, links: Constraints) -> tup
     means = dense_rows(X, first_rows)
     means -= origin
     means[merged] += shifts
-    return stored(in_metric(means, points.factors)), scatter
+    return _stored(in_metric(means, points.factors)), scatter
 
 
 def _of_sparse_rows(

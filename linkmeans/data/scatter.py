@@ -75,8 +75,8 @@ def sparse_groups(
     group, column = np.divmod(keys, d)  # of each cell
     mass = np.bincount(groups, weights, n_groups)[group]
     weight = weights[row]
-    absent = (mass - np.bincount(cell, weight)).clip(min=0)  # the weight of the zeros
-    absent[np.bincount(cell) == np.bincount(groups, minlength=n_groups)[group]] = 0.0
+    # The weight of the zeros. In a full cell both sums have the same terms, so it is exactly 0.
+    absent = (mass - np.bincount(cell, weight)).clip(min=0)
 
     anchor = X.data[first].astype(np.float64)
     residuals = X.data - anchor[cell]

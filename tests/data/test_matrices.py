@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import pdist
 
 from linkmeans import Problem, solve
 from linkmeans.data.means import SparseMeans, WideMeans
@@ -37,6 +38,15 @@ def test_each_form_gives_the_figures_of_the_definition(form, monkeypatch):
         assert problem.centers(of_rows)[of_rows[-1]] == pytest.approx(centre, rel=1e-13)
         spread = sse_by_definition(np.zeros(len(X)), **arguments)
         assert problem.soft_costs == pytest.approx([spread / np.count_nonzero(weights)])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_narrowed_means_keep_their_distances(form):
+    X = scattered(30, 10_000).astype(np.float32).toarray().astype(float)
+    means = Problem(FORMS[form](X), 2, must_link=[(3, 9)]).closures.stored_means
+    narrow = means.narrowed()
+    assert narrow.shape[2] <= 150
+    assert pdist(narrow.dense[0]) == pytest.approx(pdist(means.dense[0]), rel=1e-12)
 
 
 def test_equal_sparse_rows_have_no_error_at_all():

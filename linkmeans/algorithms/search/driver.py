@@ -19,7 +19,6 @@ from linkmeans.algorithms.search.population import Individual
 from linkmeans.data.arrays import Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.means import SparseMeans, stored
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, StopReason
 
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
     from linkmeans.models.solver import Backend
 
 _STARTS_BEFORE_COLOURING = 2  # one may be unlucky; if two fail, the links are tight
-_WIDE = 2  # columns for each closure, above which a rotation pays for itself
 _SAME_OBJECTIVE = 1e-12  # relative: the same sum in another order
 # Rough speeds, to keep back the time that it takes to stop.
 _SECONDS_PER_WORK = 4e-10  # of a sweep
@@ -46,7 +44,7 @@ def search(
     share: float = 1.0,
 ) -> Result:
     """The best clustering found, in at most this ``share`` of the time that is left."""
-    closures = _in_own_span(problem.closures)
+    closures = replace(problem.closures, stored_means=problem.closures.stored_means.narrowed())
     data = InstanceData.of_closures(closures)
     cells = len(closures) * closures.stored_means.cells_each
     seconds_to_stop = _SECONDS_PER_WORK * data.sweep_work + _SECONDS_PER_CELL * cells
@@ -80,22 +78,6 @@ def search(
     elif closures.interchangeable:
         labels = _numbered_like(labels, first.labels, problem.n_clusters)
     return monitor.result("search", problem, closures.expand(labels), reason)
-
-
-def _in_own_span(closures: Closures) -> Closures:
-    """With far more columns than closures, rotate the means into as few columns as they span.
-
-    Sparse means only lose the columns that are empty, as most are after feature hashing.
-    """
-    if isinstance(closures.stored_means, SparseMeans):
-        return replace(closures, stored_means=closures.stored_means.without_empty_columns())
-    _, m, d = closures.stored_means.shape
-    if d <= _WIDE * m:
-        return closures
-    triangles: Any = np.linalg.qr(closures.means.transpose(0, 2, 1), mode="r")
-    return replace(
-        closures, stored_means=stored(np.ascontiguousarray(triangles.transpose(0, 2, 1)))
-    )
 
 
 def _first_individual(

@@ -156,9 +156,8 @@ class MemeticSearch:
         labels = UNPLACED if recipe.reassignment else draft.labels
         descent.multipliers[:] = draft.multipliers
         descent.load(labels, draft.centres, greedy=way is Restoration.GREEDY)
-        temperatures = (
-            self._draw_cooling() * recipe.first_temperature * self._unit_of_heat(draft.centres)
-        )
+        unit = self._unit_of_heat(draft.centres)
+        temperatures = self._draw_cooling() * recipe.first_temperature * unit
         match way:
             case Restoration.GREEDY:
                 valid = restore_by_bans(descent, deadline)

@@ -158,14 +158,12 @@ WIDE_MEMETIC = replace(
 )
 # A sparse row says little, and many words would not occur in a small sample at all.
 SPARSE_MEMETIC = replace(WIDE_MEMETIC, least_sample_size=20_000, sample_size_per_cluster=200)
-# Its first individuals are so good that later ones gain little.
+# The first individuals are so good that later ones gain little.
 WIDE_ISLANDS = replace(
     ISLANDS, patience_work=6e7, patience_of_vast_problems=4, least_offspring=1, real_gain=1e-3
 )
 # An offspring of sparse rows takes milliseconds however small the problem, so there is no bonus.
 SPARSE_ISLANDS = replace(WIDE_ISLANDS, max_bonus=0, patience_work=2e7)
-
-
 # Merging knows of no links. If they are many, the usual moves and patience must do the rest.
 LINKED_WIDE_ISLANDS = replace(ISLANDS, patience_work=2e8)
 _MANY_LINKS = 0.25  # for each closure

@@ -10,7 +10,7 @@ from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.starts import first_clustering
 from linkmeans.algorithms.local.state import ScoredCuts
 from linkmeans.data.deadline import Deadline
-from tests.oracles import keeps, sse_by_definition, tiny_arguments, valid_labelings
+from tests.oracles import best_pivot_gain, keeps, sse_by_definition, tiny_arguments, valid_labelings
 
 
 def started(seeds):
@@ -100,14 +100,7 @@ def test_the_distance_bounds_hide_no_pivot_at_the_end():
         rng = np.random.default_rng(seed)
         X, k = rng.random((300, 2)), 12
         labels = np.array(descended(Problem(X, k), rng.integers(k, size=len(X))))
-        sizes = np.bincount(labels)
-        centres = np.array([X[labels == j].mean(axis=0) for j in range(k)])
-        distances = ((X[:, None] - centres) ** 2).sum(axis=2)
-        own = np.arange(len(X)), labels
-        leaving = distances[own] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
-        joining = distances * sizes / (sizes + 1)
-        joining[own] = np.inf
-        assert (joining.min(axis=1) >= leaving - 1e-12).all()  # (20)
+        assert best_pivot_gain(X, labels) <= 1e-12
 
 
 def test_the_distance_bounds_spare_a_sweep_the_settled_closures():

@@ -12,7 +12,7 @@ from linkmeans.algorithms.local.descent import Descent
 from linkmeans.data.deadline import Deadline
 from linkmeans.validation import enumerate_optimum
 from tests.forms import FORMS, force_forms, with_zeros
-from tests.oracles import keeps, sse_by_definition, tiny_arguments
+from tests.oracles import best_pivot_gain, keeps, sse_by_definition, tiny_arguments
 
 
 def reaches_the_enumerated_optimum(form, seeds, **limits):
@@ -36,14 +36,7 @@ def ends_where_no_pivot_pays(form):
         descent = Descent(Problem(FORMS[form](X), k).closures)
         labels, sse = descent.run(rng.integers(k, size=len(X)), Deadline())
         assert sse == pytest.approx(sse_by_definition(labels, X, k), rel=1e-6)
-        sizes = np.bincount(labels)
-        centres = np.array([X[labels == j].mean(axis=0) for j in range(k)])
-        distances = ((X[:, None] - centres) ** 2).sum(axis=2)
-        own = np.arange(len(X)), labels
-        leaving = distances[own] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
-        joining = distances * sizes / (sizes + 1)
-        joining[own] = np.inf
-        assert (joining.min(axis=1) >= leaving - 1e-9 - 1e-11 * gap**2).all()  # (20)
+        assert best_pivot_gain(X, labels) <= 1e-9 + 1e-11 * gap**2
 
 
 def lowers_the_sse_with_every_move(form):
