@@ -29,6 +29,7 @@ SUITES = {
         "banking20, k = 20": (lambda: text_data.tfidf("banking20"), 20),
         "banking77, k = 77": (lambda: text_data.tfidf("banking77"), 77),
         "130,000 × 17,000, k = 25": (lambda: text_data.drawn_tfidf(130_000, 17_000, 3e-4, 25), 25),
+        "40,000 × 6 categories, k = 30": (lambda: text_data.categories(40_000, 6, 60), 30),
     },
 }
 ROWS_PER_LINK = 10  # of the embeddings

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.common import SHARED
 
@@ -34,6 +35,13 @@ def tfidf(name):
     """Of words and word pairs."""
     texts = _collection(name)
     return TfidfVectorizer(ngram_range=(1, 2)).fit_transform(texts["text"]), texts["y"]
+
+
+def categories(n_rows, n_columns, n_levels, seed=0):
+    """One-hot columns whose first levels are far the commonest. There are no classes."""
+    odds = np.arange(1, n_levels + 1) ** -1.5
+    levels = np.random.default_rng(seed).choice(n_levels, (n_rows, n_columns), p=odds / odds.sum())
+    return OneHotEncoder().fit_transform(levels), None
 
 
 def drawn_tfidf(n_rows, n_words, density, n_topics, seed=0):

@@ -19,7 +19,7 @@ from linkmeans.algorithms.local.restoration import (
 from linkmeans.algorithms.local.seeding import draw
 from linkmeans.algorithms.local.starts import drawn_centres, kmeans_plus_plus
 from linkmeans.algorithms.local.state import UNPLACED
-from linkmeans.algorithms.search.merging import common_pieces, fresh_pieces, merge
+from linkmeans.algorithms.search.merging import merged_centres
 from linkmeans.algorithms.search.operators import (
     Draft,
     crossover,
@@ -38,8 +38,6 @@ from linkmeans.algorithms.search.tuning import (
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
-
-_LEAD_SAMPLE = 100  # closures, enough for a median
 
 
 class _Recipe(NamedTuple):
@@ -88,8 +86,6 @@ class MemeticSearch:
     def fresh_start(self) -> Individual | None:
         """An individual from fresh centres, unless the hard constraints resist."""
         centres, multipliers = self._fresh_centres()
-        if self.parameters.merges and self._anneal_merged(UNPLACED, centres):
-            return self._descend()
         if self._limits_tell_clusters_apart:
             centres, multipliers = self._matched_to_limits(centres, multipliers)
         self.descent.multipliers[:] = multipliers
@@ -107,11 +103,6 @@ class MemeticSearch:
         parameters, rng = self.parameters, self.rng
         recipe = self._draw_recipe(population)
         parent = recipe.parent
-
-        if recipe.mate is not None and parameters.merges and self._chance(parameters.merging_rate):
-            pieces = common_pieces(self.closures, parent.labels, recipe.mate.labels)
-            if self._anneal_merged(*merge(self.closures, pieces)):
-                return self._descend()
 
         if recipe.mate is None:
             draft = Draft(parent.labels, parent.dense_centres, parent.multipliers)
@@ -134,30 +125,13 @@ class MemeticSearch:
 
         return self._descend() if self._make_valid(draft, recipe) else None
 
-    def _anneal_merged(self, labels: Ints | int, centres: Floats) -> bool:
-        """Load clusters that were made by merging, and restore their links."""
-        self.descent.load(labels, centres)
-        first_temperature = self.parameters.merging_temperature * self._unit_of_heat(centres)
-        temperatures = first_temperature * self._draw_cooling()
-        return restore_by_annealing(self.descent, self.deadline, temperatures)
-
-    def _unit_of_heat(self, centres: Floats) -> float:
-        """A row's cost or, to keep what merging has found, the lead of its nearest centre."""
-        if not self.parameters.merges or len(centres) == 1:
-            return self.descent.row_cost
-        some = draw(self.closures.weights, self.rng, _LEAD_SAMPLE)
-        distances = np.sort(self.closures.stored_means.subset(some).distances_to(centres))
-        lead = np.median(distances[:, 1] - distances[:, 0]) * self.descent.data.typical_weight
-        return min(float(lead), self.descent.row_cost)
-
     def _make_valid(self, draft: Draft, recipe: _Recipe) -> bool:
         """Load and restore the draft or, if links are too tight, anneal the parent within them."""
         descent, deadline, way = self.descent, self.deadline, recipe.restoration
         labels = UNPLACED if recipe.reassignment else draft.labels
         descent.multipliers[:] = draft.multipliers
         descent.load(labels, draft.centres, greedy=way is Restoration.GREEDY)
-        unit = self._unit_of_heat(draft.centres)
-        temperatures = self._draw_cooling() * recipe.first_temperature * unit
+        temperatures = self._draw_cooling() * recipe.first_temperature * descent.row_cost
         match way:
             case Restoration.GREEDY:
                 valid = restore_by_bans(descent, deadline)
@@ -202,8 +176,7 @@ class MemeticSearch:
             if self.closures.side_constraints and self._chance(parameters.by_weight_rate):
                 return drawn_centres(self.closures, self.closures.weights, self.rng), multipliers
             if in_many_columns(self.closures):
-                pieces = fresh_pieces(self.closures, self.rng, self.deadline)
-                return merge(self.closures, pieces)[1], multipliers
+                return merged_centres(self.closures, self.rng, self.deadline), multipliers
             return kmeans_plus_plus(self.closures, self.rng, self.deadline), multipliers
         if by_load:
             sample = sample_by_load(self.closures, size, self.rng)

@@ -1,8 +1,8 @@
-"""Clusters made by merging more pieces than there are to be, by Ward's (1963) method.
+"""Starting centres made by merging more pieces than there are to be, by Ward's (1963) method.
 
 In many columns, all rows are about equally far from each other. A centre at a row then attracts
-next to nothing, so k-means++ and relocation say little. The means of small pieces do show which
-belong together. Fränti (2000) crosses clusterings in this way.
+next to nothing, so k-means++ says little. The means of small pieces do show which
+belong together.
 """
 
 from dataclasses import replace
@@ -11,12 +11,12 @@ import numpy as np
 
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.seeding import draw_distinct
-from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.search.population import between_centres
 from linkmeans.algorithms.search.samples import unconstrained
 from linkmeans.data.arrays import Floats, Ints, group_means
 from linkmeans.data.closures import Closures
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.matrices import dense_rows
 
 _PIECES_PER_CLUSTER = 3  # More are slower, and no better.
 _MOST_PIECES = 4000  # as their table of distances takes 130 MB
@@ -28,28 +28,24 @@ _USUAL_DISTANCE = 0.9  # as a quantile
 _PIECE_SWEEPS = 4  # Pieces need not converge.
 
 
-def count_pieces(closures: Closures) -> int:
+def merged_centres(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Floats:
+    """(k, d) the centres of merged pieces. They know of no link and no limit."""
     k = closures.n_clusters
-    return min(_PIECES_PER_CLUSTER * k, max(_MOST_PIECES, k), len(closures))
-
-
-def fresh_pieces(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Ints:
-    """Each closure's piece in a short run of k-means, which knows of no link and no limit.
-
-    Of very many closures it takes a sample, and the others are UNPLACED.
-    """
-    count, chosen = count_pieces(closures), None
-    size = max(_LARGEST_TABLE // count, _LEAST_PIECE_SIZE * count)
+    n_pieces = min(_PIECES_PER_CLUSTER * k, max(_MOST_PIECES, k), len(closures))
+    size, chosen = max(_LARGEST_TABLE // n_pieces, _LEAST_PIECE_SIZE * n_pieces), None
     if size < len(closures):
         chosen = np.sort(draw_distinct(closures.weights, rng, size))
-    finer = replace(unconstrained(closures, chosen), n_clusters=count)
-    nearest_seeds = _nearest_seeds(finer, closures.n_clusters, rng, deadline)
-    descent = Descent(finer)
-    descent.load(nearest_seeds)
+    sample = replace(unconstrained(closures, chosen), n_clusters=n_pieces)
+
+    descent = Descent(sample)
+    descent.load(_nearest_seeds(sample, k, rng, deadline))
     descent.sweep_briefly(deadline, _PIECE_SWEEPS)
-    pieces = np.full(len(closures), UNPLACED)
-    pieces[slice(None) if chosen is None else chosen] = descent.state.labels
-    return pieces
+    pieces = descent.state.labels
+
+    mass = np.bincount(pieces, sample.weights).astype(np.float64)
+    means = sample.stored_means.of_groups(sample.weights, pieces, len(mass))
+    centres = group_means(means, mass, ward(between_centres(means, means), mass, k), k)
+    return dense_rows(centres, slice(None))
 
 
 def _nearest_seeds(
@@ -76,27 +72,6 @@ def _nearest_seeds(
         usual = np.quantile(nearest, _USUAL_DISTANCE) if n_done >= _PLAIN_BATCHES else 0.0
         odds = closures.weights * (nearest - usual).clip(min=0)
     return labels
-
-
-def common_pieces(closures: Closures, labels: np.ndarray, others: np.ndarray) -> Ints:
-    """The heaviest sets of closures that two clusterings both keep together, or UNPLACED."""
-    pairs = labels.astype(np.int64) * closures.n_clusters + others
-    pieces = np.unique(pairs, return_inverse=True)[1]
-    ranks = np.argsort(-np.bincount(pieces, closures.weights), kind="stable").argsort()[pieces]
-    return np.where(ranks < count_pieces(closures), ranks, UNPLACED)
-
-
-def merge(closures: Closures, pieces: Ints) -> tuple[Ints, Floats]:
-    """The labels and centres of the clusters that the ``pieces`` merge into."""
-    k, placed = closures.n_clusters, pieces != UNPLACED
-    weights, pieces = closures.weights * placed, pieces * placed
-    mass = np.bincount(pieces, weights).astype(np.float64)
-    means = closures.stored_means.of_groups(weights, pieces, len(mass))
-    clusters = ward(between_centres(means, means), mass, k)
-    centres = group_means(means, mass, clusters, k)
-    if not isinstance(centres, np.ndarray):
-        centres = centres.toarray()
-    return np.where(placed, clusters[pieces], UNPLACED), centres
 
 
 def ward(distances: Floats, mass: Floats, k: int) -> Ints:

@@ -43,12 +43,6 @@ class MemeticParameters:
     # Inheriting only the centres frees the closures that links held in a poor place.
     reassignment_rate: float = 0.3
 
-    # Whether crossovers, at this rate, are made by ``merging``, and fresh starts are annealed.
-    merges: bool = False
-    merging_rate: float = 0.8
-    # Merged pieces have rough borders, which annealing from this temperature smooths.
-    merging_temperature: float = 0.35
-
     # No way suits all graphs, so each has a share. Annealing has most, as it also mutates.
     restoration_shares: tuple[tuple[Restoration, float], ...] = (
         (Restoration.GREEDY, 0.15),
@@ -146,19 +140,9 @@ LIMITED_MEMETIC = replace(MEMETIC, crossover_rate=0.85)
 LIMITED_ISLANDS = replace(ISLANDS, patience_work=4e8, real_gain=2e-4, few_clusters=0)
 _LOOSE = 0.5  # Size limits of less tightness bind few clusters.
 
-# In many columns merging does the work of relocation, and leaves annealing only borders to mend.
-WIDE_MEMETIC = replace(
-    MEMETIC,
-    merges=True,
-    crossover_rate=0.9,
-    relocation_rate_after_crossover=0.0,
-    hottest_start=0.7,
-    cooling_ratio=0.2,
-    slow_cooling_rate=0.0,
-)
 # A sparse row says little, and many words would not occur in a small sample at all.
-SPARSE_MEMETIC = replace(WIDE_MEMETIC, least_sample_size=20_000, sample_size_per_cluster=200)
-# The first individuals are so good that later ones gain little.
+SPARSE_MEMETIC = replace(MEMETIC, least_sample_size=20_000, sample_size_per_cluster=200)
+# In many columns, fresh starts are made by ``merging``. They are so good that offspring add little.
 WIDE_ISLANDS = replace(
     ISLANDS, patience_work=6e7, patience_of_vast_problems=4, least_offspring=1, real_gain=1e-3
 )
@@ -178,7 +162,7 @@ def parameters_for(closures: Closures) -> tuple[MemeticParameters, IslandParamet
         return MEMETIC, LINKED_WIDE_ISLANDS
     if isinstance(closures.stored_means, SparseMeans):
         return SPARSE_MEMETIC, SPARSE_ISLANDS
-    return WIDE_MEMETIC, WIDE_ISLANDS
+    return MEMETIC, WIDE_ISLANDS
 
 
 def in_many_columns(closures: Closures) -> bool:

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from linkmeans import Problem
-from linkmeans.algorithms.local.state import UNPLACED
-from linkmeans.algorithms.search.merging import common_pieces, fresh_pieces, merge, ward
+from linkmeans.algorithms.search.merging import merged_centres, ward
 from linkmeans.data.arrays import in_order_of_appearance
 from linkmeans.data.deadline import Deadline
 from tests.oracles import sse_by_definition
@@ -30,21 +29,5 @@ def test_fresh_pieces_merge_into_the_lumps_however_small():
     closures = Problem(
         rng.normal(size=(1060, 10)) + 50 * rng.normal(size=(20, 10))[lump], 20
     ).closures
-    labels, _ = merge(closures, fresh_pieces(closures, rng, Deadline()))
+    labels = cdist(closures.means[0], merged_centres(closures, rng, Deadline())).argmin(axis=1)
     assert (in_order_of_appearance(labels) == lump).all()
-
-
-def test_crossing_keeps_what_each_parent_got_right():
-    """Each parent splits one lump and joins two others."""
-    closures = Problem(np.add.outer([0, 10, 100, 110], [0.0, 1]).reshape(-1, 1), 4).closures
-    one, other = np.array([0, 1, 2, 2, 3, 3, 3, 3]), np.array([0, 0, 0, 0, 1, 1, 2, 3])
-    labels, centres = merge(closures, common_pieces(closures, one, other))
-    assert in_order_of_appearance(labels).tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
-    assert np.allclose(centres, closures.centroids(labels))
-
-
-def test_the_lightest_pieces_of_unlike_parents_are_left_out():
-    rows = np.arange(25)
-    closures = Problem(rows[:, None], 5, sample_weight=1 + rows).closures
-    labels, _ = merge(closures, common_pieces(closures, rows // 5, rows % 5))
-    assert ((labels == UNPLACED) == (rows < 10)).all()
