@@ -8,9 +8,10 @@ The expansion |x|² − 2x·c + |c|² is one matrix product, with an error below
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from linkmeans.data.arrays import Bools, Floats, Ints, squared_norms
-from linkmeans.data.matrices import Matrix, as_dense, row_blocks, squared_lengths
+from linkmeans.data.matrices import Matrix, as_dense, dense_rows, row_blocks, squared_lengths
 from linkmeans.data.metric import centres_in_metric, in_metric, squared_distances
 
 _LITTLE_WORK = 200_000  # rows × centres × columns, which take less than setting up a product
@@ -77,6 +78,7 @@ class Distances:
         self._stays_sparse = factors is None and not isinstance(rows, np.ndarray)
         self._tries_single = not self._stays_sparse
         self._columns = _columns_in_use(rows) if factors is None else np.arange(len(origin))
+        self._non_zeros: dict[int, Ints] = {}  # the columns of those centres that were in doubt
 
     def table(self, X: Matrix) -> Floats:
         """(n, k) squared. Its least entry in a row is that of the direct distances."""
@@ -157,11 +159,9 @@ class Distances:
 
     def _direct(self, X: Matrix, clusters: Ints | slice = slice(None)) -> Floats:
         """(n, clusters). With a metric for each cluster, it takes all of them."""
-        factors = self._factors
         if self._stays_sparse:
-            centres = self._centres[clusters] - self._origin
-        else:
-            centres = self._shifted[clusters]
+            return self._direct_of_sparse(X, np.arange(len(self._centres))[clusters])
+        factors, centres = self._factors, self._shifted[clusters]
         squares = np.empty((X.shape[0], len(centres)))
         for part in row_blocks(*X.shape):
             rows = self._offsets(X[part])
@@ -172,6 +172,20 @@ class Distances:
                     own = squared_distances((rows @ factor)[None], centres[[cluster]])
                     squares[part, cluster] = own[:, 0]
         return squares
+
+    def _direct_of_sparse(self, X: sparse.csr_array, clusters: Ints) -> Floats:
+        """Columns in which all these rows and centres are zero add nothing, and are left out."""
+        in_centres = [self._columns_of_centre(cluster) for cluster in clusters]
+        columns = np.unique(np.concatenate([X.indices, *in_centres]))
+        X, origin = X[:, columns], self._origin[columns]
+        centres = self._centres[np.ix_(clusters, columns)] - origin
+        blocks = (dense_rows(X, part) - origin for part in row_blocks(*X.shape))
+        return np.vstack([squared_distances(rows[None], centres) for rows in blocks])
+
+    def _columns_of_centre(self, cluster: int) -> Ints:
+        if cluster not in self._non_zeros:
+            self._non_zeros[cluster] = np.flatnonzero(self._centres[cluster])
+        return self._non_zeros[cluster]
 
 
 def _columns_in_use(X: Matrix) -> Ints:
