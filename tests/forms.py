@@ -15,6 +15,7 @@ def force_forms(monkeypatch):
     monkeypatch.setattr(matrices, "_LEAST_BLOCK_WIDTH", 2)
     monkeypatch.setattr(means, "_LEAST_WIDE_COLUMNS", 1)
     monkeypatch.setattr(means, "_LEAST_WIDE_CELLS", 0)
+    monkeypatch.setattr(means, "_OUTLIERS", 1)
     monkeypatch.setattr(wide, "_LEAST_CENTRES", 1)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs, group_means, squared_norms
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.means import Means, means_and_scatter
-from linkmeans.data.metric import squared_distances
 from linkmeans.data.points import Points
 from linkmeans.data.side_constraints import SideConstraints
 from linkmeans.data.sizes import SizeLimits
@@ -124,7 +123,7 @@ class Closures:
 
     def costs(self, centres: Floats, which: Ints | slice) -> Floats:
         """What each of the closures ``which`` costs at each fixed centre: the sides of (18)."""
-        distances = squared_distances(self.stored_means.at(which), centres)
+        distances = self.stored_means.distances_from(which, centres)
         return self.weights[which, None] * distances + self.scatter[:, which].T
 
     def _own(self, by_metric: Floats, labels: Ints) -> Floats:

@@ -7,6 +7,7 @@ import warnings
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from linkmeans.data.arrays import Floats, Ints
@@ -21,10 +22,16 @@ _LEAST_BLOCK_WIDTH = 16  # columns of single precision, which fill a line of the
 _FEW_CELLS = 100_000
 _CELLS_PER_ENTRY = 4
 _CELLS_WORTH_A_WARNING = 12_500_000  # 100 MB
+_OTHER_WAYS = (
+    'ConstrainedKMeans with method="search" and GuidedClustering keep rows sparse. For other '
+    "methods, reduce the columns first, as by scikit-learn's TruncatedSVD, or pass X.toarray()."
+)
 
 
 def as_matrix(X: Any) -> Matrix:
     """A table of numbers as a C-ordered array, or as canonical CSR. ``X`` is never altered."""
+    if isinstance(X, pd.DataFrame) and hasattr(X, "sparse") and _fills_with_zeros(X):
+        X = X.sparse.to_coo()
     dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
     try:
         matrix = _canonical(X, dtype) if sparse.issparse(X) else np.ascontiguousarray(X, dtype)
@@ -34,6 +41,10 @@ def as_matrix(X: Any) -> Matrix:
         raise ValueError(f"X needs at least one row and one column, but has shape {matrix.shape}.")
     check_size("Rows × columns", matrix.size, MAX_CELLS, "Use fewer rows or columns.")
     return matrix
+
+
+def _fills_with_zeros(frame: pd.DataFrame) -> bool:
+    return frame.shape[1] > 0 and all(dtype.fill_value == 0 for dtype in frame.dtypes)
 
 
 def _canonical(X: Any, dtype: type) -> Matrix:
@@ -74,7 +85,7 @@ def _first_too_large(X: Matrix) -> tuple[int, int]:
     return int(X.indptr.searchsorted(place, "right")) - 1, int(X.indices[place])
 
 
-def as_dense(X: Matrix, work: str = "This") -> np.ndarray:
+def as_dense(X: Matrix, work: str = "This work", remedy: str = _OTHER_WAYS) -> np.ndarray:
     """For ``work`` that needs dense rows. It warns or refuses before it spends much memory."""
     if isinstance(X, np.ndarray):
         return X
@@ -83,10 +94,6 @@ def as_dense(X: Matrix, work: str = "This") -> np.ndarray:
     need = (
         f"{work} needs dense rows, and the sparse {n_rows:,} × {n_columns:,} matrix takes "
         f"{8 * cells / 1e9:.1f} GB or more that way."
-    )
-    remedy = (
-        'ConstrainedKMeans with method="search" and GuidedClustering keep rows sparse. For other '
-        "methods, reduce the columns first, as by scikit-learn's TruncatedSVD, or pass X.toarray()."
     )
     if cells > MAX_CELLS_MADE_DENSE:
         raise ValueError(f"{need} {remedy}")

@@ -38,6 +38,13 @@ _MOST_ROTATED = 3000  # closures
 _COLUMNS_PER_STEP = 4  # for each closure; the triangle so far then adds a quarter to the work
 _LEAST_STEP = 1000  # columns
 
+# A few columns *drown* the others if these have less than a share of a row's squared length.
+# Products then round away what the others add to a distance, which only differences keep.
+_DROWNING_COLUMNS = 16
+_DROWNED_IN_SINGLE = 1e-5
+_DROWNED_IN_DOUBLE = 1e-9
+_OUTLIERS = 0.01  # of the closures: too few to matter to the SSE
+
 
 class Means(ABC):
     """The means of m closures in d columns, in the coordinates of each of g metrics."""
@@ -78,12 +85,16 @@ class Means(ABC):
 
     @abstractmethod
     def narrowed(self) -> "Means":
-        """The same distances in fewer columns, where that pays."""
+        """The same distances for a search: in fewer columns, and dense if products blur them."""
 
     @property
     def cells_each(self) -> float:
         """How many numbers a mean has, on average."""
         return self.shape[2]
+
+    def distances_from(self, which: Ints | slice, centres: Floats) -> Floats:
+        """(n, k) squared, from some closures to the clusters' centres, in double precision."""
+        return squared_distances(self.at(which), centres)
 
     def compact(self, centres: Floats) -> Matrix:
         """(k, d) ``centres`` in the form that takes least room."""
@@ -123,7 +134,9 @@ class DenseMeans(Means):
         return squared_norms(self.array)
 
     def narrowed(self) -> Means:
-        return _rotated(self, lambda columns: self.array[:, :, columns])
+        if not _rotation_pays(*self.shape):
+            return self
+        return DenseMeans(_rotated(self, lambda columns: self.array[:, :, columns]))
 
 
 class RoundedMeans(NamedTuple):
@@ -197,7 +210,11 @@ class WideMeans(Means):
             held, rows, origin = self.held[:, columns], self.rows[:, columns], self.origin[columns]
             return replace(self, held=held, rows=rows, origin=origin).at(slice(None))
 
-        return _rotated(self, in_columns)
+        values, unit = self.rounded
+        by_column = unit**2 * squared_lengths(values.T)
+        if _are_drowned(self, by_column, _DROWNED_IN_SINGLE):
+            return DenseMeans(self.dense).narrowed()
+        return _stored(_rotated(self, in_columns)) if _rotation_pays(*self.shape) else self
 
 
 @dataclass(frozen=True)
@@ -234,13 +251,22 @@ class SparseMeans(Means):
     def cells_each(self) -> float:
         return self.matrix.nnz / self.matrix.shape[0]
 
+    def distances_from(self, which: Ints | slice, centres: Floats) -> Floats:
+        return SparseMeans(self.matrix[which]).distances_to(centres)
+
     def compact(self, centres: Floats) -> Matrix:
         return sparse.csr_array(centres)
 
     def narrowed(self) -> Means:
         """Without the empty columns, as most are after feature hashing."""
-        used = np.flatnonzero(np.bincount(self.matrix.indices))
-        return self if len(used) == self.shape[2] else SparseMeans(self.matrix[:, used])
+        by_column = np.bincount(self.matrix.indices, self.matrix.data**2).astype(np.float64)
+        used = np.flatnonzero(by_column)
+        means = self if len(used) == self.shape[2] else SparseMeans(self.matrix[:, used])
+        if not _are_drowned(self, by_column, _DROWNED_IN_DOUBLE):
+            return means
+        work = f"Column {by_column.argmax()} is so much larger than the others that the search"
+        dense = as_dense(means.matrix, work, "Scale that column down, or leave it out.")
+        return DenseMeans(dense[None]).narrowed()
 
 
 def _from_products(means: Means, products: Floats, points: Floats) -> Floats:
@@ -251,17 +277,25 @@ def _from_products(means: Means, products: Floats, points: Floats) -> Floats:
     return products.clip(min=0, out=products)
 
 
-def _rotated(means: Means, in_columns: Callable[[slice], Floats]) -> Means:
-    """With far more columns than closures, as few as they span: by QR, a block at a time."""
+def _are_drowned(means: Means, by_column: Floats, share: float) -> bool:
+    """``by_column`` is the sum of the means' squares in each."""
+    of_the_others = np.sort(by_column)[:-_DROWNING_COLUMNS].sum() / means.shape[1]
+    return bool(np.mean(share * means.squared_norms > of_the_others) > _OUTLIERS)
+
+
+def _rotation_pays(g: int, m: int, d: int) -> bool:
+    return d > _LEAST_COLUMNS_PER_CLOSURE * m and m <= _MOST_ROTATED
+
+
+def _rotated(means: Means, in_columns: Callable[[slice], Floats]) -> Floats:
+    """(g, m, m) the means in as few columns as they span: by QR, a block at a time."""
     g, m, d = means.shape
-    if d <= _LEAST_COLUMNS_PER_CLOSURE * m or m > _MOST_ROTATED:
-        return means
     triangles: Any = np.empty((g, 0, m))
     step = max(_COLUMNS_PER_STEP * m, _LEAST_STEP)
     for start in range(0, d, step):
         block = in_columns(slice(start, start + step)).transpose(0, 2, 1)
         triangles = np.linalg.qr(np.concatenate([triangles, block], axis=1), mode="r")
-    return _stored(np.ascontiguousarray(triangles.transpose(0, 2, 1)))
+    return np.ascontiguousarray(triangles.transpose(0, 2, 1))
 
 
 def _stored(means: Floats) -> Means:

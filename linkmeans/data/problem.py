@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.balance import balanced_limits, enough_balance
@@ -78,9 +79,10 @@ class Problem:
         rows by a data frame's index.
     sample_weight : array-like of shape (n_rows,), optional
         Weighs each row's squared error. Zero is allowed.
-    metric : {"euclidean", "geographic"} or array-like of shape (d, d) or (k, d, d), optional
-        The matrix M of the squared distance (x − y)ᵀM(x − y), or one for each cluster.
-        "geographic" takes rows as (latitude, longitude) in degrees, and measures in km.
+    metric : str or array-like of shape (d, d) or (k, d, d), default "euclidean"
+        The matrix M of the squared distance (x − y)ᵀM(x − y), or one for each cluster. "cosine"
+        scales the rows to unit length. "geographic" takes them as (latitude, longitude) in
+        degrees, and measures in km.
     size_min, size_max : float or array-like of shape (k,), optional
         Hard limits on each cluster's load, which is its number of rows unless ``sample_load`` is
         given. A cluster whose ``size_min`` is 0 may end empty.
@@ -164,9 +166,10 @@ class Problem:
         if self.factors is not None:
             cells = self.n_rows * self.n_features * len(self.factors)
             check_size("Rows × columns × metrics", cells, MAX_CELLS, "Use fewer rows or columns.")
-            points = as_dense(points)
+            points = as_dense(points, "A metric matrix")
         cells = self.n_clusters * self.n_features
-        check_size("Clusters × columns", cells, MAX_CLUSTERS_TIMES_COLUMNS, "Use fewer columns.")
+        remedy = "Use fewer columns: for text, lower the vectorizer's n_features or max_features."
+        check_size("Clusters × columns", cells, MAX_CLUSTERS_TIMES_COLUMNS, remedy)
         self.points = Points(points, self.sample_weight, self.factors)
         self.constraints = Constraints.gather(
             self.rows,
@@ -404,7 +407,7 @@ class Problem:
 
     def check_centers(self, given: Any) -> Floats:
         """(k, d) the points of the starting centres that a user has ``given``."""
-        centres = np.asarray(given, dtype=np.float64)
+        centres = np.asarray(given.toarray() if issparse(given) else given, dtype=np.float64)
         shape = self.n_clusters, self.given_X.shape[1]
         if centres.shape != shape or not np.isfinite(centres).all():
             raise ValueError(

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist
@@ -80,3 +81,24 @@ def test_a_middling_sparse_matrix_is_made_dense_after_a_warning():
     problem = Problem(scattered(100, 130_000), 2)
     with pytest.warns(UserWarning, match=r"needs dense rows.*0\.1 GB"):
         assert problem.X.shape == (100, 130_000)
+
+
+def test_a_huge_column_of_a_large_sparse_matrix_is_named():
+    timestamps = 1.7e9 * (np.arange(20_000) % 3 == 0)[:, None]
+    X = sparse.hstack([sparse.eye_array(20_000), timestamps])
+    with pytest.raises(ValueError, match="Column 20000 is so much larger"):
+        solve(Problem(X, 4))
+
+
+def test_a_frame_of_sparse_columns_stays_sparse_if_its_gaps_are_zeros():
+    frame = pd.DataFrame(np.eye(400))
+    kept = Problem(frame.astype(pd.SparseDtype(float, 0)), 2).given_X
+    assert (kept.toarray() == frame.to_numpy()).all()
+    assert (Problem(frame.astype(pd.SparseDtype(float, 1)), 2).given_X == frame.to_numpy()).all()
+
+
+def test_sparse_rows_serve_as_starting_centres():
+    problem = Problem(X := sparse.eye_array(400, format="csr"), 2, cannot_link=[(0, 1), (1, 2)])
+    centres = problem.check_centers(X[[0, 1]])
+    costs = problem.closures.costs(centres, np.arange(3))
+    assert costs.tolist() == [[0, 2], [2, 0], [2, 2]]

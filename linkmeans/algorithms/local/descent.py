@@ -189,6 +189,8 @@ class Descent:
     def _sweep_relaxed(self, deadline: Deadline, penalty: float, temperatures: Floats) -> int:
         """A pass at each temperature, until a cold one has no event. Returns the last's events."""
         events = 0
+        if deadline.expired:  # Waking alone takes long with many centres.
+            return events
         self._wake_all()
         growth = _PENALTY_GROWTH * penalty
         least_gain = LEAST_REPAIR_GAIN * self.row_cost

@@ -134,7 +134,7 @@ def cost_table(closures: Closures, centres: Floats, which: Ints | None = None) -
     """``Closures.costs`` of all closures or of ``which``, in pieces that a deadline can cut off."""
     count = len(closures) if which is None else len(which)
     costs = np.empty((count, len(centres)))
-    for part in pieces(count, centres.size):
+    for part in pieces(count, int(len(centres) * closures.stored_means.cells_each)):
         costs[part] = closures.costs(centres, part if which is None else which[part])
     return costs
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _STARTS_BEFORE_COLOURING = 2  # one may be unlucky; if two fail, the links are tight
 _SAME_OBJECTIVE = 1e-12  # relative: the same sum in another order
+_NEXT_TO_NO_WEIGHT = 1e-9  # of all weight: such a closure's gains are lost in rounding
 # Rough speeds, to keep back the time that it takes to stop.
 _SECONDS_PER_WORK = 4e-10  # of a sweep
 _SECONDS_PER_CELL = 3e-8  # of the data, to evaluate the result
@@ -104,7 +105,7 @@ def _first_individual(
 def _place_weightless(data: InstanceData, best: Individual) -> Ints:
     """The labels, with weightless closures at their nearest centres where the links allow it."""
     labels = best.labels.astype(np.int64)
-    weightless = data.arrays.weights == 0
+    weightless = data.arrays.weights <= _NEXT_TO_NO_WEIGHT * data.arrays.weights.sum()
     if not weightless.any():
         return labels
     descent = new_descent(data)

@@ -4,11 +4,14 @@ import joblib
 import numpy as np
 import pytest
 import threadpoolctl
+from scipy import sparse
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
 
 from linkmeans import ConstrainedKMeans, InfeasibleConstraintsError, Problem
 from linkmeans.algorithms.local import moves
+from linkmeans.algorithms.runtime.workers import one_blas_thread
 from linkmeans.algorithms.search import islands
 from linkmeans.validation import enumerate_optimum, sample_pairs
 from tests.oracles import keeps, sse_by_definition, tiny_arguments
@@ -49,28 +52,36 @@ def test_labels_do_not_depend_on_the_number_of_workers():
 
 
 def test_a_larger_effort_keeps_more_workers_busy_and_gives_the_same_labels(monkeypatch):
-    n_tasks = []
+    batches = []
 
-    class Counting(joblib.Parallel):
+    class Recording(joblib.Parallel):
         def __call__(self, tasks):
-            n_tasks.append(len(tasks := list(tasks)))
-            return super().__call__(tasks)
+            populations = super().__call__(tasks)
+            batches.append([population[0].objective for population in populations])
+            return populations
 
-    monkeypatch.setattr(islands, "Parallel", Counting)
-    arguments, _ = overlapping(n=150, k=12, pairs=100)
-    alone = fit(**arguments, options={"effort": 5, "n_jobs": 1})
-    assert max(n_tasks) == 4
-    together = fit(**arguments, options={"effort": 5, "n_jobs": 16})
-    assert max(n_tasks) == 20
-    assert (together.labels_ == alone.labels_).all()
+    def run(n_jobs):
+        batches.clear()
+        X = np.random.default_rng(0).normal(size=(60, 20))
+        labels = fit(X, 5, options={"effort": 5, "n_jobs": n_jobs}).labels_
+        return max(map(len, batches)), sorted(np.concatenate(batches)), labels.tolist()
+
+    monkeypatch.setattr(islands, "Parallel", Recording)
+    (n_alone, *alone), (n_together, *together) = run(1), run(16)
+    assert (n_alone, n_together) == (4, 20)
+    assert together == alone  # Every island has done the same work.
 
 
-def test_fits_in_several_threads_leave_the_threads_of_blas_as_they_were():
-    arguments, _ = overlapping(n=100, k=3, pairs=10)
+def test_the_last_fit_to_end_restores_the_threads_of_blas():
+    def blas_threads():
+        pools = threadpoolctl.threadpool_info()
+        return max(pool["num_threads"] for pool in pools if pool["user_api"] == "blas")
+
     with threadpoolctl.threadpool_limits(2, "blas"):
-        before = threadpoolctl.threadpool_info()
-        joblib.Parallel(4, "threading")(joblib.delayed(fit)(**arguments) for _ in range(8))
-        assert threadpoolctl.threadpool_info() == before
+        with one_blas_thread:  # as another thread's fit would
+            fit(**overlapping(n=100, k=3, pairs=10)[0])
+            assert blas_threads() == 1
+        assert blas_threads() == 2
 
 
 def test_a_dask_cluster_runs_the_searches_and_gives_the_same_labels():
@@ -107,6 +118,24 @@ def test_weights_act_like_repeated_rows():
     weighted = fit(X, 4, sample_weight=weights)
     assert weighted.inertia_ == pytest.approx(fit(X.repeat(weights, axis=0), 4).inertia_)
     assert (weighted.labels_ == weighted.predict(X))[weights == 0].all()
+
+
+def test_rows_of_next_to_no_weight_end_at_their_nearest_centres():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    weights = np.where(np.arange(300) % 2, 1e-9, 1e9)
+    for seed in range(3):
+        model = ConstrainedKMeans(12, random_state=seed).fit(X, sample_weight=weights)
+        assert (model.labels_ == model.predict(X)).all()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_huge_column_does_not_drown_the_others(form):
+    """Half of the rows have a timestamp. Each of ten topics has its own ten columns."""
+    rng = np.random.default_rng(0)
+    topic = np.arange(2100) % 10
+    X = np.repeat(np.eye(10), 10, axis=1)[topic] * rng.uniform(0.5, 1, (2100, 100))
+    X = np.column_stack([X, 1.7e9 * (topic < 5)])
+    assert adjusted_rand_score(topic, fit(form(X), 10, options={"effort": 0.1}).labels_) == 1
 
 
 def test_more_columns_than_rows():
