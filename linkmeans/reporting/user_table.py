@@ -93,7 +93,8 @@ def _whole_table(
         if columns is None and isinstance(X, pd.DataFrame) and not is_pipeline(model):
             columns = list(X.columns)
         names = _column_names(problem.given_X.shape[1], columns)
-        values = as_dense(problem.given_X).astype(np.float64, copy=False)
+        work = "Unless table= gives other columns to describe the clusters, a report or plot"
+        values = as_dense(problem.given_X, work).astype(np.float64, copy=False)
         quantities = list(map(Quantity, names, values.T))
         return UserTable(quantities, name=_namer(problem.rows.index))
 

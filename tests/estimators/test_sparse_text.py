@@ -81,7 +81,7 @@ def test_a_cosine_fit_is_explained_without_dense_rows(tmp_path):
     table = pd.DataFrame({"topic": TOPIC})
     reporting.write_report(tmp_path / "texts.html", model, COUNTS, table=table, costs=costs)
     assert "mean cosine to the centre" in (tmp_path / "texts.html").read_text(encoding="utf-8")
-    with pytest.raises(ValueError, match="needs dense rows"):
+    with pytest.raises(ValueError, match=r"Unless table= .* needs dense rows"):
         reporting.write_report(tmp_path / "texts.html", model, COUNTS, costs=costs)
 
 
