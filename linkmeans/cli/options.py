@@ -198,7 +198,9 @@ def word_for(name: str, value: Any) -> Any:
     return next((word for word, mark in marks.items() if mark == value), value)
 
 
-def load(source: Source, *outputs: Path | None, quiet: bool = False) -> "Inputs":
+def load(
+    source: Source, *outputs: Path | None, quiet: bool = False, units_matter: bool = True
+) -> "Inputs":
     """Check that ``outputs`` are safe to write, read the files, and tell stderr how they were read.
 
     A ``quiet`` caller prints ``inputs.account()`` itself.
@@ -208,7 +210,8 @@ def load(source: Source, *outputs: Path | None, quiet: bool = False) -> "Inputs"
     from linkmeans.data.io.inputs import read_inputs
     from linkmeans.reporting.terminal import warn
 
-    inputs = click.get_current_context().meta["inputs"] = read_inputs(source)
+    inputs = read_inputs(source, units_matter=units_matter)
+    click.get_current_context().meta["inputs"] = inputs
     if not quiet:
         warn("\n".join(inputs.account()))
     return inputs

@@ -58,7 +58,7 @@ def suggest(
     for name in SIZE_OPTIONS:
         if getattr(source, name) is not None:
             raise click.UsageError(f"{flag_of(name)} is for 'cluster', and changes no suggestion.")
-    inputs = load(source, out)
+    inputs = load(source, out, units_matter=False)
 
     import numpy as np
 

@@ -152,7 +152,7 @@ class Profiles:
         return [varying[place] for place in order[:_TRAITS_SHOWN]]
 
     def _of_quantity(self, column: Quantity) -> QuantityProfile:
-        values = np.array(column.values)
+        values = np.array(column.values, np.float64)
         gaps = ~np.isfinite(values)
         weights = np.where(gaps, 0.0, self._weights)
         values[gaps] = 0.0

@@ -77,3 +77,8 @@ def test_the_input_is_never_overwritten():
     before = Path("my wine.csv").read_bytes()
     run("suggest 'my wine.csv' -n 3 --out 'my wine.csv'", exit_code=2)
     assert Path("my wine.csv").read_bytes() == before
+
+
+def test_no_scaling_is_advised_since_every_column_has_the_same_say():
+    assert "--standardize" in run("cluster 'my wine.csv' --id bottle -k 1").output
+    assert "--standardize" not in run("suggest 'my wine.csv' --id bottle").output

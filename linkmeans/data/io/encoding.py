@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from linkmeans.data.io.cells import key
 from linkmeans.data.io.features import Categories, Dates, Feature, Numbers, Vectors
 from linkmeans.data.io.questions import option
 from linkmeans.data.io.sheet import Sheet, suggestion
-from linkmeans.data.matrices import row_blocks
+from linkmeans.data.matrices import largest_value, row_blocks
 from linkmeans.data.scaling import Scaling, standard_deviations
 
 _DOMINANT, _DOMINANT_OF_TWO = 0.75, 0.9  # shares of the variance that are worth a note
@@ -52,22 +52,15 @@ class Encoding:
         """(n, d), X for the rows of another sheet, whose columns may come in any order.
 
         Gaps get the fitted means, if the fit allowed gaps or ``fill_missing`` does. A file's single
-        precision stays, unless the values are to be filled or scaled.
+        precision stays, unless values are filled or scaled. The array may be read-only.
         """
         columns = self.find_columns(sheet)
         sheet.refuse_errors(columns)
-        allowed = self.fill_missing or fill_missing
-        is_scaled = self.scaling.origin.any() or (self.scaling.factors != 1).any()
-        is_single = not (allowed or is_scaled) and all(
-            isinstance(feature, Numbers) and sheet.is_single(column)
-            for feature, column in zip(self.features, columns, strict=True)
-        )
-        shape = len(sheet), len(self.fill_values)
-        X = np.empty(shape, np.float32 if is_single else np.float64, order="F")
-        _read(sheet, columns, self.features, X)
-        _fill(sheet, columns, self.features, X, self.fill_values, allowed)
-        if is_scaled:
-            for part in row_blocks(*shape):
+        X = _read(sheet, columns, self.features, order="F")
+        _fill(sheet, columns, self.features, X, self.fill_values, self.fill_missing or fill_missing)
+        if self.scaling.origin.any() or (self.scaling.factors != 1).any():
+            X = np.require(X, np.float64, ["WRITEABLE"])
+            for part in row_blocks(*X.shape):
                 X[part] = self.scaling.apply(X[part])
         return X
 
@@ -137,9 +130,8 @@ def fit_encoding(
 ) -> tuple[Encoding, Floats]:
     """The encoding of the ``features``, given by their columns, and their (n, d) unscaled rows."""
     kinds = tuple(features.values())
-    raw = np.empty((len(sheet), sum(feature.width for feature in kinds)))
-    _read(sheet, list(features), kinds, raw)
-    means = raw.mean(axis=0)
+    raw = np.ascontiguousarray(_read(sheet, list(features), kinds, order="C"))
+    means = raw.mean(axis=0, dtype=np.float64)
     for column, block in zip(features, _blocks(kinds), strict=True):
         if np.isnan(means[block.start]):
             given = raw[~np.isnan(raw[:, block.start]), block]
@@ -156,8 +148,13 @@ def dominant_column(
     """A column whose unit gives it most of the variance, and its share."""
     # Every run pays for this note, so it takes a shorter way than the exact ``_deviations``.
     shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
-    offsets = X - X[shares.argmax()]
-    each = np.einsum("i,ij,ij->j", shares, offsets, offsets) - np.square(shares @ offsets)
+    origin = X[shares.argmax()].astype(np.float64)
+    means, mean_squares = np.zeros((2, X.shape[1]))
+    for part in row_blocks(*X.shape):
+        offsets = X[part] - origin
+        means += shares[part] @ offsets
+        mean_squares += shares[part] @ np.square(offsets, out=offsets)
+    each = mean_squares - np.square(means)
     variances = np.add.reduceat(each, [block.start for block in encoding.blocks])
     n_varying = np.count_nonzero(variances > 0)
     if n_varying < 2:
@@ -173,14 +170,29 @@ def _blocks(features: Sequence[Feature]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
-def _read(sheet: Sheet, columns: list[int], features: Sequence[Feature], raw: np.ndarray) -> None:
-    """Write the columns into ``raw`` (n, d), with NaN in the gaps."""
+def _read(
+    sheet: Sheet, columns: list[int], features: Sequence[Feature], order: Literal["C", "F"]
+) -> np.ndarray:
+    """(n, d), with NaN in the gaps. Only an array without gaps may be single or read-only."""
+    if all(isinstance(feature, Numbers) for feature in features):
+        floats = sheet.float_block(columns)
+        if floats is not None and largest_value(floats) < _TOO_LARGE:  # NaN is not below it.
+            return floats
+    if len(features) == 1:  # Embeddings often come as one column, which is too wide to copy.
+        return _read_feature(sheet, columns[0], features[0])
+    raw = np.empty((len(sheet), sum(feature.width for feature in features)), order=order)
     for column, feature, block in zip(columns, features, _blocks(features), strict=True):
-        raw[:, block] = values = feature.read(sheet, column)
-        too_large = np.abs(values) >= _TOO_LARGE
-        if too_large.any():
-            row = int(too_large.any(axis=1).argmax())
-            raise sheet.fault(row, column, f"{values[too_large][0]:g} is too large to be squared.")
+        raw[:, block] = _read_feature(sheet, column, feature)
+    return raw
+
+
+def _read_feature(sheet: Sheet, column: int, feature: Feature) -> np.ndarray:
+    values = feature.read(sheet, column)
+    limit = np.float64(_TOO_LARGE)
+    if not largest_value(values) < limit and (too_large := np.abs(values) >= limit).any():
+        row = int(too_large.any(axis=1).argmax())
+        raise sheet.fault(row, column, f"{values[too_large][0]:g} is too large to be squared.")
+    return values
 
 
 def _fill(
@@ -236,6 +248,7 @@ def _scaling(
     kept = np.array([feature.has_unit and not standardize for feature in features])
     if kept.all():
         return Scaling.identity(raw.shape[1])
+    raw = raw.astype(np.float64, copy=False)
     deviations = _deviations(raw, features, weights)
     yardsticks = deviations[kept & (deviations > 0)]
     target = np.hypot.reduce(yardsticks) / np.sqrt(len(yardsticks)) if len(yardsticks) else 1.0

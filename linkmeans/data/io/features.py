@@ -167,8 +167,10 @@ class Vectors:
         return [f"{self.name}[{place}]" for place in range(self.width)]
 
     def read(self, sheet: Sheet, column: int) -> Floats:
-        block = np.full((len(sheet), self.width), np.nan)
-        for row, cell in enumerate(_lists_or_text(sheet, column)):
+        cells = _lists_or_text(sheet, column)
+        is_single = all(isinstance(cell, np.ndarray) and cell.dtype == np.float32 for cell in cells)
+        block = np.full((len(sheet), self.width), np.nan, np.float32 if is_single else np.float64)
+        for row, cell in enumerate(cells):
             if cell is None or (isinstance(cell, str) and is_missing(cell)):
                 continue
             vector = _to_vector(cell)

@@ -18,6 +18,7 @@ from linkmeans.data.limits import check_size
 __all__ = ["Grid", "Rows", "TypedGrid", "read_grid"]
 
 _ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*[ \t]*@relation\s", re.IGNORECASE)
+_NPY = b"\x93NUMPY"
 _BYTES_AT_A_TIME = 1 << 24
 
 
@@ -32,8 +33,11 @@ def read_grid(
 ) -> Grid:
     """The file's cells. The arguments are the input options; ``hidden=None`` asks about such."""
     check_size(f"The size of {path} in bytes", path.stat().st_size, MAX_FILE_BYTES, TOO_LARGE)
-    content = path.read_bytes()
     try:
+        with path.open("rb") as file:
+            if sheet is None and file.seekable() and file.peek().startswith(_NPY):
+                return read_npy(file)  # without a copy of its bytes beside the array
+            content = file.read()
         if content.startswith(b"\x1f\x8b"):
             content = _gunzip(content)
         foreign.refuse_foreign_bytes(content)
@@ -43,8 +47,8 @@ def read_grid(
             raise ValueError("--sheet is for Excel workbooks, and this is not one")
         if content.startswith(b"PAR1"):
             return read_parquet(content)
-        if content.startswith(b"\x93NUMPY"):
-            return read_npy(content)
+        if content.startswith(_NPY):
+            return read_npy(io.BytesIO(content))
         return _read_text(content, delimiter, encoding, decimal)
     except (ValueError, LookupError, OSError, EOFError, zlib.error, BadZipFile) as error:
         raise ValueError(f"Cannot read {path}: {str(error).rstrip('.')}.") from None

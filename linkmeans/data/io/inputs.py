@@ -35,7 +35,8 @@ _ORIGINS_SHOWN = 20
 class Inputs:
     """What the files hold. ``X`` is what to cluster, and ``raw`` the same before scaling.
 
-    Both are (n, d), and their columns are called ``feature_names``.
+    Both are (n, d), and their columns are called ``feature_names``. They may be the sheet's own
+    array, read-only and in single precision.
     """
 
     source: Source
@@ -261,7 +262,7 @@ def read_files(data: str | Path, constraints: str | Path | None = None, **option
     -------
     Inputs
         It has ``X``, ``constraints``, ``sample_weight`` and ``sample_load`` for an estimator, and
-        ``problem(k)``.
+        ``problem(k)``. ``X`` is float32 if the file is, and nothing is scaled or filled in.
         ``columns``, ``feature_names``, ``values`` and ``ids`` give the user's terms, ``account()``
         says how the files were read, and ``encoding`` reads further rows in the same way.
 
@@ -285,11 +286,16 @@ def read_files(data: str | Path, constraints: str | Path | None = None, **option
     >>> trees.X.shape
     (3, 3)
     """
-    return read_inputs(Source.from_keywords(data=data, constraints=constraints, **options))
+    inputs = read_inputs(Source.from_keywords(data=data, constraints=constraints, **options))
+    # Commands may share the sheet's array. The caller gets one that may be changed.
+    return replace(inputs, X=np.require(inputs.X, requirements=["WRITEABLE"]))
 
 
-def read_inputs(source: Source) -> Inputs:
-    """Read and check the data file and the link files of ``source``."""
+def read_inputs(source: Source, *, units_matter: bool = True) -> Inputs:
+    """Read and check the data file and the link files of ``source``.
+
+    If the columns' ``units_matter``, a note points out one that dominates the distances.
+    """
     sheet = read_sheet(source)
     roles = assign_roles(sheet, source)
     sheet.roles = roles.named
@@ -334,9 +340,8 @@ def read_inputs(source: Source) -> Inputs:
     if source.link_files:
         inputs.links = read_given_links(source, sheet, roles, inputs.ids)
 
-    if not (source.standardize or are_places) and (
-        dominant := dominant_column(encoding, X, weights)
-    ):
+    in_own_units = units_matter and not (source.standardize or are_places)
+    if in_own_units and (dominant := dominant_column(encoding, X, weights)):
         name, share = dominant
         sheet.notes.append(
             f"Column {name} dominates the distances, with {share:.1%} of the variance. "

@@ -20,6 +20,7 @@ from linkmeans.data.io.grid import Grid, Rows
 from linkmeans.data.io.layout import Layout
 
 _COLUMNS_JUDGED = 60  # for the decimal mark
+_FLOAT_TYPES = np.float16, np.float32, np.float64
 
 
 class Sheet:
@@ -149,9 +150,19 @@ class Sheet:
         """Whether every cell is blank or a number that needs no interpreting."""
         return self._plain[column]
 
-    def is_single(self, column: int) -> bool:
-        """Whether the file holds the column in single or half precision."""
-        return self._values[column].dtype in (np.float32, np.float16)
+    def float_block(self, columns: list[int]) -> np.ndarray | None:
+        """The ``columns`` of a file that stores them all as floats, in its precision.
+
+        The array is read-only, as it may be the sheet's own.
+        """
+        types = self._values.dtypes[columns]
+        if not self.grid.has_types or not all(dtype in _FLOAT_TYPES for dtype in types):
+            return None
+        is_all = columns == list(self._values.columns)
+        frame = self._values if is_all else self._values[columns]
+        block = frame.to_numpy(np.result_type(np.float32, *set(types))).view()
+        block.flags.writeable = False
+        return block
 
     def text(self, column: int) -> np.ndarray:
         """The column's cells as typed, bar spaces around them, with "" for a blank."""

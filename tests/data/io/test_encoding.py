@@ -127,11 +127,13 @@ def test_options_make_categories_of_numbers_and_of_na(read):
     assert read(column(["EU", "NA", "EU"]), use="c", known="NA").feature_names[2] == "c=NA"
 
 
-def test_lists_in_parquet_keep_every_digit(tmp_path):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lists_in_parquet_keep_every_digit_and_their_precision(tmp_path, dtype):
     pytest.importorskip("pyarrow")
-    vectors = np.random.default_rng(0).normal(size=(5, 1100))
+    vectors = np.random.default_rng(0).normal(size=(5, 1100)).astype(dtype)
     pd.DataFrame({"doc": list("abcde"), "v": list(vectors)}).to_parquet(tmp_path / "v.parquet")
-    np.testing.assert_array_equal(read_files(tmp_path / "v.parquet", columns="v").X, vectors)
+    X = read_files(tmp_path / "v.parquet", columns="v").X
+    np.testing.assert_array_equal(X, vectors, strict=True)
 
 
 @pytest.mark.parametrize("standardize", [False, True])

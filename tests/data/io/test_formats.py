@@ -14,7 +14,8 @@ import pytest
 from scipy.io import savemat
 
 from linkmeans.data.io.grid import read_grid
-from linkmeans.data.io.inputs import read_files
+from linkmeans.data.io.inputs import read_files, read_inputs
+from linkmeans.data.io.source import Source
 
 VALUES = [[1.5, 20], [2.25, 30], [4.5, 10]]
 
@@ -197,6 +198,40 @@ def test_arrays_of_every_shape(read_bytes):
     assert list(read_bytes(saved(np.save, records), id="name").ids) == ["Oak", "Elm"]
     with pytest.raises(ValueError, match=r"shape \(2, 2, 2\)"):
         read_bytes(saved(np.save, np.ones((2, 2, 2))))
+
+
+def test_single_precision_is_kept_and_held_once(tmp_path):
+    array = np.float32(VALUES)
+    np.save(tmp_path / "data.npy", array)
+    inputs = read_inputs(Source(tmp_path / "data.npy"))
+    assert inputs.X.dtype == np.float32
+    assert np.shares_memory(inputs.X, np.asarray(inputs.sheet.stored(0)))
+    assert np.shares_memory(inputs.X, inputs.encoding.apply(inputs.sheet))
+
+    own = read_files(tmp_path / "data.npy")
+    own.X[:] = 0
+    assert own.sheet.numbers(0).tolist() == array[:, 0].tolist()
+
+
+@pytest.mark.parametrize("options", [{"standardize": True}, {"fill_missing": True}])
+def test_single_precision_is_scaled_and_filled_in_double(read_bytes, options):
+    array = np.random.default_rng(0).normal(1e4, size=(30, 2)).astype(np.float32)
+    if "fill_missing" in options:
+        array[4, 1] = np.nan
+    single, double = (read_bytes(saved(np.save, array.astype(t)), **options) for t in ("f4", "f8"))
+    assert single.encoding.to_json() == double.encoding.to_json()
+    assert single.X.tolist() == double.X.tolist() == single.encoding.apply(single.sheet).tolist()
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 1e200])
+def test_a_fault_in_an_array_is_placed(read_bytes, value):
+    with pytest.raises(ValueError, match="row 4, column 2"):
+        read_bytes(saved(np.save, [*VALUES, [3.5, value]]))
+
+
+def test_an_array_that_is_cut_short_is_refused(read_bytes):
+    with pytest.raises(ValueError, match="Cannot read"):
+        read_bytes(saved(np.save, VALUES)[:-8])
 
 
 def test_an_array_of_objects_is_not_unpickled(read_bytes):

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -54,9 +54,9 @@ def read_parquet(content: bytes) -> TypedGrid:
     return TypedGrid(frame.reset_index(drop=frame.index.names == [None]))
 
 
-def read_npy(content: bytes) -> TypedGrid:
+def read_npy(file: BinaryIO) -> TypedGrid:
     """Pickled objects are refused, since loading them could run any code."""
-    array = np.load(io.BytesIO(content), allow_pickle=False)
+    array = np.load(file, allow_pickle=False)
     if array.ndim not in (1, 2):
         raise ValueError(f"its array has the shape {array.shape}. Save it as rows and columns")
     if array.dtype == bool:
@@ -105,5 +105,7 @@ def cell_text(cell: Any) -> str:
 
 
 def _as_text(cells: pd.Series) -> list[str]:
+    if cells.dtype.kind in "iuf" and not cells.hasnans:
+        return list(map(str, cells.tolist()))
     pairs = zip(cells.tolist(), cells.isna().tolist(), strict=True)
     return ["" if blank else cell_text(cell) for cell, blank in pairs]
