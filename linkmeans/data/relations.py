@@ -11,12 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.errors import PyomoException
-from pyomo.core.expr import (
-    EqualityExpression,
-    InequalityExpression,
-    RangedExpression,
-    identify_variables,
-)
+from pyomo.common.gc_manager import PauseGC
+from pyomo.core.expr import EqualityExpression, InequalityExpression, RangedExpression
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
@@ -46,12 +42,17 @@ def read_relations(functions: Any, rows: RowNames, k: int) -> SideConstraints | 
             "side_constraints must be a function that takes x, where x[row, cluster] is a 0/1 "
             "variable, and yields linear relations; or a list of such functions."
         )
-    model = _assignment_model(rows, k)
-    column_of = {id(variable): column for column, variable in enumerate(model.x.values())}
     names, relations = [], []
-    for name, relation in _named_relations(functions, model.x, rows, k):
-        names.append(name)
-        relations.append(_linear(name, relation, model, column_of))
+    with PauseGC():  # It would go through the many variables and terms again and again.
+        model = _assignment_model(rows, k)
+        column_of = {id(variable): column for column, variable in enumerate(model.x.values())}
+        for name, relation in _named_relations(functions, model.x, rows, k):
+            names.append(name)
+            relations.append(_linear(name, relation, model, column_of))
+    if fixed := [variable for variable in model.x.values() if variable.fixed]:
+        raise ValueError(
+            f"The side constraints make {fixed[0].name} a fixed variable. Yield x[i, j] == 1."
+        )
     if not names:
         return None
     name, count = Counter(names).most_common(1)[0]
@@ -144,10 +145,6 @@ def _linear(name: str, relation: Any, model: pyo.ConcreteModel, column_of: dict)
             "and the lower one first."
         ) from error
 
-    if any(variable.fixed for variable in identify_variables(body)):
-        raise ValueError(
-            f"The side constraint {name!r} holds a fixed variable. Yield x[i, j] == 1."
-        )
     terms = generate_standard_repn(body, quadratic=False)
     if not terms.is_linear():
         raise ValueError(

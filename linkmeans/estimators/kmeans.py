@@ -7,10 +7,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.utils.validation import check_is_fitted
 
 from linkmeans.algorithms.methods import methods_of
-from linkmeans.algorithms.runtime.parameters import check_choice
+from linkmeans.algorithms.runtime.parameters import check_choice, check_number
 from linkmeans.algorithms.runtime.workers import count_workers, one_blas_thread
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.deadline import Deadline
 from linkmeans.data.matrices import Matrix
 from linkmeans.data.prediction import Centres
 from linkmeans.data.problem import Problem, check_weights
@@ -19,6 +20,7 @@ from linkmeans.data.row_names import RowNames
 from linkmeans.estimators.base import LinkedClusterer
 
 _LEAST_CELLS_FOR_THREADS = 2**24  # rows × clusters, which take some ten milliseconds
+_LEAST_SECONDS = 1.0  # of a time limit are left for the method, however long the reading took
 _MOST_THREADS = 8  # of ``predict``; each holds a block of up to 17 MB
 
 
@@ -206,6 +208,8 @@ class ConstrainedKMeans(
         [0, 1, 1, 1]
         """
         check_choice("method", self.method, methods_of("ConstrainedKMeans"))
+        check_number("time_limit", self.time_limit, 0, above=True, none=True)
+        deadline = Deadline(self.time_limit)  # Side constraints can take seconds to read.
         problem = self._new_problem(
             X,
             self.n_clusters,
@@ -230,6 +234,8 @@ class ConstrainedKMeans(
             "balance",
         ):  # They are part of the problem.
             del options[name]
+        if self.time_limit is not None:
+            options["time_limit"] = max(deadline.remaining, min(self.time_limit, _LEAST_SECONDS))
         self._solve(problem, **options)
         return self
 

@@ -263,3 +263,19 @@ def test_the_fuzzifier_is_settled_briefly_when_late(clock, monkeypatch):
 def test_nearest_rows_agree_in_pieces(monkeypatch):
     monkeypatch.setattr(pieces, "_CELLS_PER_PIECE", 30)
     assert np.array_equal(exemplars.nearest_rows(X, X[:9])[0], cdist(X, X[:9]).argmin(axis=1))
+
+
+@pytest.mark.parametrize(("reading", "left"), [(40, 20), (90, 1)])
+def test_reading_side_constraints_counts_towards_the_limit(reading, left, monkeypatch):
+    clock, limits = [0], []
+
+    def slow(x):
+        clock[0] += reading
+        yield x[0, 0] == 1
+
+    monkeypatch.setattr(Deadline, "_now", lambda self: clock[0])
+    monkeypatch.setattr(
+        ConstrainedKMeans, "_solve", lambda *_, time_limit, **__: limits.append(time_limit)
+    )
+    ConstrainedKMeans(2, time_limit=60).fit([[0], [1], [5]], side_constraints=slow)
+    assert limits == [left]
