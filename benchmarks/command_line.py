@@ -7,7 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.processes import measure, write_table
+from benchmarks.processes import measure
+from benchmarks.tables import Shape, write_files
 from linkmeans.reporting.terminal import print_table
 
 BY_HAND = """
@@ -44,7 +45,7 @@ def predict(folder, model):
 
 
 def save_models(folder):
-    write_table(Path(folder), 5000, 30)
+    write_files(Path(folder), Shape(5000))
     command = ["-m", "linkmeans", "cluster", f"{folder}/data.csv", "--standardize"]
     for model, options in MODELS.items():
         measure(*command, *options.split(), "--save-model", f"{folder}/{model}.json")
@@ -61,10 +62,10 @@ def compare(task, command, yardstick, repeats=3):
 def main(n_rows=1_000_000):
     with tempfile.TemporaryDirectory() as folder:
         save_models(folder)
-        write_table(Path(folder), 150, 30)
+        write_files(Path(folder), Shape(150, pairs=0.2))
         imports = ["-c", "import sklearn.cluster, pandas"]
         rows = [compare("150 rows : importing sklearn and pandas", cluster(folder), imports, 5)]
-        write_table(Path(folder), n_rows, 1000)
+        write_files(Path(folder), Shape(n_rows, pairs=0.001))
         task = f"{n_rows:,} rows : read_csv, fit, to_csv"
         rows.append(compare(task, cluster(folder), ["-c", BY_HAND, folder]))
         for model in MODELS:

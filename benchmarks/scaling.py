@@ -1,96 +1,218 @@
-"""Every estimator and command at a usual size and at ten times that, each in a fresh process.
+"""Every estimator and command beside its peer, on a table and on a tenth of its rows.
 
 python -m benchmarks.scaling [WORD ...]     only the tasks whose names hold one of the words
 
-An estimator's time is its fit with warm kernels. A command's is its whole process.
+An estimator's time is its fit with warm kernels, its memory what the fit adds to the process, and
+its peer `KMeans(n_init=10)`. A command's time and memory are those of its whole process. Its peer
+is a process that reads the same file with pandas or numpy, and fits that `KMeans`.
 """
 
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
+from sklearn.cluster import KMeans
+
 import linkmeans
-from benchmarks.common import timed
-from benchmarks.processes import blobs, measure, write_table
+from benchmarks.common import peak_megabytes, timed
+from benchmarks.processes import measure
+from benchmarks.shapes import in_own_process
+from benchmarks.tables import Sample, Shape, write_files
 from linkmeans.reporting.terminal import print_table, warn
-from linkmeans.validation import sample_labels, sample_pairs
 
-K = 5
+USUAL = Shape(50_000)
+WIDE = Shape(10_000, columns=384, k=20)
+MANY_CLUSTERS = Shape(20_000, k=200)
+MANY_LINKS = Shape(50_000, pairs=5)
+MANY_LABELS = Shape(20_000, k=100, labelled=0.5)
+PLACES = Shape(50_000, columns=2, k=20)
+
+
+def fit(estimator, **parameters):
+    """The task of fitting an estimator with k clusters to a sample and its pairs."""
+
+    def task(sample, **knowledge):
+        model = getattr(linkmeans, estimator)(sample.k, random_state=0, **parameters)
+        return model.fit(sample.X, **(knowledge or sample.links))
+
+    return task
+
+
+def search(**parameters):
+    return fit("ConstrainedKMeans", **parameters)
+
+
+guided = fit("GuidedClustering")
+
+
+def with_soft_links(sample):
+    soft = {f"soft_{kind}": [(*pair, 1.0) for pair in sample.links[kind]] for kind in sample.links}
+    search()(sample, **soft)
+
+
+def with_fair_shares(sample):
+    """Every other row is of a group, which has at least 45% of each cluster."""
+    rows = range(len(sample.X))
+
+    def fair(x):
+        for j in range(sample.k):
+            yield sum(x[i, j] for i in rows[::2]) >= 0.45 * sum(x[i, j] for i in rows)
+
+    search()(sample, side_constraints=fair)
+
+
+def with_size_limit(sample):
+    search(size_max=len(sample.X) * 1.02 / sample.k)(sample)
+
+
+def choosing_k(sample):
+    linkmeans.choose_k(linkmeans.Problem(sample.X, sample.k, **sample.links), random_state=0)
+
+
+def with_oracle(sample):
+    guided(sample, oracle=lambda i, j: bool(sample.y[i] == sample.y[j]))
+
+
 ESTIMATORS = {
-    "search": lambda: linkmeans.ConstrainedKMeans(K, random_state=0),
-    "search, soft links": lambda: linkmeans.ConstrainedKMeans(K, random_state=0),
-    "tuy": lambda: linkmeans.ConstrainedKMeans(K, method="tuy", random_state=0),
-    "cop": lambda: linkmeans.ConstrainedKMeans(K, method="cop", random_state=0),
-    "exact to 1%": lambda: linkmeans.ConstrainedKMeans(
-        K, method="exact", gap_tolerance=0.01, random_state=0
-    ),
-    "mixture": lambda: linkmeans.ConstrainedGaussianMixture(K, random_state=0),
-    "fuzzy": lambda: linkmeans.ConstrainedFuzzyCMeans(K, random_state=0),
-    "MPCK-means": lambda: linkmeans.MPCKMeans(K, random_state=0),
-    "RCA": lambda: linkmeans.RCA(),
-    "MMC": lambda: linkmeans.MMC(),
-    "exemplars": lambda: linkmeans.ExemplarClustering(K, random_state=0),
+    "search": (USUAL, search()),
+    "search, soft links": (USUAL, with_soft_links),
+    "search, 5 pairs a row": (MANY_LINKS, search()),
+    "search, half labelled": (MANY_LABELS, lambda s: search()(s, partial_labels=s.labels)),
+    "search, many clusters": (MANY_CLUSTERS, search()),
+    "size limit": (USUAL, with_size_limit),
+    "balance": (USUAL, search(balance=0)),
+    "loads": (USUAL, lambda s: search(balance=1)(s, sample_load=s.loads, **s.links)),
+    "side constraints": (Shape(20_000), with_fair_shares),
+    "geographic": (PLACES, lambda s: search(metric="geographic")(s, must_link=[])),
+    "cosine": (WIDE, search(metric="cosine")),
+    "choose_k, 2 to 12": (USUAL, choosing_k),
+    "guided, pairs": (USUAL, guided),
+    "guided, pairs, wide": (WIDE, guided),
+    "guided, half labelled": (MANY_LABELS, lambda s: guided(s, partial_labels=s.labels)),
+    "guided, 100 questions": (USUAL, with_oracle),
+    "RCA": (WIDE, lambda s: linkmeans.RCA().fit(s.X, **s.links)),
+    "MMC": (WIDE, lambda s: linkmeans.MMC().fit(s.X, **s.links)),
+    "cop": (USUAL, search(method="cop")),
+    "tuy": (USUAL, search(method="tuy")),
+    "exact to 1%": (USUAL, search(method="exact", gap_tolerance=0.01)),
+    "mixture": (USUAL, fit("ConstrainedGaussianMixture")),
+    "fuzzy": (USUAL, fit("ConstrainedFuzzyCMeans")),
+    "MPCK-means": (USUAL, fit("MPCKMeans")),
+    "exemplars": (USUAL, lambda s: fit("ExemplarClustering")(s, oracle=s.y.take)),
 }
-FILES = "{0}/data.csv --id name --constraints {0}/links.csv"
-LINKED = f"{FILES} -k {K}"
+
+CSV = "data.csv --id name --constraints links.csv"
+NPY = "data.npy --constraints pairs.csv"
+# Each is a shape and a command, after any commands that make its inputs.
 COMMANDS = {
-    "cluster --out": f"cluster {LINKED} --out {{0}}/out.csv",
-    "cluster --out xlsx": f"cluster {LINKED} --out {{0}}/out.xlsx",
-    "cluster --labels --report": f"cluster {LINKED} --labels known --report {{0}}/out.html",
-    "cluster --certificate": (
-        f"cluster {LINKED} --method exact --gap-tolerance 0.01 --certificate {{0}}/proof"
+    "cluster --out": (USUAL, f"cluster {CSV} -k K --out out.csv"),
+    "cluster --out xlsx": (USUAL, f"cluster {CSV} -k K --out out.xlsx"),
+    "cluster --report": (USUAL, f"cluster {CSV} --labels known --report out.html"),
+    "cluster --report, 5 pairs a row": (MANY_LINKS, f"cluster {CSV} -k K --report out.html"),
+    "cluster --report, many clusters": (MANY_CLUSTERS, f"cluster {CSV} -k K --report out.html"),
+    "cluster --report, half labelled": (
+        MANY_LABELS,
+        f"cluster {CSV} --labels known --report out.html",
     ),
-    "verify": f"verify {FILES} --certificate {{0}}/proof",
-    "check --grade": f"check {LINKED} --grade {{0}}/out.csv --time-limit 10",
-    "model --out": f"model reduced {LINKED} --out {{0}}/model.nl",
-    "solvers": f"solvers {LINKED} --solver highs",
-    "suggest": f"suggest {FILES} --out {{0}}/todo.csv",
+    "cluster --balance": (USUAL, f"cluster {CSV} -k K --balance 0"),
+    "cluster -k 2-12": (USUAL, f"cluster {CSV} -k 2-12"),
+    "cluster --out, wide CSV": (WIDE, f"cluster {CSV} -k K --out out.csv"),
+    "cluster --out, wide .npy": (WIDE, f"cluster {NPY} -k K --out out.csv"),
+    "cluster --report, wide .npy": (WIDE, f"cluster {NPY} -k K --metric cosine --report out.html"),
+    "predict": (
+        USUAL,
+        f"cluster {CSV} -k K --save-model model.json",
+        "predict data.csv --model model.json --out out.csv",
+    ),
+    "predict, wide .npy": (
+        WIDE,
+        f"cluster {NPY} -k K --save-model model.json",
+        "predict data.npy --model model.json --json",
+    ),
+    "suggest": (USUAL, f"suggest {CSV} --out todo.csv"),
+    "suggest, wide .npy": (WIDE, f"suggest {NPY} -n 100"),
+    "verify": (
+        USUAL,
+        f"cluster {CSV} -k K --method exact --gap-tolerance 0.01 --certificate proof",
+        f"verify {CSV} --certificate proof",
+    ),
+    "check --grade": (
+        USUAL,
+        f"cluster {CSV} -k K --out graded.csv",
+        f"check {CSV} --grade graded.csv --time-limit 5",
+    ),
+    "model --out": (Shape(20_000), f"model reduced {CSV} -k K --out model.nl"),
+    "solvers": (Shape(2_000), f"solvers {CSV} -k K --solver highs"),
 }
-NEEDS = {"verify": "cluster --certificate", "check --grade": "cluster --out"}
-USUAL_ROWS = 5_000
-FEWER_ROWS = {"solvers": 500}  # an audit of back ends, made for small problems
+PEER = """
+import sys, numpy as np, pandas as pd
+from sklearn.cluster import KMeans
+file, k = sys.argv[1:]
+X = np.load(file) if file.endswith(".npy") else pd.read_csv(file).filter(regex="^x")
+KMeans(int(k), n_init=10, random_state=0).fit(X)
+"""
+WARM_UP_ROWS = 1_000
 
 
-def fit_seconds(name, n_rows):
-    X, y = blobs(n_rows, K)
-    links = sample_pairs(y, n_rows // 20, 0)._asdict()
-    if name == "exemplars":
-        links = {"oracle": y.take}
-    elif "soft" in name:
-        links = {f"soft_{kind}": [(a, b, 1.0) for a, b in links[kind]] for kind in links}
-        links["partial_labels"] = sample_labels(y, 0.01, 0)
-    return timed(ESTIMATORS[name]().fit, X, **links)[1]
+def kmeans(sample):
+    KMeans(sample.k, n_init=10, random_state=0).fit(sample.X)
 
 
-def run(name, n_rows, folder):
-    """CPU seconds and peak megabytes."""
-    if not folder.exists():
-        folder.mkdir()
-        write_table(folder, n_rows, n_rows // 20, K)
-    if name in COMMANDS:
-        return measure("-m", "linkmeans", *COMMANDS[name].format(folder).split())
-    script = (
-        "import sys; from benchmarks.scaling import fit_seconds as f; f(sys.argv[1], 200);"
-        "open(sys.argv[3], 'w').write(str(f(sys.argv[1], int(sys.argv[2]))))"
-    )
-    megabytes = measure("-c", script, name, n_rows, folder / "seconds")[1]
-    return float((folder / "seconds").read_text()), megabytes
+def fit_cost(name, shape):
+    """CPU seconds and added megabytes. Without a ``name``, they are the peer's."""
+    task = ESTIMATORS[name][1] if name else kmeans
+    task(Sample(shape._replace(rows=WARM_UP_ROWS, k=3)))
+    sample = Sample(shape)
+    Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from what is held now.
+    before = peak_megabytes()
+    return timed(task, sample)[1], peak_megabytes() - before
+
+
+@cache
+def forked_fit_cost(name, shape):
+    return in_own_process(fit_cost, name, shape)[0]
+
+
+@cache
+def folder_of(shape, scratch):
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    write_files(folder, shape)
+    return folder
+
+
+@cache
+def peer_cost(file, k):
+    return measure("-c", PEER, file, k)
+
+
+def costs(name, shape, scratch):
+    """Our seconds and megabytes, and the peer's."""
+    if name in ESTIMATORS:
+        return forked_fit_cost(name, shape), forked_fit_cost(None, shape)
+    folder = folder_of(shape, scratch)
+    for command in COMMANDS[name][1:]:
+        words = command.replace("-k K", f"-k {shape.k}").split()
+        ours = measure("-m", "linkmeans", *words, folder=folder)
+    return ours, peer_cost(folder / ("data.npy" if "data.npy" in words else "data.csv"), shape.k)
+
+
+def line(name, shape, scratch):
+    small, small_peer = costs(name, shape._replace(rows=shape.rows // 10), scratch)
+    large, peer = costs(name, shape, scratch)
+    ratios = large[0] / peer[0], small[0] / small_peer[0], large[0] / small[0]
+    cells = f"{large[0]:.2f}", *(f"{ratio:.1f}" for ratio in ratios)
+    return [name, str(shape), *cells, round(large[1]), round(peer[1])]
 
 
 def main(*words):
-    tasks = [*ESTIMATORS, *COMMANDS]
-    chosen = {name for name in tasks if not words or any(word in name for word in words)}
-    chosen |= {NEEDS[name] for name in chosen & set(NEEDS)}
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        for name in filter(chosen.__contains__, tasks):
-            n_rows = FEWER_ROWS.get(name, USUAL_ROWS)
-            small, small_mb = run(name, n_rows, Path(scratch, str(n_rows)))
-            large, large_mb = run(name, 10 * n_rows, Path(scratch, str(10 * n_rows)))
-            seconds = f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"
-            rows.append([name, n_rows, *seconds, round(small_mb), round(large_mb)])
-            warn(" ".join(map(str, rows[-1])))
-    print_table(["Task", "Rows", "CPU s", "At 10×", "Growth", "MB", "At 10×"], rows)
+        for name, (shape, *_) in (ESTIMATORS | COMMANDS).items():
+            if not words or any(word in name for word in words):
+                rows.append(line(name, shape, scratch))
+                warn(" | ".join(map(str, rows[-1])))
+    print_table(["Task", "Table", "CPU s", "× peer", "At a tenth", "Growth", "MB", "Peer MB"], rows)
 
 
 if __name__ == "__main__":
