@@ -18,6 +18,9 @@ class Adjacency(NamedTuple):
     reverse: NDArray[np.int32]  # the same pair's link from there
     pair: Ints  # the pair's place in the input
 
+    def partners_of(self, node: int) -> NDArray[np.int32]:
+        return self.partner[self.first_link[node] : self.first_link[node + 1]]
+
 
 def adjacency(pairs: Ints, n_nodes: int) -> Adjacency:
     ends = pairs.ravel()  # entries 2i and 2i + 1 belong to pair i
@@ -42,6 +45,23 @@ def link_matrix(pairs: Ints, n_nodes: int) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones(len(pairs)), tuple(pairs.T)), (n_nodes, n_nodes))
 
 
+def links_by_component(pairs: Ints, n_nodes: int) -> list[Ints]:
+    """The places of the ``pairs`` of each connected component, smallest first."""
+    component_of = connected_components(link_matrix(pairs, n_nodes), directed=False)[1]
+    owners = component_of[pairs[:, 0]]
+    sizes = np.bincount(owners)
+    components = np.split(owners.argsort(), np.cumsum(sizes[sizes > 0]))[:-1]
+    return sorted(components, key=len)
+
+
+def reveal_colours(n_links: int, n_nodes: int, k: int) -> bool:
+    """Whether so many random cannot-links between k hidden classes suffice to find those quickly.
+
+    This is the bound of Kesten and Stigum, on the mean degree.
+    """
+    return 2 * n_links > (k - 1) ** 2 * n_nodes
+
+
 def two_sides(pairs: Ints, n_nodes: int) -> tuple[Ints, Ints] | None:
     """Each node's component and its side, 0 or 1, in that; None if there is an odd cycle."""
     # Node l + n_nodes stands for "l on the other side".
@@ -61,6 +81,5 @@ def greedy_clique(pairs: Ints, priority: np.ndarray) -> list[int]:
     while len(candidates):
         node = int(candidates[priority[candidates].argmax()])
         clique.append(node)
-        partners = links.partner[links.first_link[node] : links.first_link[node + 1]]
-        candidates = np.intersect1d(candidates, partners)
+        candidates = np.intersect1d(candidates, links.partners_of(node))
     return clique

@@ -188,10 +188,11 @@ class ConstrainedGaussianMixture(DensityMixin, AlternatingEstimator):
         )
         weights = np.ones(len(data))
         field = MarkovField(links or Constraints(len(data)), len(self.weights_))
+        valid = None
         if len(field.constraints.closure_links):  # This raises if the links are impossible.
-            field.valid_labels(field.pool(-self._costs(data).T, weights))
+            valid = field.valid_labels(field.pool(-self._costs(data).T, weights))
         sample = Sample(data, weights, field)
-        return sample.expect(self._mixture).responsibilities.T
+        return sample.expect(self._mixture, valid=valid).responsibilities.T
 
     def score_samples(self, X: Any) -> Floats:
         """The log density of each row by itself: (7) of Wang et al.

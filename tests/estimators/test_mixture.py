@@ -179,6 +179,28 @@ def test_tight_cannot_links_recover_classes_that_the_data_blurs():
     assert adjusted_rand_score(y, labels) > 0.95
 
 
+def against_the_data(k, n_links):
+    """Rows in k lumps, and cannot-links between k other groups."""
+    rng = np.random.default_rng(0)
+    X = 3 * rng.normal(size=(k, 4))[rng.integers(k, size=600)] + rng.normal(size=(600, 4))
+    groups, pairs = rng.integers(k, size=600), rng.integers(600, size=(n_links, 2))
+    return X, pairs[groups[pairs[:, 0]] != groups[pairs[:, 1]]]
+
+
+def test_posteriors_agree_with_links_that_leave_one_clustering():
+    X, links = against_the_data(5, 8000)
+    model = ConstrainedGaussianMixture(5, random_state=0).fit(X, cannot_link=links)
+    assert model.responsibilities_[range(600), model.labels_].mean() > 0.98
+    new = model.predict_proba(X, cannot_link=links)
+    assert (new[links[:, 0]] * new[links[:, 1]]).sum(axis=1).mean() < 1e-3
+
+
+def test_em_ends_where_beliefs_never_settle():
+    X, links = against_the_data(10, 7000)
+    model = ConstrainedGaussianMixture(10, tol=1e-6, random_state=0).fit(X, cannot_link=links)
+    assert model.n_iter_ < 50
+
+
 def test_em_with_rca_recovers_wine():
     X, y = load_wine(return_X_y=True)
     model = ConstrainedGaussianMixture(3, metric=RCA(), random_state=0)

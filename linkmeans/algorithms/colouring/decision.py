@@ -24,17 +24,19 @@ from linkmeans.data.arrays import Ints
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.errors import NoClusteringFoundError
+from linkmeans.data.graphs import Adjacency, adjacency, links_by_component, reveal_colours
 
 if TYPE_CHECKING:
     from linkmeans.models.solver import Backend
 
 TIME_CAP = 60.0
 
-# Walking and backtracking take turns. Their budgets start small, as most graphs are easy.
+# Walking, beliefs and backtracking take turns. Their budgets start small, as most graphs are easy.
 _NOISE_LEVELS = 12  # through which the walk cools in each round
 _STEPS_PER_NODE = 50  # at each level, in the first round
 _FIRST_BACKTRACKING_WORK = 4_000_000  # some milliseconds
 _EFFORT_GROWTH = 3  # from round to round, so that the earlier rounds cost less than the last
+_LEAST_NODES_FOR_BELIEFS = 1000  # Among fewer, the walk is as quick as belief propagation.
 
 # Where a proof of impossibility is sought.
 _CLIQUE_SECONDS = 0.5  # in each round: a dense graph has too many cliques to list
@@ -63,16 +65,16 @@ def colour(
     """
     capped = Deadline(deadline.remaining_or(TIME_CAP))
     links = constraints.closure_links
-    graph = nx.Graph(links.tolist())
+    graph = adjacency(links, constraints.n_closures)
     peeled = _peeled(graph, k)
-    core = nx.Graph(links[~np.isin(links, peeled).any(axis=1)].tolist()) if peeled else graph
-    colouring: Colouring = {}
+    core = links[~np.isin(links, peeled).any(axis=1)]
+    labels = np.full(constraints.n_closures, -1)
     try:
-        for nodes in sorted(nx.connected_components(core), key=len):
-            part = core if len(nodes) == len(core) else core.subgraph(nodes).copy()
-            colouring |= _colour_component(part, k, rng, capped, backend)
+        for link_ids in links_by_component(core, constraints.n_closures):
+            colouring = _colour_component(core[link_ids], k, rng, capped, backend)
+            labels[list(colouring)] = list(colouring.values())
     except UncolourableError as proof:
-        raise explain(constraints, graph, proof.part, k, rng, deadline) from None
+        raise explain(constraints, nx.Graph(links.tolist()), proof.part, k, rng, deadline) from None
     except TimeoutError:
         raise NoClusteringFoundError(
             f"No clustering that keeps every cannot-link was found in {deadline.seconds:.1f} s, "
@@ -80,19 +82,17 @@ def colour(
             "make the doubtful links soft by giving them a weight."
         ) from None
     for node in reversed(peeled):  # Fewer than k of its neighbours have a colour yet.
-        taken = {colouring.get(other) for other in graph[node]}
-        colouring[node] = next(free for free in range(k) if free not in taken)
-    labels = np.zeros(constraints.n_closures, np.int64)
-    labels[list(colouring)] = list(colouring.values())
-    return labels
+        taken = set(labels[graph.partners_of(node)].tolist())
+        labels[node] = next(free for free in range(k) if free not in taken)
+    return labels.clip(min=0)  # for the closures without a link
 
 
-def _peeled(graph: nx.Graph, k: int) -> list[int]:
-    """The nodes outside the k-core, in the order of their removal."""
-    degree = dict(graph.degree)
-    peeled = [node for node in graph if degree[node] < k]
+def _peeled(graph: Adjacency, k: int) -> list[int]:
+    """The linked nodes outside the k-core, in the order of their removal."""
+    degree = np.diff(graph.first_link).tolist()
+    peeled = [node for node, count in enumerate(degree) if 0 < count < k]
     for node in peeled:  # The list grows as it is read.
-        for other in graph[node]:
+        for other in graph.partners_of(node).tolist():
             degree[other] -= 1
             if degree[other] == k - 1:
                 peeled.append(other)
@@ -100,25 +100,32 @@ def _peeled(graph: nx.Graph, k: int) -> list[int]:
 
 
 def _colour_component(
-    graph: nx.Graph, k: int, rng: np.random.Generator, deadline: Deadline, backend: "Backend | None"
+    links: Ints, k: int, rng: np.random.Generator, deadline: Deadline, backend: "Backend | None"
 ) -> Colouring:
     """Colour a connected part of the k-core, or raise ``UncolourableError`` or ``TimeoutError``."""
     if k == 1:
-        any_link = next(iter(graph.edges))
-        raise UncolourableError(nx.Graph([any_link]))
+        raise UncolourableError(nx.Graph(links[:1].tolist()))
     if k == 2:
+        graph = nx.Graph(links.tolist())
         if not nx.is_bipartite(graph):
             raise UncolourableError(odd_cycle(graph))
         return nx.bipartite.color(graph)
 
-    numbered = NumberedGraph(graph)
-    colours = rng.integers(k, size=len(graph))
-    model_pending = graph.number_of_edges() * k <= _MODEL_LIMIT
+    numbered = NumberedGraph(np.unique(links), links)
+    graph = nx.Graph()  # It is slow to fill, and only needed if the first walk fails.
+    colours = rng.integers(k, size=len(numbered.nodes))
+    model_pending = len(links) * k <= _MODEL_LIMIT
     models_turn = min(_HEURISTIC_SECONDS, _HEURISTIC_SHARE * deadline.time_limit)
     effort = 1
     while True:
         if _cool(numbered, colours, k, effort, rng, deadline):
             return numbered.colouring(colours)
+        if len(colours) >= _LEAST_NODES_FOR_BELIEFS and reveal_colours(len(links), len(colours), k):
+            guess = numbered.likeliest_colours(k, rng, deadline)
+            if numbered.walk(guess, k, LOW_NOISE, MAX_WALK_STEPS, rng):
+                return numbered.colouring(guess)
+        if not graph:
+            graph.add_edges_from(links.tolist())
         work = min(effort * _FIRST_BACKTRACKING_WORK, MAX_BACKTRACKING_WORK)
         for part in _suspect_parts(graph, numbered.by_clashes(), k, deadline):
             found = colour_by_backtracking(part, k, work)

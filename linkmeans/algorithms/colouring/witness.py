@@ -98,7 +98,7 @@ def _without(part: nx.Graph, nodes: list[int], links: list[tuple[int, int]], k: 
 def _enough_colours(graph: nx.Graph, k: int, rng: np.random.Generator, deadline: Deadline) -> int:
     """A number of colours above k that does: a greedy count, lowered while the walk succeeds."""
     greedy = nx.greedy_color(graph)
-    numbered = NumberedGraph(graph)
+    numbered = NumberedGraph.of(graph)
     colours = np.array([greedy[node] for node in numbered.nodes.tolist()])
     enough = int(colours.max()) + 1
     while enough > k + 1 and not deadline.expired:

@@ -14,9 +14,7 @@ from linkmeans.data.arrays import Bools, Ints
 from linkmeans.data.problem import Problem
 
 _FOLDS = 5
-_MOST_UNLABELLED_ROWS = (
-    10_000  # that the clusterer sees in a fold, which bounds the cost of validation
-)
+_MOST_UNLABELLED_ROWS = 10_000  # in a fold, which bounds the cost of validation
 _TREES_IN_FOLDS = 30  # enough to compare by
 _HEAD_START = 1.5  # held-out rows: the clusterer stays unless it loses by two
 

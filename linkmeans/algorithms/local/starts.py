@@ -10,6 +10,7 @@ from linkmeans.algorithms.local.assignment import Assigner, with_grace
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.instance_data import InstanceData
 from linkmeans.algorithms.local.limited_descent import new_descent
+from linkmeans.algorithms.local.restoration import assign_to_centres
 from linkmeans.algorithms.local.seeding import draw_distinct, spread_seeds
 from linkmeans.algorithms.local.state import UNPLACED
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces, until
@@ -17,11 +18,15 @@ from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.closures import Closures
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
+from linkmeans.data.graphs import reveal_colours
 from linkmeans.data.metric import centres_in_metric
 from linkmeans.data.problem import Problem
 
 if TYPE_CHECKING:
     from linkmeans.models.solver import Backend
+
+_RETRIES = 3  # before the links are coloured without the data, which may take a minute
+_PASSES_WITHOUT_LINKS = 20  # k-means has mostly found its clusters by then
 
 
 def first_clustering(
@@ -72,7 +77,12 @@ def _within_links(problem: Problem, init: Any, assigner: Assigner) -> Ints:
             return _near_labels(closures, closures.contract(_checked(problem, init)), assigner)
         return nearest_valid(closures, _given_centres(problem, init), assigner)
     if init == "k-means++":
-        return nearest_valid(closures, kmeans_plus_plus(closures, rng, deadline), assigner)
+        centres = kmeans_plus_plus(closures, rng, deadline)
+        if 2 * len(closures.cannot_link) < closures.n_clusters * len(closures):
+            return nearest_valid(closures, centres, assigner)
+        # The mean closure has a cannot-link for each cluster, and may find all of them blocked.
+        descent = _without_limits(closures)
+        return near_moving_centres(problem, descent, centres, rng, deadline, assigner.backend)
     if init == "random":
         return _random_partition(closures, rng, assigner)
     raise ValueError(f'init must be "k-means++", "random", labels or centres, not {init!r}.')
@@ -80,7 +90,7 @@ def _within_links(problem: Problem, init: Any, assigner: Assigner) -> Ints:
 
 def nearest_valid(closures: Closures, centres: Floats, assigner: Assigner) -> Ints:
     """Each closure at its nearest centre, as far as the cannot-links allow."""
-    descent = Descent(replace(closures, sizes=None, side_constraints=None))
+    descent = _without_limits(closures)
 
     def by_table() -> Ints:
         linked_labels = assigner.place(cost_table(closures, centres, assigner.linked))
@@ -95,6 +105,39 @@ def nearest_valid(closures: Closures, centres: Floats, assigner: Assigner) -> In
     if descent.place_greedily(centres):
         return descent.state.labels
     return by_table()
+
+
+def near_moving_centres(
+    problem: Problem,
+    descent: Descent,
+    centres: Floats,
+    rng: np.random.Generator,
+    deadline: Deadline,
+    backend: "Backend | None" = None,
+) -> Ints:
+    """Labels of the closures that keep the cannot-links, from ``centres`` that move on the way.
+
+    Tight links are only kept near the true classes, and a single row is a poor centre among many
+    noisy columns. So if these centres fail, those of k-means without links are tried.
+    """
+    closures, k = problem.closures, problem.n_clusters
+    if assign_to_centres(descent, with_grace(deadline), centres):
+        return descent.state.labels.copy()
+    links_suffice = reveal_colours(len(closures.cannot_link), len(closures), k)
+    for _ in range(0 if links_suffice else _RETRIES):
+        if deadline.expired:
+            break
+        descent.load(UNPLACED, kmeans_plus_plus(closures, rng, deadline))
+        descent.sweep_briefly(deadline, _PASSES_WITHOUT_LINKS)
+        if assign_to_centres(descent, deadline, descent.centres):
+            return descent.state.labels.copy()
+    from linkmeans.algorithms.colouring.decision import colour  # seldom needed
+
+    return colour(problem.constraints, k, rng, deadline, backend)
+
+
+def _without_limits(closures: Closures) -> Descent:
+    return Descent(replace(closures, sizes=None, side_constraints=None))
 
 
 def plainly_possible(constraints: Constraints, k: int) -> bool:

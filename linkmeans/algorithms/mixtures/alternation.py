@@ -9,10 +9,12 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
-from linkmeans.algorithms.local.assignment import Assigner
 from linkmeans.algorithms.local.descent import Descent
-from linkmeans.algorithms.local.restoration import assign_to_centres
-from linkmeans.algorithms.local.starts import first_clustering, kmeans_plus_plus, nearest_valid
+from linkmeans.algorithms.local.starts import (
+    first_clustering,
+    kmeans_plus_plus,
+    near_moving_centres,
+)
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.algorithms.runtime.parameters import check_number
 from linkmeans.algorithms.runtime.pieces import checkpoint, until
@@ -26,7 +28,6 @@ from linkmeans.data.result import StopReason
 
 # Of the time that is left. The rest is for the start's model, which cannot be abandoned.
 _K_MEANS_SHARE = 2 / 3
-_TRIES_BEFORE_COLOURING = 3  # Under tight links, unlucky centres lead to no valid labels.
 FRESH_ITERATIONS = 3  # Decoding many links afresh in later ones gains about 0.1%.
 
 
@@ -121,30 +122,17 @@ def starting_partitions(
             continue
         descent = Descent(closures)
         draw_centres = _seeded_centres if start == 0 else kmeans_plus_plus
-        labels = _near_centres(problem, descent, draw_centres, rng, monitor)
+        centres = draw_centres(closures, rng, monitor)
+        labels = near_moving_centres(problem, descent, centres, rng, monitor)
         yield closures.expand(k_means_from(labels, descent, monitor))
 
 
 def k_means_from(labels: Ints, descent: Descent, monitor: Monitor) -> Ints:
     """Constrained k-means from these valid labels of the closures, as part of a start."""
     with monitor.stage(_K_MEANS_SHARE) as stage:
-        return descent.run(labels, stage)[0]
-
-
-def _near_centres(
-    problem: Problem,
-    descent: Descent,
-    draw_centres: Callable[[Closures, np.random.Generator, Deadline], Floats],
-    rng: np.random.Generator,
-    monitor: Monitor,
-) -> Ints:
-    """Valid labels of the closures. The centres move on the way, which tight links need."""
-    for _ in range(_TRIES_BEFORE_COLOURING):
-        centres = draw_centres(problem.closures, rng, monitor)
-        if assign_to_centres(descent, monitor, centres):
-            return descent.state.labels
-    assigner = Assigner(problem.constraints, problem.n_clusters, rng, monitor)
-    return nearest_valid(problem.closures, centres, assigner)
+        descent.load(labels)
+        descent.descend(stage)
+    return descent.state.labels.copy()
 
 
 def _seeded_centres(closures: Closures, rng: np.random.Generator, deadline: Deadline) -> Floats:

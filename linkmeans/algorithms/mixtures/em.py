@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
+from linkmeans.algorithms.colouring.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.mixtures.alternation import Iteration
 from linkmeans.algorithms.mixtures.gaussians import Gaussians, partition_moments
-from linkmeans.algorithms.mixtures.inference.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
 from linkmeans.algorithms.mixtures.inference.messages import normalise
 from linkmeans.algorithms.runtime.pieces import pieces
@@ -22,6 +22,7 @@ from linkmeans.data.arrays import Floats, Ints
 _LEAST_COUNT = 1e-14  # keeps the weight of an abandoned component positive
 _SHORT_ROW = 32  # columns
 _ROUNDING = 1e-12  # relative; a smaller loss of likelihood is none
+_MOST_STALLED = 3  # iterations in a row without a new best estimate of the likelihood
 # The search for the mixing weights. At a curvature of 1, a slope g leaves g²/2 to gain.
 _MOST_EVALUATIONS = 20
 _SLOPE_SHARE = 0.1  # of √tol, so that what is left is far below EM's own tolerance
@@ -97,12 +98,17 @@ class Sample:
         gaussians = Gaussians.of_scatters(means, scatters, masses, covariance_type, ridge)
         return Mixture(np.log(masses / masses.sum()), gaussians)
 
-    def expect(self, mixture: Mixture, earlier: BeliefPropagation | None = None) -> Posterior:
-        """The E-step (9): each closure draws one component, and only valid draws count."""
+    def expect(
+        self, mixture: Mixture, earlier: BeliefPropagation | None = None, valid: Ints | None = None
+    ) -> Posterior:
+        """The E-step (9): each closure draws one component, and only valid draws count.
+
+        ``earlier`` and ``valid`` are as for ``MarkovField.marginals``.
+        """
         field = self.field
         table = mixture.gaussians.log_densities(self.columns)
         evidence = field.pool(table, self.weights) + mixture.log_weights
-        nodes = field.marginals(evidence, earlier=earlier)
+        nodes = field.marginals(evidence, earlier=earlier, valid=valid)
         log_evidence = nodes.log_partition
         # The table is large, so a softmax turns it into the responsibilities in place.
         for rows in pieces(table.shape[1], field.k):
@@ -155,15 +161,15 @@ def em_steps(
 ) -> Iterator[Iteration]:
     """Each mixture and its posterior, until the log-likelihood per row changes under ``tol``.
 
-    As in scikit-learn, one more step follows that change. The valid ``labels`` are only handed on,
-    for decoding to fall back on.
+    As in scikit-learn, one more step follows that change. Approximate inference sets out from
+    the valid ``labels``, and decoding falls back on them.
     """
     yield Iteration((mixture, None), np.nan, labels, exact=False)
     covariance_type = mixture.gaussians.covariance_type
     has_links = len(sample.field.rows) > 0
-    posterior = sample.expect(mixture)
+    posterior = sample.expect(mixture, valid=labels)
     log_likelihood = posterior.log_evidence - sample.prior(mixture.log_weights).log_partition
-    change = np.inf
+    change, best, n_stalled = np.inf, -np.inf, 0
     while True:
         gaussians = Gaussians.estimate(
             sample.columns, posterior.responsibilities, sample.weights, covariance_type, ridge
@@ -183,6 +189,9 @@ def em_steps(
         if lost and exact and has_links and not is_first_step:
             return
         yield Iteration((mixture, posterior), -log_likelihood, labels, exact)
-        if change < tol:
+        # Messages that never settle make the estimate waver by more than ``tol``.
+        n_stalled = 0 if exact or log_likelihood > best else n_stalled + 1
+        best = max(best, log_likelihood)
+        if change < tol or n_stalled == _MOST_STALLED:
             return
         change = abs(log_likelihood - previous) / sample.weights.sum()

@@ -54,6 +54,13 @@ def test_colourings_near_the_threshold_are_found(n, k, degree):
     assert keeps(fit(n, k, cannot_link=edges).labels_, cannot_link=edges)
 
 
+def test_beliefs_find_hidden_colours_that_the_first_walk_misses(monkeypatch):
+    monkeypatch.setattr(decision, "_suspect_parts", lambda *_: pytest.fail("No colours yet."))
+    edges = planted(1500, 6, 28)
+    links = Constraints(1500, cannot_link=edges)
+    assert keeps(decision.colour(links, 6, np.random.default_rng(2), Deadline()), cannot_link=edges)
+
+
 def test_an_odd_cycle_is_shown_with_the_must_links_that_close_it():
     error = refusal(
         50, 2, must_link=[(3, 9), (9, 20), (30, 31)], cannot_link=[(3, 5), (5, 7), (7, 20), (1, 2)]

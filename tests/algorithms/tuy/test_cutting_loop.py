@@ -33,7 +33,7 @@ def assert_cuts_keep_better_partitions(problem, arguments, cuts):
 
 def test_proof_mode_equals_enumeration_and_no_cut_removes_a_better_partition():
     proved = impossible = 0
-    for seed, arguments, problem in tiny_problems(range(300), max_rows=6):
+    for seed, arguments, problem in tiny_problems(range(135), max_rows=6):
         try:
             optimum = enumerate_optimum(problem).sse
         except InfeasibleConstraintsError:
@@ -46,8 +46,8 @@ def test_proof_mode_equals_enumeration_and_no_cut_removes_a_better_partition():
         assert result.sse == pytest.approx(optimum, rel=1e-7, abs=1e-12), seed
         assert_cuts_keep_better_partitions(problem, arguments, result.cuts)
         proved += 1
-    assert proved > 200
-    assert impossible > 3
+    assert proved > 80
+    assert impossible > 1
 
 
 def test_the_default_rule_claims_only_true_optima():

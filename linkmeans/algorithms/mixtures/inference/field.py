@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from linkmeans.algorithms.colouring.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.local.assignment import Assigner
-from linkmeans.algorithms.mixtures.inference.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.mixtures.inference.cliques import best_matchings, clique_marginals
 from linkmeans.algorithms.mixtures.inference.loopy import LoopyComponents
 from linkmeans.algorithms.mixtures.inference.messages import normalise
@@ -23,7 +23,7 @@ from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints, distinct_pairs
 from linkmeans.data.constraints import Constraints
 from linkmeans.data.deadline import Deadline
-from linkmeans.data.graphs import link_matrix
+from linkmeans.data.graphs import link_matrix, links_by_component
 
 _MANY_LINKS = 5_000  # Among more, the assigner by itself is slower than messages, and does worse.
 
@@ -94,7 +94,9 @@ class MarkovField:
         n_nodes = len(self.closures)
         cliques_by_size = defaultdict(list)
         others = []
-        for link_ids in _components(self._links, self._trees.core_links, n_nodes):
+        core = self._trees.core_links
+        for places in links_by_component(self._links[core], n_nodes):
+            link_ids = core[places]
             nodes = np.unique(self._links[link_ids])
             n_pairs = len(nodes) * (len(nodes) - 1) // 2
             if np.count_nonzero(self._hard[link_ids]) == n_pairs:
@@ -137,11 +139,16 @@ class MarkovField:
             table[:, self.rows[part]] = values[self.node_of[part]].T
 
     def marginals(
-        self, evidence: Floats, prior: bool = False, earlier: BeliefPropagation | None = None
+        self,
+        evidence: Floats,
+        prior: bool = False,
+        earlier: BeliefPropagation | None = None,
+        valid: Ints | None = None,
     ) -> Marginals:
         """Sum over the valid labels. For the ``prior``, the loopy links are left out.
 
         With evidence that changes little by little, pass the ``earlier`` marginals' propagation.
+        For the first, pass ``valid`` row labels that suit it.
         """
         beliefs = np.array(evidence, order="C")
         messages = self._trees.collect(beliefs, self._couplings)
@@ -166,7 +173,8 @@ class MarkovField:
             beliefs[loopy], log_sums = normalise(beliefs[loopy])
             log_partition += log_sums.sum()
         elif len(loopy):
-            propagation = self._loopy.propagate(beliefs[loopy], self._couplings, earlier)
+            start = None if valid is None else self._of_nodes(valid)[loopy]
+            propagation = self._loopy.propagate(beliefs[loopy], self._couplings, earlier, start)
             beliefs[loopy] = propagation.log_marginals
             log_partition += propagation.log_partition
 
@@ -236,7 +244,7 @@ class MarkovField:
             labels[self._small.nodes] = self._small.best_labels(beliefs, couplings)
         loopy = self._loopy.nodes
         if len(loopy):
-            held = current[self.constraints.first_rows[self.closures]]
+            held = self._of_nodes(current)
             starts = [held[loopy]]
             if afresh or len(self._links) <= _MANY_LINKS:
                 assigned = self._assign_loopy(beliefs, couplings, held, earlier)
@@ -245,6 +253,10 @@ class MarkovField:
             labels[loopy] = self._loopy.conditional_modes(beliefs[loopy], couplings, starts)
         self._trees.trace_back(beliefs, couplings, labels)
         return labels[self.node_of]
+
+    def _of_nodes(self, labels: Ints) -> Ints:
+        """Each node's label, from those of the rows."""
+        return labels[self.constraints.first_rows[self.closures]]
 
     def _assign_loopy(
         self, beliefs: Floats, couplings: Floats, held: Ints, earlier: BeliefPropagation | None
@@ -286,12 +298,3 @@ def _made_finite(evidence: Floats) -> Floats:
 def _log(probabilities: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log(probabilities)
-
-
-def _components(links: Ints, link_ids: Ints, n_nodes: int) -> list[Ints]:
-    """The ``link_ids`` by connected component, smallest first."""
-    component_of = csgraph.connected_components(link_matrix(links[link_ids], n_nodes), False)[1]
-    owners = component_of[links[link_ids, 0]]
-    sizes = np.bincount(owners)
-    components = np.split(link_ids[owners.argsort()], np.cumsum(sizes[sizes > 0]))[:-1]
-    return sorted(components, key=len)

@@ -4,13 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from linkmeans.algorithms.mixtures.inference.belief_propagation import BeliefPropagation
+from linkmeans.algorithms.colouring.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.runtime.pieces import until
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.graphs import Adjacency, adjacency
 
 _MOST_SWEEPS = 30  # Messages that have not settled by then mostly oscillate.
+_PATIENCE = 3  # sweeps, within which messages that will settle move less than before
+_FIRST_LEAD = 3.0  # log odds of the valid labels, in the sweep that sets out from them
 _FURTHER_SWEEPS = 2  # The evidence changes in between, so settling each time would be wasted.
 _SETTLED = 5e-3  # mean change of a marginal; the approximation's own error is larger
 _ROUNDING = 1e-12  # relative; a smaller gain is no reason to move
@@ -37,16 +39,28 @@ class LoopyComponents:
         return adjacency(self._ends.reshape(-1, 2), len(self.nodes))
 
     def propagate(
-        self, evidence: Floats, couplings: Floats, earlier: BeliefPropagation | None = None
+        self,
+        evidence: Floats,
+        couplings: Floats,
+        earlier: BeliefPropagation | None = None,
+        valid: Ints | None = None,
     ) -> BeliefPropagation:
-        """Loopy belief propagation. An ``earlier`` one, on like evidence, is only carried on."""
-        propagation = earlier or BeliefPropagation(
-            self._adjacency, couplings[self._link_ids], evidence.shape[1]
-        )
+        """Loopy belief propagation. An ``earlier`` one, on like evidence, is only carried on.
+
+        A new one sets out from any ``valid`` labels, as it may find none itself under tight links.
+        """
+        k = evidence.shape[1]
+        propagation = earlier or BeliefPropagation(self._adjacency, couplings[self._link_ids], k)
+        if valid is not None:
+            propagation.observe(evidence + _FIRST_LEAD * (valid[:, None] == np.arange(k)))
+            propagation.sweep()
         propagation.observe(evidence)
+        moved: list[float] = []
         for _ in range(_FURTHER_SWEEPS if earlier else _MOST_SWEEPS):
             propagation.sweep()
-            if propagation.moved < _SETTLED or self._deadline.expired:
+            moved.append(propagation.moved)
+            oscillates = len(moved) > _PATIENCE and moved[-1] >= moved[-1 - _PATIENCE]
+            if moved[-1] < _SETTLED or oscillates or self._deadline.expired:
                 break
         return propagation
 

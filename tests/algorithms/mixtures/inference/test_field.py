@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from linkmeans import Constraints, InfeasibleConstraintsError
+from linkmeans.algorithms.colouring.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.mixtures.inference import cliques
-from linkmeans.algorithms.mixtures.inference.belief_propagation import BeliefPropagation
 from linkmeans.algorithms.mixtures.inference.field import MarkovField
 from linkmeans.data.graphs import adjacency
 

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_softmax
 
-from linkmeans.algorithms.mixtures.inference.messages import normalise
 from linkmeans.algorithms.runtime.compiled import inlined, lean
 from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
@@ -23,7 +23,8 @@ _TRUE_RANGE = 150.0  # Evidence that lies farther below a node's best is compres
 class BeliefPropagation:
     """The messages along some ``links``, and the beliefs that they give the nodes.
 
-    ``couplings`` has a line for each link, as in ``Messages``.
+    ``couplings[e, j]`` is what link e adds to the log probability when both ends are in cluster j:
+    −∞ for a cannot-link. A single column serves every cluster.
 
     Attributes
     ----------
@@ -52,7 +53,7 @@ class BeliefPropagation:
         self._compressed = _within_range(evidence)
         if self._order is None:
             # The surest nodes send first, so that the rest settle on labels that agree with theirs.
-            self._order = np.argsort(-normalise(evidence)[0].max(axis=1), kind="stable")
+            self._order = np.argsort(-log_softmax(evidence, axis=1).max(axis=1), kind="stable")
 
     def sweep(self) -> None:
         """Let each node send in turn."""
