@@ -22,7 +22,9 @@ ITERATIONS = 20
 # On 5,000 rows: clusters, columns, the centres' spread, cannot-links, and what those keep apart.
 MANY_LINKS = [
     (3, 2, 8, 45_000, "classes"),
+    (3, 3, 20, 90_000, "classes"),
     (3, 16, 2, 90_000, "colours"),
+    (5, 8, 10, 45_000, "colours"),
     (5, 8, 2, 45_000, "classes"),
     (5, 64, 6, 90_000, "classes"),
     (10, 2, 8, 45_000, "classes"),

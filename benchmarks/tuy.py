@@ -22,10 +22,15 @@ TIMED_FITS = 3
 PARTS = ("search", "cuts", "pyomo", "solver")
 # Rows, columns, k, the blobs' standard deviation, and what is known, with its amount per row.
 MANY_LINKS = (
+    (5000, 8, 2, 6, "true", 18),
+    (5000, 8, 2, 1, "random", 9),
     (5000, 2, 3, 1, "true", 18),
     (5000, 100, 3, 30, "random", 9),
     (5000, 10, 5, 4, "true", 9),
     (5000, 10, 4, 1, "random", 18),
+    (5000, 4, 5, 1, "random", 9),
+    (5000, 4, 6, 2, "random", 18),
+    (5000, 64, 8, 20, "true", 18),
     (5000, 16, 10, 1, "true", 18),
     (5000, 16, 10, 6, "true", 9),
     (5000, 2, 10, 2, "random", 9),

@@ -1,8 +1,6 @@
 """Tuy's cutting algorithm, as Xia adapts it to clustering in section 4."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -53,7 +51,7 @@ def tuy(
     backend = backend or Backend()
     backend.require(integer=proof)
     loop = _CuttingLoop(problem, monitor, rng, backend, proof, sifting, cut_rule)
-    with loop.timing("search"):
+    with loop.timings.of("search"):
         start = first_clustering(problem, init, rng, monitor, backend)
     loop.best = start
     try:
@@ -92,7 +90,7 @@ class _CuttingLoop:
         self.rounding = Rounding(problem, rng, monitor, backend)
         self.gamma = np.inf
         self.cuts: list[tuple[Ints, float]] = []
-        self.timings = dict.fromkeys(("search", "cuts", "pyomo"), 0.0)
+        self.timings = self.region.timings
 
     def cut_and_descend(
         self, start: Ints, max_cuts: int | None, max_stalled_cuts: int | None
@@ -109,14 +107,13 @@ class _CuttingLoop:
             if stalled == max_stalled_cuts:
                 return "max_stalled_cuts"
             before = self.gamma
-            with self.timing("cuts"):
+            with self.timings.of("cuts"):
                 vertex = Vertex(self.closures, minimum)
                 # A better neighbour would score exactly 1, and so escape the stop test.
                 self.offer(*vertex.best_neighbour())
                 gamma = self.gamma
                 inverse_steps = 1 / vertex.step_lengths(gamma)
                 cut = self.cut_at(vertex, gamma, inverse_steps)
-            with self.timing("pyomo"):
                 farthest = self.region.cut_off(cut)
             try:
                 beyond = self.uncut_clustering(farthest.point, inverse_steps, minimum)
@@ -147,7 +144,7 @@ class _CuttingLoop:
 
     def descend(self, start: Ints) -> Ints:
         """Find a local minimum over the region, and return the vertex at which to cut next."""
-        with self.timing("search"):
+        with self.timings.of("search"):
             labels, sse = self.descent.run(start, self.monitor, self.region.cuts)
         self.offer(labels, sse)
         if self.region.binary:
@@ -160,7 +157,7 @@ class _CuttingLoop:
     ) -> Ints | StopReason:
         """A clustering near the optimum ``point`` of (25) that no cut excludes, or why not."""
         if point is not None and not self.region.binary:
-            with self.timing("search"):
+            with self.timings.of("search"):
                 labels = self.rounding.uncut(
                     point, inverse_steps, self.region.cuts, valid, by_solver=not self.falls_back
                 )
@@ -170,8 +167,7 @@ class _CuttingLoop:
                 return "time_limit"
             if not self.falls_back:
                 return "no_uncut_point"
-            with self.timing("pyomo"):
-                point = self.region.integer_point()
+            point = self.region.integer_point()
         return "proved" if point is None else point.argmax(axis=1)
 
     def offer(self, labels: Ints, sse: float) -> None:
@@ -181,21 +177,9 @@ class _CuttingLoop:
         if sse < self.gamma * (1 - _NOISE):
             self.best, self.gamma = labels, sse
 
-    @contextmanager
-    def timing(self, part: str) -> Iterator[None]:
-        """Add the seconds of a block to this ``part`` of the timings."""
-        start = self.monitor.seconds
-        try:
-            yield
-        finally:
-            self.timings[part] += self.monitor.seconds - start
-
     def result(self, reason: StopReason) -> Result:
         labels = self.closures.expand(self.best)
-        in_solver = self.region.solver_seconds
-        in_pyomo = max(self.timings["pyomo"] - in_solver, 0)
-        timings = self.timings | {"pyomo": in_pyomo, "solver": in_solver}
-        fields: dict[str, Any] = {"cuts": self.cuts, "timings": timings}
+        fields: dict[str, Any] = {"cuts": self.cuts, "timings": self.timings.seconds}
         fields["figures"] = asdict(self.region.work)
         if self.cut_rule is not None:
             fields["figures"]["deeper_cuts"] = self.n_deeper_cuts

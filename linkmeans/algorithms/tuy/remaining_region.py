@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from linkmeans.algorithms.tuy.sifted_limits import SiftedLimits
+from linkmeans.algorithms.tuy.timings import Timings
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
@@ -89,7 +90,7 @@ class CutRegion:
         else:
             check_model_size("the cut LP", self._whole_size)
         self.cuts: Floats = np.empty((0, m, k))
-        self.solver_seconds = 0.0
+        self.timings = Timings()
         self.work = Work()
         self._component = link_components(self.links, m)
         self._linked = np.unique(self.links)
@@ -167,8 +168,9 @@ class CutRegion:
             if self._is_whole_as_quick(size):
                 return self._solve_adding_cuts(cut)
             check_time_to_build(size, self.deadline)
-            model = partial_cut_lp(cut[members], links, candidates=candidates[members])
-            point[members] = self._optimum(self.backend.open(model), surely_feasible=True)
+            with self.timings.of("pyomo"):
+                model = partial_cut_lp(cut[members], links, candidates=candidates[members])
+                point[members] = self._optimum(self.backend.open(model), surely_feasible=True)
         return Farthest(float(np.vdot(cut, point)), point)
 
     def _sift(self, cut: Floats) -> Farthest:
@@ -253,15 +255,16 @@ class CutRegion:
         session, members = program.session, program.members
         point = np.zeros_like(objective) if labels is None else _shares(labels, objective.shape[1])
         point[members] = 0
-        for index in sorted(set(cuts) - set(program.constraints)):
-            cut = self.cuts[index]
-            score_outside = float(np.vdot(cut, point))
-            program.constraints[index] = add_cut(session.model, cut[members], 1 - score_outside)
-        if session.incremental:  # A program on a part is built with its one objective.
-            set_objective(session.model, objective)
-        # Without cuts, only the closures that are held can make the limits impossible.
-        surely_feasible = bool(members.all()) and not program.constraints
-        shares = self._optimum(session, surely_feasible)
+        with self.timings.of("pyomo"):
+            for index in sorted(set(cuts) - set(program.constraints)):
+                cut = self.cuts[index]
+                least = 1 - float(np.vdot(cut, point))  # The held closures score the rest.
+                program.constraints[index] = add_cut(session.model, cut[members], least)
+            if session.incremental:  # A program on a part is built with its one objective.
+                set_objective(session.model, objective)
+            # Without cuts, only the closures that are held can make the limits impossible.
+            surely_feasible = bool(members.all()) and not program.constraints
+            shares = self._optimum(session, surely_feasible)
         if shares is None:
             return Farthest()
         point[members] = shares
@@ -274,7 +277,7 @@ class CutRegion:
             solution, _ = solve_within_limits(session, limits, self.deadline)
         else:
             solution = session.solve(self.deadline.remaining)
-        self.solver_seconds += solution.seconds
+        self.timings.seconds["solver"] += solution.seconds
         self.work.solver_calls += 1
         self.work.variables_given_to_solver += len(session.model.y)
         if solution.status == "time_limit":
@@ -299,8 +302,9 @@ class CutRegion:
             return self._whole(binary=False)
         check_time_to_build(size, self.deadline)
         limits = None if self._limits is None else self._limits.left_for(members, labels)
-        model = partial_cut_lp(cut[members], links, limits=limits)
-        return _Program(self.backend.open(model), members)
+        with self.timings.of("pyomo"):
+            model = partial_cut_lp(cut[members], links, limits=limits)
+            return _Program(self.backend.open(model), members)
 
     def _is_whole_as_quick(self, size: int) -> bool:
         """Whether the kept program is as quick as a new one of this ``assignment_size``."""
@@ -311,8 +315,9 @@ class CutRegion:
         name = "binary" if binary else "whole"
         if name not in self._kept:
             check_time_to_build(self._whole_size, self.deadline)
-            model = full_cut_lp(self.problem, binary=binary, symmetry=self.binary)
-            session = self.backend.open(model, integer=binary, incremental=True)
+            with self.timings.of("pyomo"):
+                model = full_cut_lp(self.problem, binary=binary, symmetry=self.binary)
+                session = self.backend.open(model, integer=binary, incremental=True)
             self._kept[name] = _Program(session, np.ones(len(self.problem.closures), bool))
         return self._kept[name]
 

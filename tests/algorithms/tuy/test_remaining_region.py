@@ -83,6 +83,7 @@ def test_many_links_stay_out_of_the_model_where_clusters_would_swap_without_a_co
     problem = Problem(X[:, None], 4, cannot_link=blobs(100, 4, n_links=1200).closures.cannot_link)
     result = solve(problem, "tuy", max_cuts=3, random_state=0)
     assert result.figures["solved_by_sifting_alone"] == 3
+    assert result.timings["pyomo"] == result.timings["solver"] == 0 < result.timings["cuts"]
 
 
 def test_levelled_cuts_prove_the_optimum(monkeypatch):
