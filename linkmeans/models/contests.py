@@ -5,11 +5,11 @@ cluster is *contested* for a closure if one that is cannot-linked to it may go t
 """
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.sparse.csgraph import connected_components
 
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.closures import Closures
-from linkmeans.data.graphs import link_matrix
+from linkmeans.data.graphs import link_matrix, two_sides
 
 # Constraints (1d) on contested clusters. So many take Pyomo and a solver about a tenth of a second.
 MAX_CONTESTS = 500
@@ -56,9 +56,17 @@ def link_components(links: Ints, n_closures: int) -> Ints:
     return connected_components(link_matrix(links, n_closures), directed=False)[1]
 
 
-def spanning_links(links: Ints, n_closures: int) -> Ints:
-    """A spanning forest. With two clusters its constraints (1d) imply those of all ``links``."""
-    return np.column_stack(minimum_spanning_tree(link_matrix(links, n_closures)).nonzero())
+def shared_variables(links: Ints, n_closures: int) -> Ints:
+    """(m, 2): for two clusters, the number of each share among the fewest variables that will do.
+
+    (1b) and (1d) make a closure's shares those of its partner, swapped. So each component of the
+    ``links`` needs the two variables of one closure, and no (1d).
+    """
+    sides = two_sides(links, n_closures)
+    assert sides is not None, "A valid clustering is known."
+    component, side = sides
+    first = 2 * np.unique(component, return_inverse=True)[1]
+    return np.column_stack([first + side, first + 1 - side])
 
 
 def levelled(cut: Floats, closures: Closures) -> Floats:

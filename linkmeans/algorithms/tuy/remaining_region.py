@@ -11,7 +11,12 @@ from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.deadline import Deadline
 from linkmeans.data.problem import Problem
 from linkmeans.models.components import assignment_size, candidates_size, read_values
-from linkmeans.models.contests import candidate_clusters, link_components, spanning_links, two_best
+from linkmeans.models.contests import (
+    candidate_clusters,
+    link_components,
+    shared_variables,
+    two_best,
+)
 from linkmeans.models.cut_model import (
     add_cut,
     full_cut_lp,
@@ -58,6 +63,7 @@ class _Program:
 
     session: Session
     members: Bools
+    variables: Ints  # (members, k) the number of the model's variable that holds each share
     constraints: dict[int, object] = field(default_factory=dict)
 
 
@@ -252,14 +258,16 @@ class CutRegion:
         self, program: _Program, objective: Floats, cuts: Iterable[int], labels: Ints | None = None
     ) -> Farthest:
         """Maximise under ``cuts``, with the closures outside ``program`` held at ``labels``."""
-        session, members = program.session, program.members
+        session, members, variables = program.session, program.members, program.variables
         point = np.zeros_like(objective) if labels is None else _shares(labels, objective.shape[1])
         point[members] = 0
         with self.timings.of("pyomo"):
             for index in sorted(set(cuts) - set(program.constraints)):
                 cut = self.cuts[index]
                 least = 1 - float(np.vdot(cut, point))  # The held closures score the rest.
-                program.constraints[index] = add_cut(session.model, cut[members], least)
+                program.constraints[index] = add_cut(
+                    session.model, _summed(cut[members], variables), least
+                )
             if session.incremental:  # A program on a part is built with its one objective.
                 set_objective(session.model, objective)
             # Without cuts, only the closures that are held can make the limits impossible.
@@ -267,7 +275,7 @@ class CutRegion:
             shares = self._optimum(session, surely_feasible)
         if shares is None:
             return Farthest()
-        point[members] = shares
+        point[members] = shares.ravel()[variables]
         return Farthest(float(np.vdot(objective, point)), point)
 
     def _optimum(self, session: Session, surely_feasible: bool) -> Floats | None:
@@ -295,16 +303,18 @@ class CutRegion:
         """
         m, k = int(members.sum()), self.problem.n_clusters
         links = self._links_among(members)
+        variables = np.arange(m * k).reshape(m, k)
         if k == 2:
-            links = spanning_links(links, m)
-        size = assignment_size(m, len(links), k)
+            variables, links = shared_variables(links, m), links[:0]
+        objective = _summed(cut[members], variables)
+        size = assignment_size(len(objective), len(links), k)
         if self._is_whole_as_quick(size) or not self.backend.gives_duals:
             return self._whole(binary=False)
         check_time_to_build(size, self.deadline)
-        limits = None if self._limits is None else self._limits.left_for(members, labels)
+        limits = None if self._limits is None else self._limits.left_for(members, variables, labels)
         with self.timings.of("pyomo"):
-            model = partial_cut_lp(cut[members], links, limits=limits)
-            return _Program(self.backend.open(model), members)
+            model = partial_cut_lp(objective, links, limits=limits)
+            return _Program(self.backend.open(model), members, variables)
 
     def _is_whole_as_quick(self, size: int) -> bool:
         """Whether the kept program is as quick as a new one of this ``assignment_size``."""
@@ -318,7 +328,8 @@ class CutRegion:
             with self.timings.of("pyomo"):
                 model = full_cut_lp(self.problem, binary=binary, symmetry=self.binary)
                 session = self.backend.open(model, integer=binary, incremental=True)
-            self._kept[name] = _Program(session, np.ones(len(self.problem.closures), bool))
+            _, m, k = self.cuts.shape
+            self._kept[name] = _Program(session, np.ones(m, bool), np.arange(m * k).reshape(m, k))
         return self._kept[name]
 
     def _links_among(self, members: Bools) -> Ints:
@@ -334,6 +345,11 @@ class CutRegion:
 def _shares(labels: Ints, n_clusters: int) -> Floats:
     """(m, k): the point of a clustering."""
     return (labels[:, None] == np.arange(n_clusters)).astype(np.float64)
+
+
+def _summed(table: Floats, variables: Ints) -> Floats:
+    """The coefficients of the ``variables`` that hold the shares of a ``table``."""
+    return np.bincount(variables.ravel(), table.ravel()).reshape(-1, table.shape[1])
 
 
 def _changes(table: Floats, labels: Ints) -> Floats:

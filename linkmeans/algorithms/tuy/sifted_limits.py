@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from linkmeans.algorithms.local.duals import SmoothedDual
 from linkmeans.data.arrays import Bools, Floats, Ints
@@ -12,6 +13,7 @@ from linkmeans.models.linear_constraints import coarsened, normalised, on_member
 
 # The widths of the smoothing, as shares of a cut's mean coefficient. Each run starts the next.
 _WIDTHS = (1e-1, 1e-2, 1e-3, 1e-4)
+_CANCELLED = 1e-10  # A smaller sum of normalised coefficients is a rounding error.
 
 
 class SiftedLimits:
@@ -46,12 +48,19 @@ class SiftedLimits:
             raise TimeoutError
         return cut - (self.system.matrix.T @ multipliers).reshape(cut.shape)
 
-    def left_for(self, members: Bools, labels: Ints) -> SideConstraints:
-        """What the ``members`` must keep, with all other closures held at their ``labels``."""
+    def left_for(self, members: Bools, variables: Ints, labels: Ints) -> SideConstraints:
+        """What the ``members`` must keep, with all other closures held at their ``labels``.
+
+        The columns are the ``variables`` that hold the members' shares.
+        """
         outside = np.flatnonzero(~members)
         held = on_members(self.system, outside).values(labels[outside])
         part = on_members(self.system, np.flatnonzero(members))
-        part = replace(part, lower=part.lower - held)
+        shares = np.arange(variables.size)
+        matrix = part.matrix @ sparse.csr_array((np.ones(len(shares)), (shares, variables.ravel())))
+        matrix.data[np.abs(matrix.data) < _CANCELLED] = 0.0
+        matrix.eliminate_zeros()
+        part = replace(part, matrix=matrix, lower=part.lower - held)
         has_terms = np.diff(part.matrix.indptr) > 0
         return part.only(np.flatnonzero(has_terms | (part.lower > part.tolerance)))
 

@@ -50,6 +50,7 @@ def test_no_cut_at_any_valid_vertex_removes_a_better_clustering():
     ("k", "n_links", "limits"),
     [
         (2, 0, {"size_min": [150, 0]}),
+        (2, 120, {"size_min": [130, 0]}),
         (3, 10, {"size_min": 80, "size_max": 80}),
         (3, 0, {"side_constraints": shares(240, 3, 1e-9)}),
         (3, 10, {"side_constraints": lambda x: [x[i, 1] == 0 for i in range(0, 240, 7)]}),

@@ -18,7 +18,7 @@ def test_an_lp_value_a_hair_above_one_proves_nothing():
         assert (region.cut_off(cut).point is None) == proves
 
 
-@pytest.mark.parametrize(("k", "n_links"), [(2, 0), (2, 30), (3, 20), (3, 250)])
+@pytest.mark.parametrize(("k", "n_links"), [(2, 0), (2, 30), (2, 100), (3, 20), (3, 250)])
 def test_sifting_gives_the_optimum_of_the_whole_lp(monkeypatch, k, n_links):
     monkeypatch.setattr(remaining_region, "_SMALL", 0)
     monkeypatch.setattr(remaining_region, "_FIRST_BATCH", 2)
@@ -53,11 +53,13 @@ def test_candidates_and_halves_give_the_optimum_for_any_coefficients(monkeypatch
         assert 0 < work.variables_given_to_solver <= work.variables_in_all
 
 
-def test_two_clusters_need_only_a_spanning_forest_of_the_links(monkeypatch):
+def test_two_clusters_need_two_variables_for_a_component_of_the_links(monkeypatch):
     monkeypatch.setattr(remaining_region, "_SMALL", 0)
     monkeypatch.setattr(refusals, "MAX_MODEL_SIZE", 400)
     problem = blobs(60, 2, n_links=1500)
-    first, second = solve(problem, "tuy", random_state=0).history[1:]
+    result = solve(problem, "tuy", random_state=0)
+    assert result.figures["variables_given_to_solver"] == 2
+    first, second = result.history[1:]
     # The region is the line between a colouring and its mirror image. The first cut takes 1 off.
     assert second.lp_value == pytest.approx(first.lp_value - 1)
 
