@@ -349,7 +349,8 @@ def _shares(labels: Ints, n_clusters: int) -> Floats:
 
 def _summed(table: Floats, variables: Ints) -> Floats:
     """The coefficients of the ``variables`` that hold the shares of a ``table``."""
-    return np.bincount(variables.ravel(), table.ravel()).reshape(-1, table.shape[1])
+    sums = np.bincount(variables.ravel(), table.ravel()).astype(np.float64)
+    return sums.reshape(-1, table.shape[1])
 
 
 def _changes(table: Floats, labels: Ints) -> Floats:
