@@ -119,6 +119,11 @@ def median_row(X: Matrix) -> Floats:
     return median
 
 
+def cells_per_row(X: Matrix) -> int:
+    """Of sparse rows, those that are stored: on average, and at least one."""
+    return max(X.size // X.shape[0], 1)
+
+
 def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
     """Runs of rows that are small enough to be copied."""
     step = max(_CELLS_PER_BLOCK // max(n_columns, 1), 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from linkmeans.data.arrays import Bools, Floats, Ints
 from linkmeans.data.distances import Distances
-from linkmeans.data.matrices import Matrix, as_dense, row_blocks
+from linkmeans.data.matrices import Matrix, as_dense, cells_per_row, row_blocks
 from linkmeans.data.named_metrics import NAMED_METRICS, metric_name
 from linkmeans.data.result import Result
 
@@ -78,7 +78,7 @@ class Centres:
 
     def _parts(self, X: Matrix) -> list[slice]:
         n, d = X.shape
-        cells_each = X.size // n if self.factors is None else d  # A matrix makes sparse rows dense.
+        cells_each = cells_per_row(X) if self.factors is None else d  # A metric makes rows dense.
         return row_blocks(n, len(self.points) + cells_each)
 
     def _points_of(self, rows: Matrix) -> Matrix:

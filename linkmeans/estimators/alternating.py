@@ -83,9 +83,6 @@ class AlternatingEstimator(LinkedClusterer):
         tags.input_tags.sparse = False
         return tags
 
-    def _new_rows(self, X: Any) -> Floats:
-        return super()._new_rows(X).astype(np.float64, copy=False)
-
     def _store_iterations(self, values: list[float]) -> Floats:
         """Set ``n_iter_`` and ``converged_``. Returns each iteration's value, or else one NaN."""
         self.n_iter_ = len(values)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.matrices import Matrix
+from linkmeans.data.matrices import Matrix, cells_per_row
 from linkmeans.data.metric import in_metric
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
@@ -67,7 +67,7 @@ def _principal_components(problem: Problem, sample: Ints) -> Plane:
     from sklearn.decomposition import PCA
 
     X = problem.points.X
-    step = len(sample) * (X.size // problem.n_rows) // _MOST_CELLS + 1
+    step = len(sample) * cells_per_row(X) // _MOST_CELLS + 1
     factors = problem.factors if problem.shared_metric else None
     points = X[sample[::step]]
     if isinstance(points, np.ndarray):

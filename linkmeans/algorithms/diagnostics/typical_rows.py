@@ -6,6 +6,7 @@ import numpy as np
 
 from linkmeans.algorithms.diagnostics.cluster_sizes import sample_rows
 from linkmeans.data.arrays import Floats, Ints
+from linkmeans.data.matrices import cells_per_row
 from linkmeans.data.prediction import Centres
 from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result
@@ -27,7 +28,7 @@ class ClusterRows(NamedTuple):
 
 def rows_to_search(problem: Problem, result: Result) -> Ints:
     """All rows or, in very large data, a sample."""
-    work_per_row = problem.n_clusters * _cells_per_row(problem)
+    work_per_row = problem.n_clusters * cells_per_row(problem.points.X)
     if not problem.shared_metric:
         work_per_row *= problem.n_features
     affordable = int(_MOST_WORK / work_per_row)
@@ -56,15 +57,10 @@ def typical_and_borderline(problem: Problem, result: Result, rows: Ints) -> list
     return found
 
 
-def _cells_per_row(problem: Problem) -> int:
-    """Of sparse rows, those that are stored."""
-    return max(problem.points.X.size // problem.n_rows, 1)
-
-
 def _distances(problem: Problem, result: Result, rows: Ints) -> tuple[Floats, Floats, Ints]:
     """Each row's distance to its own centre and to the nearest other, and that one's number."""
     centres = Centres.of(result)
-    batch_size = _BATCH_CELLS // (problem.n_clusters + _cells_per_row(problem)) + 1
+    batch_size = _BATCH_CELLS // (problem.n_clusters + cells_per_row(problem.points.X)) + 1
 
     own = np.empty(len(rows))
     other = np.empty(len(rows))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.matrices import Matrix, as_dense, row_blocks
+from linkmeans.data.matrices import Matrix, as_dense, cells_per_row, row_blocks
 from linkmeans.data.scaling import standard_deviations
 
 _ROWS_FOR_IMPORTANCES = 500
@@ -41,7 +41,7 @@ class Network:
     def parts(self, X: Matrix) -> list[slice]:
         """Runs of rows whose tables are small."""
         n, d = X.shape
-        cells_each = d if self.columns is None else X.size // n
+        cells_each = d if self.columns is None else cells_per_row(X)
         return row_blocks(n, cells_each + sum(self.outer.shape))
 
     def importances(self, X: Matrix) -> Floats:

@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 from linkmeans.algorithms.runtime.parameters import draw_seed
 from linkmeans.algorithms.runtime.pieces import pieces
 from linkmeans.data.arrays import Floats, Ints
-from linkmeans.data.matrices import Matrix, as_dense, squared_lengths
+from linkmeans.data.matrices import Matrix, as_dense, cells_per_row, squared_lengths
 from linkmeans.data.problem import Problem
 from linkmeans.data.scaling import Scaling
 
@@ -72,7 +72,7 @@ class SparseProjection:
 
     def components(self, X: Matrix) -> Floats:
         """The linear part of the map."""
-        parts = pieces(X.shape[0], X.size // X.shape[0] + self.axes.shape[1])
+        parts = pieces(X.shape[0], cells_per_row(X) + self.axes.shape[1])
         return np.vstack([sparse.csr_array(X[part][:, self.columns]) @ self.axes for part in parts])
 
     def apply(self, X: Matrix) -> Floats:
