@@ -128,6 +128,8 @@ def _choice(trials: Trials, monitor: Monitor) -> KChoice:
     sentences = [grounds(best, evidence), *doubts(best, evidence)]
     if trials.problem.sizes is not None and best.elbow is not None:
         sentences.append("The size limits shape the SSE too, so the elbow may be theirs.")
+    if trials.coreset is not None:
+        sentences.append(f"Each k was tried on a sample of {len(trials.coreset.rows):,} rows.")
     if trials.cut_short:
         sentences.append("The time limit cut the comparison short.")
     problem = trials.problem.replace(n_clusters=best.k)

@@ -3,14 +3,16 @@
 import math
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from linkmeans.algorithms.degeneracy import FewClustersWarning
+from linkmeans.algorithms.diagnostics.coreset import Coreset
 from linkmeans.algorithms.diagnostics.held_out_links import Agreement, folds, without_rows
-from linkmeans.algorithms.diagnostics.k_rule import fall, judged
+from linkmeans.algorithms.diagnostics.k_rule import best_of, fall, judged
 from linkmeans.algorithms.diagnostics.silhouette import silhouette
 from linkmeans.algorithms.metric_learning.applying import with_metric
 from linkmeans.algorithms.runtime.monitor import Monitor
@@ -24,7 +26,10 @@ from linkmeans.data.problem import Problem
 from linkmeans.data.result import Result, Step
 
 _ALL_LINKS_SHARE = 0.6  # of the time, where links are to be held out afterwards
-_HELD_OUT_EFFORT = 0.2  # of the search's effort: the last fraction of the SSE moves few rows
+_MOST_ROWS_IN_FULL = 1000  # With more, it takes many seconds to search every candidate in full.
+_BRIEF_EFFORT = 0.2  # of the search's effort: the falls of the SSE are far above its last fraction
+_BRIEF_SHARE = 0.7  # of the time, where the best k is then to be searched in full
+_HELD_OUT_EFFORT = 0.2  # of a trial's effort: the last fraction of the SSE moves few rows
 _LEAST_SECONDS = 0.01  # for one fit
 
 
@@ -83,17 +88,17 @@ class Trials:
         self.folds: list[dict[int, Agreement]] = []  # only those that every k has finished
         self.clash: InfeasibleConstraintsError | None = None  # of the largest impossible k
         self.cut_short = False
+        self.are_brief = fit.method == "search" and problem.n_rows > _MOST_ROWS_IN_FULL
+        self.coreset: Coreset | None = None
 
     def run(self, monitor: Monitor) -> None:
-        """Cluster with all links for each k, and then again without the links of each fold."""
-        held_out = folds(self.given.constraints, np.random.default_rng(self.fit.seed))
-        with monitor.stage(_ALL_LINKS_SHARE if held_out else 1.0) as stage:
-            self.problem = with_metric(self.given, self.metric, stage)
-            self._trace_curve(stage, monitor)
-        if not self.results:
-            raise self._failure()
-        for done, rows in enumerate(held_out):
-            self._hold_out(rows, Monitor(monitor.remaining / (len(held_out) - done)), monitor)
+        """Compare the candidates. If brief searches do that, the best then gets a full one."""
+        if self.are_brief:
+            with monitor.stage(_BRIEF_SHARE) as stage:
+                self._compare(stage)
+            self._search_the_best(monitor)
+        else:
+            self._compare(monitor)
         self.cut_short |= self.fit.cut_short
 
     def evidence(self) -> list[KEvidence]:
@@ -103,6 +108,50 @@ class Trials:
             for k in self.results:
                 agreements[k] = Agreement.pooled([fold[k] for fold in self.folds])
         return judged([self.entries[k] for k in self.candidates], self.falls, agreements)
+
+    def _compare(self, monitor: Monitor) -> None:
+        """Cluster with all links for each k, and then again without the links of each fold."""
+        held_out = folds(self.given.constraints, np.random.default_rng(self.fit.seed))
+        with monitor.stage(_ALL_LINKS_SHARE if held_out else 1.0) as stage:
+            self.problem = with_metric(self.given, self.metric, stage)
+            if self.are_brief:
+                self.coreset = Coreset.draw(self.problem, self.candidates[-1] + 1, self.fit.seed)
+            self._trace_curve(stage, monitor)
+        if not self.results:
+            raise self._failure()
+        for done, rows in enumerate(held_out):
+            self._hold_out(rows, Monitor(monitor.remaining / (len(held_out) - done)), monitor)
+
+    def _search_the_best(self, deadline: Deadline) -> None:
+        """Without a time limit it gets the clustering that it gets alone, and with one no worse."""
+        searched = set()
+        while (k := best_of(self.evidence()).k) not in searched:  # Its silhouette may change.
+            searched.add(k)
+            start = {} if deadline.remaining == math.inf else {"init": self.results[k].labels}
+            problem = self.problem.replace(n_clusters=k)
+            self._record(k, self.fit(problem, deadline.remaining, "in full", **start))
+
+    def _trial(
+        self, problem: Problem, seconds: float, remark: str = "", effort: float = 1
+    ) -> Result:
+        """A clustering of all rows, from a fit to the coreset if there is one.
+
+        The search gets this share of a trial's ``effort``.
+        """
+        more = {}
+        if self.are_brief:
+            effort *= _BRIEF_EFFORT
+        if self.fit.method == "search":
+            more["effort"] = effort * self.fit.options.get("effort", 1.0)
+        if self.coreset is not None:
+            # The clash would count the coreset's rows. The fit to all rows raises it again.
+            with suppress(InfeasibleConstraintsError):
+                try:
+                    result = self.fit(self.coreset.part_of(problem), seconds, remark, **more)
+                except Interrupted as stop:
+                    raise Interrupted(self.coreset.extended(stop.result, problem)) from None
+                return self.coreset.extended(result, problem)
+        return self.fit(problem, seconds, remark, **more)
 
     def _trace_curve(self, stage: Deadline, deadline: Deadline) -> None:
         """The objective at each candidate, and just beyond both ends, which their elbows need."""
@@ -131,12 +180,12 @@ class Trials:
         """The fall from one cluster fewer. Constraints that allow no fewer are set aside."""
         k = len(result.centers)
         try:
-            before = self.fit(self.problem.replace(n_clusters=k - 1), seconds)
+            before = self._trial(self.problem.replace(n_clusters=k - 1), seconds)
         except (InfeasibleConstraintsError, NoClusteringFoundError):
             free = self.problem.without_limits()
             free = free.replace(constraints=Constraints(free.n_rows))
-            before = self.fit(free.replace(n_clusters=k - 1), seconds / 2, "unconstrained")
-            result = self.fit(free.replace(n_clusters=k), seconds / 2, "unconstrained")
+            before = self._trial(free.replace(n_clusters=k - 1), seconds / 2, "unconstrained")
+            result = self._trial(free.replace(n_clusters=k), seconds / 2, "unconstrained")
         return fall(before.objective, result.objective, 1)
 
     def _try(self, k: int, seconds: float) -> Result | None:
@@ -148,7 +197,7 @@ class Trials:
             self.entries[k] = KEvidence(k, "impossible", note=note)
             return None
         try:
-            result = self.fit(self.problem.replace(n_clusters=k), seconds)
+            result = self._trial(self.problem.replace(n_clusters=k), seconds)
         except InfeasibleConstraintsError as clash:
             if k in self.candidates:
                 self.clash = clash
@@ -182,9 +231,6 @@ class Trials:
             blind = with_metric(blind, self.metric, stage)
         except ValueError:  # Too few links are left to learn a metric from.
             return
-        brief = {}
-        if self.fit.method == "search":
-            brief["effort"] = self.fit.options.get("effort", 1.0) * _HELD_OUT_EFFORT
         fold = {}
         for done, k in enumerate(self.results):
             if deadline.expired:
@@ -192,8 +238,8 @@ class Trials:
                 return
             seconds = stage.remaining / (len(self.results) - done)
             try:
-                result = self.fit(
-                    blind.replace(n_clusters=k), seconds, "with links held out", **brief
+                result = self._trial(
+                    blind.replace(n_clusters=k), seconds, "with links held out", _HELD_OUT_EFFORT
                 )
             except NoClusteringFoundError:
                 return

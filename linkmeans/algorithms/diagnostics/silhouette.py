@@ -36,11 +36,12 @@ def silhouette(problem: Problem, labels: Ints, seed: int = 0) -> float | None:
         rows = np.flatnonzero((labels == cluster) & (weights > 0))
         members, member_weights = _sample(rows, weights, _MEMBERS_PER_CLUSTER, rng)
         distances = euclidean_distances(points, _points(problem, members))
-        pair_weights = np.where(scored[:, None] == members, 0.0, member_weights)
-        with np.errstate(invalid="ignore"):  # A row that is alone has no mean distance.
-            means = (distances * pair_weights).sum(axis=1) / pair_weights.sum(axis=1)
         inside = labels[scored] == cluster
-        within[inside] = means[inside]
+        pair_weights = np.where(scored[inside, None] == members, 0.0, member_weights)
+        sums = (distances[inside] * pair_weights).sum(axis=1)
+        with np.errstate(invalid="ignore"):  # A row that is alone has no mean distance.
+            within[inside] = sums / pair_weights.sum(axis=1)
+        means = distances @ member_weights / member_weights.sum()
         nearest_other[~inside] = np.minimum(nearest_other, means)[~inside]
 
     with np.errstate(invalid="ignore"):
