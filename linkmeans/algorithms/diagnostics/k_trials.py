@@ -132,17 +132,18 @@ class Trials:
             self._record(k, self.fit(problem, deadline.remaining, "in full", **start))
 
     def _trial(
-        self, problem: Problem, seconds: float, remark: str = "", effort: float = 1
+        self, problem: Problem, seconds: float, remark: str = "", share: float = 1
     ) -> Result:
         """A clustering of all rows, from a fit to the coreset if there is one.
 
-        The search gets this share of a trial's ``effort``.
+        The search gets this ``share`` of a trial's effort.
         """
         more = {}
-        if self.are_brief:
-            effort *= _BRIEF_EFFORT
         if self.fit.method == "search":
-            more["effort"] = effort * self.fit.options.get("effort", 1.0)
+            effort = self.fit.options.get("effort", 1.0)
+            if self.are_brief and effort > _BRIEF_EFFORT:  # A lower one is brief already.
+                effort = _BRIEF_EFFORT * max(effort, 1.0)
+            more["effort"] = share * effort
         if self.coreset is not None:
             # The clash would count the coreset's rows. The fit to all rows raises it again.
             with suppress(InfeasibleConstraintsError):

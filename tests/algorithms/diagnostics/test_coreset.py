@@ -64,16 +64,17 @@ def test_each_sse_is_of_all_rows_and_the_best_k_gets_the_clustering_of_solve():
     assert choice.result.history
 
 
-def test_only_the_best_k_gets_all_rows_and_all_effort(monkeypatch):
+@pytest.mark.parametrize(("effort", "brief"), [(0.1, 0.1), (0.5, 0.2), (1, 0.2), (5, 1)])
+def test_only_the_best_k_gets_all_rows_and_all_effort(effort, brief, monkeypatch):
     fits = []
 
     def watched(problem, method, **options):
-        fits.append((problem.n_rows == N, options.get("effort", 1) == 1))
+        fits.append((problem.n_rows == N, options["effort"]))
         return solve(problem, method, **options | QUICK)
 
     monkeypatch.setattr(k_trials, "solve", watched)
-    choose_k(Problem(X, 2), [2, 3], random_state=0)
-    assert fits == [(False, False)] * 4 + [(True, True)]
+    choose_k(Problem(X, 2), [2, 3], effort=effort, random_state=0)
+    assert fits == [(False, brief)] * 4 + [(True, effort)]
 
 
 @pytest.mark.parametrize(
