@@ -74,7 +74,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
             raise ValueError(f"standardize must be True, False or None, not {self.standardize!r}.")
         given = self._check_data(X, reset=True)
         check_matrices(1, given.shape[1])
-        data = as_dense(given).astype(np.float64, copy=False)
+        data = as_dense(given)
         constraints = Constraints.gather(
             RowNames.of(X, len(data)),
             constraints,
@@ -114,7 +114,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinkedEst
         return transformed
 
     def _learn(
-        self, X: Floats, constraints: Constraints, scales: Floats, deadline: Deadline
+        self, X: np.ndarray, constraints: Constraints, scales: Floats, deadline: Deadline
     ) -> Floats:
         """L (d, d), for the metric L·Lᵀ. Subclasses set their own attributes here."""
         raise NotImplementedError
@@ -174,7 +174,7 @@ class RCA(MetricLearner):
         self.time_limit = time_limit
 
     def _learn(
-        self, X: Floats, constraints: Constraints, scales: Floats, deadline: Deadline
+        self, X: np.ndarray, constraints: Constraints, scales: Floats, deadline: Deadline
     ) -> Floats:
         fit = rca(X, constraints, scales, self.shrinkage, deadline)
         self.shrinkage_ = fit.shrinkage
@@ -251,7 +251,7 @@ class MMC(MetricLearner):
         self.time_limit = time_limit
 
     def _learn(
-        self, X: Floats, constraints: Constraints, scales: Floats, deadline: Deadline
+        self, X: np.ndarray, constraints: Constraints, scales: Floats, deadline: Deadline
     ) -> Floats:
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)

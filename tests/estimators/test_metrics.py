@@ -166,3 +166,14 @@ def test_only_wide_data_of_one_unit_is_left_as_it_is(X, standardize, is_kept):
 def test_bad_options_are_refused(learner):
     with pytest.raises(ValueError, match=r"(blend|standardize) must be"):
         learner.fit(IRIS)
+
+
+@pytest.mark.parametrize("learner", [RCA, MMC])
+def test_single_precision_in_blocks_gives_the_metric_of_double(learner, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(200, 60)) + np.arange(60) ** 2).astype(np.float32)
+    links = {"partial_labels": np.arange(200) % 5 - 1, "soft_must_link": [(0, 5, 1.0)]}
+    double = learner().fit(X.astype(np.float64), **links).metric_
+    monkeypatch.setattr("linkmeans.data.matrices._CELLS_PER_BLOCK", 1)
+    single = learner().fit(X, **links).metric_
+    assert np.abs(single - double).max() < 1e-11 * double.max()

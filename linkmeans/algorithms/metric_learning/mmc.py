@@ -15,6 +15,7 @@ from linkmeans.algorithms.metric_learning.units import is_wide
 from linkmeans.algorithms.metric_learning.whitening import (
     SINGULAR,
     Chunklets,
+    differences_of,
     scatter_of,
     trusted_soft_links,
     whitening_map,
@@ -39,7 +40,7 @@ class MMCFit(NamedTuple):
 
 
 def mmc(
-    X: Floats,
+    X: np.ndarray,
     constraints: Constraints,
     scales: Floats,
     shrinkage: float | None,
@@ -66,10 +67,10 @@ def mmc(
         freedom = chunklets.degrees_of_freedom
         whitener, _ = whitening_map(scatter, scales, freedom, shrinkage, only_if_singular=not blend)
         if blend:
-            spread = whitener.T @ scatter_of(X - X.mean(axis=0)) @ whitener
+            spread = whitener.T @ scatter_of(X, X.mean(axis=0, dtype=np.float64)) @ whitener
         cannot = np.empty((len(pairs), d))
         for part in pieces(*cannot.shape):
-            cannot[part] = (X[pairs[part, 0]] - X[pairs[part, 1]]) @ whitener
+            cannot[part] = differences_of(X, pairs[part]) @ whitener
         if weights @ squared_norms(cannot) == 0:  # Without cannot-links any metric is a maximum.
             n_iter = 1
             gap = 0.0

@@ -18,7 +18,11 @@ class RCAFit(NamedTuple):
 
 
 def rca(
-    X: Floats, constraints: Constraints, scales: Floats, shrinkage: float | None, deadline: Deadline
+    X: np.ndarray,
+    constraints: Constraints,
+    scales: Floats,
+    shrinkage: float | None,
+    deadline: Deadline,
 ) -> RCAFit:
     """Whiten by the covariance inside the must-link closures. Out of time, only scale."""
     with until(deadline):

@@ -7,6 +7,7 @@ whose weak columns are weak for a reason: a word of two texts would count as muc
 import numpy as np
 
 from linkmeans.data.arrays import Bools, Floats
+from linkmeans.data.matrices import column_blocks
 from linkmeans.data.scaling import Scaling
 
 # Few tables of separate measurements have so many columns, and few vectors have fewer.
@@ -23,12 +24,13 @@ def is_wide(scales: Floats) -> bool:
     return bool(np.count_nonzero(scales) >= _WIDE_COLUMNS)
 
 
-def column_scales(X: Floats, standardize: bool | None) -> Floats:
+def column_scales(X: np.ndarray, standardize: bool | None) -> Floats:
     """(d,) factors for the columns: each one's own, or one for all. A constant column gets 0.
 
     By default there is one for all if the data is wide and its columns seem to share a unit.
     """
-    scales = Scaling.standard(X).factors
+    blocks = (X[:, part].astype(np.float64, copy=False) for part in column_blocks(*X.shape))
+    scales = np.concatenate([Scaling.standard(block).factors for block in blocks])
     varying = scales > 0
     if standardize or not varying.any():
         return scales
@@ -39,12 +41,12 @@ def column_scales(X: Floats, standardize: bool | None) -> Floats:
     return np.where(varying, least_scale / np.sqrt(variances.mean()), 0.0)
 
 
-def _share_a_unit(X: Floats, varying: Bools, variances: Floats) -> bool:
+def _share_a_unit(X: np.ndarray, varying: Bools, variances: Floats) -> bool:
     """No few columns dominate, and all have like ranges or the data is mostly zeros."""
     effective_columns = variances.sum() ** 2 / (variances @ variances)
     if effective_columns < _LEAST_EFFECTIVE_COLUMNS:
         return False
     if np.count_nonzero(X, axis=0)[varying].mean() < _SPARSE_SHARE * len(X):
         return True
-    ranges = np.ptp(X, axis=0)[varying]
+    ranges = (X.max(axis=0).astype(np.float64) - X.min(axis=0))[varying]
     return bool(ranges.max() <= _MOST_RANGE_RATIO * np.quantile(ranges, 0.1))

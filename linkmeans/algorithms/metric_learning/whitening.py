@@ -11,6 +11,7 @@ import numpy as np
 from linkmeans.algorithms.runtime.pieces import checkpoint, pieces
 from linkmeans.data.arrays import Floats, Ints, group_means
 from linkmeans.data.constraints import Constraints
+from linkmeans.data.matrices import dense_rows
 
 SINGULAR = 1e-10  # an eigenvalue below this share of the mean one is rounding
 
@@ -28,15 +29,15 @@ class Chunklets:
     degrees_of_freedom: float
 
     @classmethod
-    def of(cls, X: Floats, constraints: Constraints) -> "Chunklets":
+    def of(cls, X: np.ndarray, constraints: Constraints) -> "Chunklets":
         sizes = np.bincount(constraints.closure_of)[constraints.closure_of]
         rows = np.flatnonzero(sizes > 1)
         closures, slots = np.unique(constraints.closure_of[rows], return_inverse=True)
         # Measuring from a member first keeps a large offset out of the means.
-        residuals = X[rows] - X[constraints.first_rows[closures[slots]]]
+        residuals = dense_rows(X, rows) - X[constraints.first_rows[closures[slots]]]
         residuals -= group_means(residuals, np.ones(len(rows)), slots, len(closures))[slots]
         pairs, trust = trusted_soft_links(constraints, together=True)
-        soft_residuals = (X[pairs[:, 0]] - X[pairs[:, 1]]) * np.sqrt(trust / 2)[:, None]
+        soft_residuals = differences_of(X, pairs) * np.sqrt(trust / 2)[:, None]
         return cls(
             residuals=np.vstack([residuals, soft_residuals]),
             sizes=np.concatenate([sizes[rows], np.full(len(pairs), 2.0)]),
@@ -51,11 +52,17 @@ def trusted_soft_links(constraints: Constraints, together: bool) -> tuple[Ints, 
     return constraints.soft_pairs[chosen], -np.expm1(-constraints.soft_weights[chosen])
 
 
-def scatter_of(vectors: Floats) -> Floats:
-    """Σ v·vᵀ over the lines of ``vectors``."""
+def differences_of(X: np.ndarray, pairs: Ints) -> Floats:
+    """(len(pairs), d) in double precision."""
+    return dense_rows(X, pairs[:, 0]) - X[pairs[:, 1]]
+
+
+def scatter_of(vectors: np.ndarray, origin: Floats | None = None) -> Floats:
+    """Σ v·vᵀ over the lines of ``vectors``, measured from the ``origin`` if there is one."""
     total = np.zeros((vectors.shape[1], vectors.shape[1]))
     for part in pieces(*vectors.shape):
-        total += vectors[part].T @ vectors[part]
+        lines = vectors[part] if origin is None else vectors[part] - origin
+        total += lines.T @ lines
     return total
 
 
