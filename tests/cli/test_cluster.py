@@ -128,7 +128,7 @@ def test_a_clash_is_shown_with_ids_and_places(run):
         (f"{LINKED} --max-cuts 3", "max_cuts"),
         (f"{LINKED} --method mixture --effort 3", "no parameter effort"),
         (f"{LINKED} --set colour=red", "no parameter colour"),
-        (f"{LINKED} --metric cosine", "rca, mmc or a file"),
+        (f"{LINKED} --metric manhattan", "rca, mmc or a file"),
         (f"{LINKED} --method exemplar", "--labels"),
         (f"{LINKED} --ignore w", "no column 'w'"),
     ],
