@@ -143,6 +143,8 @@ def tiny(arguments):
             on_region = decisions(result.certificate)[:, 0] < 0
             counts.update(faults=len(faults), on_pairs=int((~on_region).any()))
             counts.update(on_regions=int(on_region.any()))
+            leaves = [leaf for part in result.certificate.parts for leaf in part.leaves]
+            counts.update(with_triples=int(any(leaf.triple_prices.any() for leaf in leaves)))
             if faults:
                 print(f"Seed {seed}, {way}:", *faults)
         show(way, counts)

@@ -8,7 +8,7 @@ import numpy as np
 
 from linkmeans import InfeasibleConstraintsError, Problem
 from linkmeans.algorithms.exact import proof, relaxation, semidefinite
-from linkmeans.algorithms.exact.partition import master, solver
+from linkmeans.algorithms.exact.partition import master, separation, solver
 from linkmeans.algorithms.exact.partition.regions import Region
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.validation import verify_certificate
@@ -36,12 +36,19 @@ PARTITION = [
 # The bounds stop so early that most problems need branching.
 WEAK_ADMM = [(relaxation, "_STEPS", 2), (semidefinite, "_STALL", relaxation.StallRule(1, 1e9))]
 WEAK_MASTER = [(solver, "_FINEST_LEVEL", 1e9), (master, "_ROUNDS_PER_LEVEL", 1)]
+ANY_TRIPLES = [
+    (solver, "_MANY_CLUSTERS", 0),
+    (solver, "_CUT_PATIENCE", 2),
+    (solver, "_CUT_PROGRESS", np.inf),
+    (separation, "_LEAST_VIOLATION", -1),
+]
 WAYS = {
     "unforced": [],
     "semidefinite": SEMIDEFINITE,
     "semidefinite, pairs": SEMIDEFINITE + WEAK_ADMM,
     "partition": PARTITION,
     "partition, pairs": [*PARTITION, *WEAK_MASTER, (solver, "_PAIR_GAIN", np.inf)],
+    "partition, triples": [*PARTITION, *WEAK_MASTER, *ANY_TRIPLES],
     "partition, regions": [
         *PARTITION,
         *WEAK_MASTER,

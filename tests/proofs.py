@@ -44,3 +44,10 @@ def certificate():
 def limited_problem(**changes):
     """With two kinds of cluster."""
     return problem(**{"size_min": [2, 2, 7], "size_max": [3, 3, 8]} | changes)
+
+
+def grid_problem():
+    """A shaken grid, in which the set-partitioning bound needs a triple."""
+    rows = np.arange(121)
+    X = np.column_stack([rows // 11 + rows**2 % 17 / 50, rows % 11 + rows**3 % 19 / 50])
+    return Problem(X, 15, cannot_link=[(0, 1)])

@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any
@@ -17,7 +17,7 @@ from linkmeans.data.limits import check_size
 from linkmeans.data.metric import metric_factors
 
 FORMAT = "linkmeans certificate"
-VERSION = 2
+VERSION = 3  # the latest; a proof without triples is written as 2, which older releases read
 MAX_BYTES = 2_000_000_000  # unpacked
 MAX_LEAVES = 200_000
 MAX_STARS = 5_000_000  # in one leaf
@@ -44,7 +44,7 @@ _ARRAYS = {
     "kinds": (["i8"], (-1,)),
     "regions": (["f8"], (-1,)),
     "region_kinds": (["i8"], (-1,)),
-    "leaf_sizes": (["i8"], (-1, 10)),
+    "leaf_sizes": (["i8"], (-1, 12)),
     "decisions": (["i2", "i4", "i8"], (-1, 3)),
     "clique": (["i8"], (-1,)),
     "prices": (["f4", "f8"], (-1,)),
@@ -55,12 +55,17 @@ _ARRAYS = {
     "links": (["i4", "i8"], (-1, 2)),
     "axes": (["i1"], (-1,)),
     "cuts": (["f8"], (-1,)),
+    "triples": (["i4", "i8"], (-1, 3)),
+    "triple_prices": (["f8"], (-1,)),
 }
-_OPTIONAL = ("factor",)  # Files of either version may lack it.
-_NEW_OF_PART = ("rotation", "box", "kinds", "regions", "region_kinds")  # since version 2
-_NEW_OF_LEAF = ("group_prices", "region_prices", "links", "axes", "cuts")
-_OF_PART = ("members", "shares", "apart", *_NEW_OF_PART)
-_OF_LEAF = ("decisions", "clique", "prices", "stars", "multipliers", *_NEW_OF_LEAF)
+_OPTIONAL = ("factor",)  # Files of any version may lack it.
+_FRAME = ("rotation", "box", "kinds", "regions", "region_kinds")
+_BOXES = ("group_prices", "region_prices", "links", "axes", "cuts")
+_TRIPLES = ("triples", "triple_prices")
+_OF_PART = ("members", "shares", "apart", *_FRAME)
+_OF_LEAF = ("decisions", "clique", "prices", "stars", "multipliers", *_BOXES, *_TRIPLES)
+_COLUMNS = {"part_sizes": (*_OF_PART, "leaves"), "leaf_sizes": _OF_LEAF}
+_LACKING = {1: (*_FRAME, *_BOXES, *_TRIPLES), 2: _TRIPLES, 3: ()}  # in each version
 _CLAIMS = {
     "uses_sizes": bool,
     "n_clusters": int,
@@ -102,6 +107,8 @@ class Leaf:
     links: np.ndarray = field(default_factory=_empty("links"))  # cannot-links, in order of use
     axes: np.ndarray = field(default_factory=_empty("axes"))  # of trees of boxes; −1 at their ends
     cuts: np.ndarray = field(default_factory=_empty("cuts"))  # where split, or the price of load
+    triples: np.ndarray = field(default_factory=_empty("triples"))  # of groups
+    triple_prices: np.ndarray = field(default_factory=_empty("triple_prices"))
 
     @property
     def nbytes(self) -> int:
@@ -198,15 +205,16 @@ class Certificate:
             self._write(file)
 
     def _write(self, file: File) -> None:
-        header = {"format": FORMAT, "version": VERSION}
-        header |= {name: kind(getattr(self, name)) for name, kind in _CLAIMS.items()}
         leaves = [leaf for part in self.parts for leaf in part.leaves]
+        version = 3 if any(len(leaf.triples) for leaf in leaves) else 2
+        header = {"format": FORMAT, "version": version}
+        header |= {name: kind(getattr(self, name)) for name, kind in _CLAIMS.items()}
         arrays = {
             "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
             **_join(self.parts, _OF_PART),
             **_join(leaves, _OF_LEAF),
-            "part_sizes": _sizes(self.parts, (*_OF_PART, "leaves")),
-            "leaf_sizes": _sizes(leaves, _OF_LEAF),
+            "part_sizes": _sizes(self.parts, _present(_COLUMNS["part_sizes"], version)),
+            "leaf_sizes": _sizes(leaves, _present(_COLUMNS["leaf_sizes"], version)),
         }
         if self.metric is not None and self.factor is None:
             arrays["factor"] = metric_factors(self.metric[None]).ravel()
@@ -214,7 +222,7 @@ class Certificate:
             value = getattr(self, name)
             arrays[name] = _nothing(name) if value is None else value.ravel()
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name in _ARRAYS:
+            for name in _present(_ARRAYS, version):
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                     np.save(entry, arrays[name], allow_pickle=False)
 
@@ -236,10 +244,7 @@ class Certificate:
                 size = sum(entry.file_size for entry in archive.infolist())
                 check_size("Its unpacked size in bytes", size, MAX_BYTES, "")
                 version, claims = _read_header(_read_array(archive, "header"))
-                if version == 1:
-                    arrays = _read_version_1(archive)
-                else:
-                    arrays = {name: _read_array(archive, name) for name in _ARRAYS}
+                arrays = _read_arrays(archive, version)
             square = (len(arrays["column_means"]),) * 2
             weights, metric, factor = arrays["sample_weight"], arrays["metric"], arrays["factor"]
             return cls(
@@ -257,6 +262,10 @@ class Certificate:
         # Damage surfaces in zipfile, zlib, json and numpy under many types.
         except Exception as error:
             raise ValueError(f"The certificate cannot be read. {error}".strip()) from None
+
+
+def _present(names: Iterable[str], version: int) -> tuple[str, ...]:
+    return tuple(name for name in names if name not in _LACKING[version])
 
 
 def _join(records: list[Any], names: tuple[str, ...]) -> dict[str, np.ndarray]:
@@ -289,12 +298,14 @@ def _read_array(archive: zipfile.ZipFile, name: str, fewer_columns: int = 0) -> 
     return array
 
 
-def _read_version_1(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
-    """Its arrays as those of version 2, in which the new ones are empty."""
-    arrays = {name: _nothing(name) for name in (*_NEW_OF_PART, *_NEW_OF_LEAF)}
-    for name, new, place in ("part_sizes", _NEW_OF_PART, 3), ("leaf_sizes", _NEW_OF_LEAF, 5):
-        sizes = _read_array(archive, name, fewer_columns=len(new))
-        arrays[name] = np.insert(sizes, [place] * len(new), 0, axis=1)
+def _read_arrays(archive: zipfile.ZipFile, version: int) -> dict[str, np.ndarray]:
+    """As those of the latest version. What this ``version`` lacks is empty."""
+    arrays = {name: _nothing(name) for name in _LACKING[version]}
+    for name, columns in _COLUMNS.items():
+        present = np.isin(columns, _present(columns, version))
+        sizes = _read_array(archive, name, fewer_columns=int((~present).sum()))
+        arrays[name] = np.zeros((len(sizes), len(columns)), np.int64)
+        arrays[name][:, present] = sizes
     return arrays | {name: _read_array(archive, name) for name in _ARRAYS if name not in arrays}
 
 

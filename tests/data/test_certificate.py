@@ -70,7 +70,7 @@ def test_a_certificate_without_parts_round_trips():
     [
         (lambda: io.BytesIO(b"a,b\n1,2\n"), "not a zip"),
         (lambda: io.BytesIO(VERSION_1.read_bytes()[:-30]), "not a zip"),
-        (lambda: with_header(version=3), "Upgrade"),
+        (lambda: with_header(version=4), "Upgrade"),
         (lambda: with_header(format="other"), "not written by linkmeans"),
         (lambda: with_header(sse="1"), "no valid sse"),
         (lambda: altered(labels=lambda old: old.astype(object)), "allow_pickle"),

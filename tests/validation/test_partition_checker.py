@@ -1,6 +1,7 @@
 """No change to a set-partitioning proof, or to its size limits, confirms a false bound."""
 
 import io
+import json
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -113,6 +114,59 @@ def test_an_altered_frame_is_refused(name, change, reason):
     refused(altered(**{name: change(getattr(part, name))}), reason)
 
 
+@cache
+def with_triples():
+    """The proof of ``proofs.grid_problem``, as version 3 first wrote it. Never renew it."""
+    return Certificate.load(Path(__file__).parents[1] / "data" / "certificate_v3.npz")
+
+
+def with_other_triples(change):
+    (part,) = with_triples().parts
+    leaves = [replace(leaf, **change(leaf)) for leaf in part.leaves]
+    return replace(with_triples(), parts=[replace(part, leaves=leaves)])
+
+
+def test_only_a_proof_with_triples_needs_version_3():
+    for certificate, version in (with_triples(), 3), (stored("partition"), 2):
+        certificate.save(file := io.BytesIO())
+        file.seek(0)
+        with np.load(file) as arrays:
+            assert json.loads(arrays["header"].tobytes())["version"] == version
+            assert arrays["leaf_sizes"].shape[1] == {2: 10, 3: 12}[version]
+    assert verify_certificate(proofs.grid_problem(), with_triples()).gap <= 1e-4
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda leaf: {"triple_prices": leaf.triple_prices * 0}, "but claims"),
+        (lambda leaf: {"triple_prices": leaf.triple_prices * 99}, "but claims"),
+        (lambda leaf: {"triple_prices": -leaf.triple_prices}, "negative"),
+        (lambda leaf: {"triple_prices": leaf.triple_prices + np.inf}, "too large"),
+        (lambda leaf: {"triple_prices": leaf.triple_prices[1:]}, "do not fit"),
+        (lambda leaf: {"triples": leaf.triples[:, [0, 0, 1]]}, "share a group"),
+        (lambda leaf: {"triples": leaf.triples + 999}, "does not exist"),
+    ],
+)
+def test_altered_triples_are_refused(change, reason):
+    refused(with_other_triples(change), reason, proofs.grid_problem())
+
+
+def test_no_triples_prove_more_than_the_optimum():
+    problem, rng = proofs.grid_problem(), np.random.default_rng(0)
+    poor = np.arange(121) % 15
+    claims = {"labels": poor, "sse": problem.sse(poor), "lower_bound": 0.0}
+
+    def shake(leaf):
+        triples = np.arange(120).reshape(-1, 3)  # neighbours, of which most clusters hold two
+        prices = rng.uniform(0, 1e-3) * np.ones(40)
+        return {"triples": np.roll(triples, rng.integers(3)), "triple_prices": prices}
+
+    for _ in range(5):
+        certificate = replace(with_other_triples(shake), **claims)
+        assert verify_certificate(problem, certificate).lower_bound <= with_triples().sse
+
+
 def test_a_file_still_proves_where_the_metric_is_factored_otherwise(tmp_path):
     """As on another machine, or after a change in the metric's last bit."""
     path, factor = tmp_path / "proof.npz", proofs.limited_problem().factors[0]
@@ -189,7 +243,8 @@ def test_boxes_are_bounded_above_the_gain_of_every_cluster_in_them(monkeypatch, 
     monkeypatch.setattr(boxes, "CELLS", cells)
     rng = np.random.default_rng(0)
     links = np.array([[0, 1, 0], [2, 3, 0], [1, 2, 1]])
-    groups = boxes.Groups(rng.random((8, 2)), *rng.random((3, 8)), links)
+    triples, triple_prices = np.array([[3, 4, 5], [0, 6, 7]]), np.array([0.1, 0.4])
+    groups = boxes.Groups(rng.random((8, 2)), *rng.random((3, 8)), links, triples, triple_prices)
     low = rng.random((40, 2))
     high = low + 10 ** rng.uniform(-4, 0, (40, 2))
     nu = rng.normal(0, 0.2, 40)
@@ -200,6 +255,8 @@ def test_boxes_are_bounded_above_the_gain_of_every_cluster_in_them(monkeypatch, 
     subsets = subsets[(subsets[:, links[:, :2]].sum(axis=2) < 2).all(axis=1)]
     centres = rng.uniform(low, high, (50, 40, 2))
     costs = groups.mass * ((centres[:, :, None] - groups.points) ** 2).sum(axis=3)
-    gains = ((groups.prices - nu[:, None] * groups.loads - costs) @ subsets.T).max(axis=(0, 2))
+    paid = (subsets[:, triples].sum(axis=2) >= 2) @ triple_prices
+    gains = (groups.prices - nu[:, None] * groups.loads - costs) @ subsets.T - paid
+    gains = gains.max(axis=(0, 2))
     assert (bounds >= gains - 1e-12).all()
     assert np.median(bounds - gains) < 0.01

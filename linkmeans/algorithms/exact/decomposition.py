@@ -21,8 +21,8 @@ from linkmeans.algorithms.exact.relaxation import (
     StallRule,
     seconds_to_finish,
 )
-from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import take
+from linkmeans.algorithms.runtime.workers import one_blas_thread
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.certificate import MAX_BYTES, MAX_LEAVES, MAX_PART_SIZE, Part
 from linkmeans.data.closures import Closures
@@ -240,7 +240,7 @@ def _bound_part(task: _Task) -> _PartBound:
     target = closures.sse(task.labels) * (1 - task.tolerance)
     if task.deadline.expired or len(closures) <= closures.n_clusters or scatter >= target:
         return _PartBound(task.batch, 0.0, task.part)
-    with one_thread():
+    with one_blas_thread:
         start = AdmmState.at(closures, task.labels, task.numerics.unit)
         relaxation = Relaxation(closures, start, task.numerics, np.random.default_rng(task.seed))
         estimates = relaxation.estimates(task.deadline, lambda: target, _STALL)

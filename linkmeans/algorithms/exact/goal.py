@@ -1,9 +1,14 @@
 """What the bounds need to know of the proof that they serve."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from linkmeans.data.arrays import Floats, Ints
+
+
+class Clustering(NamedTuple):
+    sse: float
+    labels: Ints  # of the closures at the root of a tree
 
 
 class Goal(Protocol):
@@ -23,8 +28,8 @@ class Goal(Protocol):
     def offer(self, labels: Ints) -> None:
         """Seek a better incumbent from labels of those closures, which keep the links."""
 
-    def offer_centres(self, centres: Floats) -> None:
-        """Seek one from a centre for each cluster."""
+    def offer_centres(self, centres: Floats) -> Clustering | None:
+        """Seek one from a centre for each cluster. Returns where that led, better or not."""
 
 
 @dataclass

@@ -10,7 +10,7 @@ import numpy as np
 from linkmeans.algorithms.exact.bounding import UNIT_ROUNDOFF
 from linkmeans.algorithms.exact.branching import BranchAndBound
 from linkmeans.algorithms.exact.decomposition import LARGEST_SIZE, Decomposition
-from linkmeans.algorithms.exact.goal import Goal
+from linkmeans.algorithms.exact.goal import Clustering, Goal
 from linkmeans.algorithms.exact.loads import best_numbers, implied_limits
 from linkmeans.algorithms.exact.partition.frame import MAX_AXES, Frame
 from linkmeans.algorithms.exact.partition.projections import projections
@@ -18,12 +18,12 @@ from linkmeans.algorithms.exact.partition.reach import Reach
 from linkmeans.algorithms.exact.partition.solver import PartitionBounding
 from linkmeans.algorithms.exact.relaxation import Numerics, seconds_to_finish
 from linkmeans.algorithms.exact.semidefinite import SemidefiniteBounding
-from linkmeans.algorithms.exact.spectral import one_thread
 from linkmeans.algorithms.exact.subproblems import merge_implied, take
 from linkmeans.algorithms.local.descent import Descent
 from linkmeans.algorithms.local.limited_descent import new_descent
 from linkmeans.algorithms.local.restoration import assign_to_centres, restore_by_penalties
 from linkmeans.algorithms.runtime.monitor import Monitor
+from linkmeans.algorithms.runtime.workers import one_blas_thread
 from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.certificate import MAX_PART_SIZE, Certificate
 from linkmeans.data.closures import Closures
@@ -77,7 +77,7 @@ def prove(
         proof = _Proof(problem, monitor, rng, start, gap_tolerance)
         if not interrupted:
             # The iteration may overflow on extreme weights. No bound rests on its accuracy.
-            with one_thread(), np.errstate(over="ignore", invalid="ignore"):
+            with one_blas_thread, np.errstate(over="ignore", invalid="ignore"):
                 proof.close_gap(n_jobs)
     except KeyboardInterrupt:
         interrupted = True
@@ -327,21 +327,23 @@ class _Proof:
         if descent.load(start) < math.inf or restore_by_penalties(descent, self.deadline):
             self._descend()
 
-    def offer_centres(self, centres: Floats) -> None:
+    def offer_centres(self, centres: Floats) -> Clustering | None:
         """Assign the closures to the ``centres``, and descend from there."""
-        if assign_to_centres(self._descent, self.deadline, centres):
-            self._descend()
+        if not assign_to_centres(self._descent, self.deadline, centres):
+            return None
+        return self._descend()
 
-    def _descend(self) -> None:
+    def _descend(self) -> Clustering:
         """From the valid clustering that is loaded. The outcome is kept if it is better."""
         closures = self.problem.closures
         found, objective = self._descent.run(self._descent.state.labels.copy(), self.deadline)
+        labels = closures.expand(found)
         if objective < self.incumbent.sse * (1 - _NOISE):
-            labels = closures.expand(found)
             sse = self.problem.sse(labels)  # on the raw rows, as the checker measures it
             if sse < self.incumbent.sse:
                 self.incumbent = _Incumbent(sse, labels)
                 self.monitor.record("rounding", sse, lower_bound=min(self._reported, sse))
+        return Clustering(objective, self.groups.contract(labels)[self.members])
 
 
 def _magnitude(problem: Problem) -> float:

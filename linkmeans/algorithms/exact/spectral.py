@@ -5,13 +5,10 @@ u, with the least threshold τ ≥ 0 that keeps the trace. Only the few eigenval
 a block of their vectors is carried from one step of ADMM to the next.
 """
 
-from contextlib import AbstractContextManager
-
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs, norm, qr
 
 from linkmeans.algorithms.runtime.compiled import kernel
-from linkmeans.algorithms.runtime.workers import thread_pools
 
 _SPARE_VECTORS = 8  # in the block, beyond those in use, so that a rising eigenvalue is noticed
 _CROWD = 0.08  # Eigenvalues within this share of the spectrum's width below τ may soon be used.
@@ -20,11 +17,6 @@ _FULL_SHARE = 0.4  # past this share of all vectors, a full decomposition is che
 _POWER_STEPS = 5  # a round for the least eigenvalue, whose vector is carried along too
 _BOTTOM_MARGIN = 0.1  # of the spectrum's width, as those steps stop short of that eigenvalue
 _BISECTIONS = 52  # for τ: one for each bit of a double
-
-
-def one_thread() -> AbstractContextManager:
-    """On matrices this small, the threads of numpy's and scipy's BLAS only hinder each other."""
-    return thread_pools().limit(limits=1, user_api="blas")
 
 
 def deflate(lower: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, float]:

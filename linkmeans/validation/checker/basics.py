@@ -13,7 +13,7 @@ MAX_STEPS = 10**11  # roundings that one term goes through, up to a factor of 4
 MAX_PRICE = 1e140  # in units of the SSE; sums of their squares still fit a float
 UNDERFLOW = 1e-100  # of the SSE: more than underflow can add to a leaf's bound
 
-MAX_WORK = 10**12  # operations on the cells of arrays, of about a nanosecond each
+MAX_WORK = 10**12  # operations on the cells of arrays, of one to three nanoseconds each
 
 
 class InvalidCertificateError(ValueError):

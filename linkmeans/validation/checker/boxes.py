@@ -23,12 +23,16 @@ class Groups(NamedTuple):
     loads: ndarray
     prices: ndarray  # λ
     links: ndarray  # (e, 3) two groups and a turn, in order of turns
+    triples: ndarray  # (t, 3) groups, each in at most one
+    triple_prices: ndarray  # σ
 
     def take(self, kept: ndarray) -> "Groups":
-        """The groups that the mask keeps, and the links among them."""
+        """The groups that the mask keeps, and the links and triples among them."""
+        numbers, whole = np.cumsum(kept) - 1, kept[self.triples].all(axis=1)
         links = self.links[kept[self.links[:, :2]].all(axis=1)]
-        links[:, :2] = (np.cumsum(kept) - 1)[links[:, :2]]
-        return Groups._make([*(field[kept] for field in self[:4]), links])
+        links[:, :2] = numbers[links[:, :2]]
+        triples = numbers[self.triples[whole]], self.triple_prices[whole]
+        return Groups._make([*(field[kept] for field in self[:4]), links, *triples])
 
 
 class Boxes(NamedTuple):
@@ -103,6 +107,7 @@ def gain_bounds(groups: Groups, boxes: Boxes, setting: Setting) -> tuple[ndarray
             pending += [(slice(run.start, half), groups), (slice(half, run.stop), groups)]
         else:
             charges, deltas[run] = charge(groups, some, middles[run], setting)
+            value[run] += charge_triples(groups, some, charges, setting)
             terms.append(sum_chords(groups, some, middles[run], charges, setting))
         for term in terms:
             value[run] += term[0]
@@ -131,6 +136,8 @@ def sift(groups: Groups, boxes: Boxes) -> tuple[Groups, Groups]:
     always = groups.prices - boxes.load_prices.max() * groups.loads - groups.mass * far > 0
     ends = groups.links[:, :2]
     always[ends[ever[ends].all(axis=1)]] = False
+    live = groups.triples[ever[groups.triples].sum(axis=1) >= 2]
+    ever[live], always[live] = True, False
     return groups.take(ever & ~always), groups.take(ever & always)
 
 
@@ -173,6 +180,22 @@ def charge(
     for end in a, b:
         np.add.at(charges.T, linked[end], deltas)
     return charges, deltas.sum(axis=0)
+
+
+def charge_triples(groups: Groups, boxes: Boxes, charges: ndarray, setting: Setting) -> ndarray:
+    """Add a of rule (T) to the ``charges``, and return each box's Σ b. Any a ≥ 0 is valid."""
+    members, prices = groups.triples.ravel(), groups.triple_prices
+    if len(prices) == 0:
+        return np.zeros(len(charges))
+    setting.spend((8 * boxes.low.shape[1] + 30) * (len(charges) * len(members) + CALL))
+    near, _ = distances(groups.points[members], boxes.low, boxes.high)
+    high = groups.prices[members] - charges[:, members] - groups.mass[members] * near
+    high = np.maximum(high, 0).reshape(len(charges), -1, 3)
+    third, second, _ = np.sort(high).transpose(2, 0, 1)
+    scale = np.minimum(prices, second + third) / np.where(second > 0, second + third, 1)
+    a = scale[..., None] * np.minimum(high, second[..., None])
+    charges[:, members] += a.reshape(len(charges), -1)
+    return np.maximum(a.max(axis=2), a.sum(axis=2) - prices).sum(axis=1)
 
 
 def sum_chords(

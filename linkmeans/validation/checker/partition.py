@@ -96,6 +96,12 @@ def between_groups(
     require(len(distinct) == len(leaf.links), "it repeats a cannot-link")
     require(are_among(leaf.links, node.apart, m), "it assumes a cannot-link that is not there")
 
+    require_indices(leaf.triples, m)
+    require(len(np.unique(leaf.triples)) == leaf.triples.size, "its triples share a group")
+    require(len(leaf.triple_prices) == len(leaf.triples), "its prices do not fit the triples")
+    require(leaf.triple_prices >= 0, "a multiplier is negative")
+    triple_prices = leaf.triple_prices * setting.scale
+
     # A decision says that sign·(the centres in a region − limit) ≥ 0.
     codes, counts, more = leaf.decisions[leaf.decisions[:, 0] < 0].astype(np.int64).T
     numbers = -1 - codes
@@ -105,13 +111,14 @@ def between_groups(
     require(leaf.region_prices >= 0, "a multiplier is negative")
     require(setting.scale >= 0, "its unit is negative")
     bonuses = np.where(more != 0, 1, -1) * leaf.region_prices * setting.scale
-    magnitude = abs(prices).sum() + abs(bonuses).sum()
+    magnitude = abs(prices).sum() + abs(bonuses).sum() + 2 * triple_prices.sum()
     require(magnitude <= MAX_PRICE, "a price or multiplier is too large")
-    bound = prices.sum() + bonuses @ (counts + (more != 0))
+    bound = prices.sum() + bonuses @ (counts + (more != 0)) - triple_prices.sum()
 
     rounding = 32 * (steps + setting.k) * EPSILON
     loads = np.zeros(m) if node.limits is None else node.limits.loads / node.limits.total
-    groups = Groups(points, mass, loads, prices, in_turns(leaf.links, m, setting))
+    links = in_turns(leaf.links, m, setting)
+    groups = Groups(points, mass, loads, prices, links, leaf.triples, triple_prices)
     trees = unfold(leaf.axes, leaf.cuts, frame.box, part.kinds.max() + 1, setting)
     for kind, boxes in enumerate(trees):
         clusters, nu = part.kinds == kind, boxes.load_prices * setting.scale

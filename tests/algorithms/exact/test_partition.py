@@ -7,8 +7,10 @@ from sklearn.datasets import make_blobs
 from linkmeans import Interrupted, Problem, solve
 from linkmeans.algorithms.exact import proof
 from linkmeans.algorithms.exact.partition import solver
+from linkmeans.algorithms.exact.partition.triples import Triples
 from linkmeans.validation import sample_pairs, verify_certificate
 from tests.forced import decisions, prove_from
+from tests.proofs import grid_problem
 
 
 def checked(problem, result, by_boxes=True):
@@ -49,6 +51,21 @@ def test_regions_close_the_gap_of_lumps_that_need_half_a_cluster():
     result = checked(problem, solve(problem, "exact", random_state=0, gap_tolerance=0.03))
     assert result.status == "optimal"
     assert (decisions(result.certificate)[:, 0] < 0).any()
+
+
+def test_triples_close_a_gap_without_branching():
+    problem = grid_problem()
+    result = checked(problem, solve(problem, "exact", random_state=0, effort=0.2))
+    (leaf,) = result.certificate.parts[0].leaves
+    assert result.status == "optimal"
+    assert leaf.triple_prices.any()
+
+
+def test_a_decision_on_a_pair_drops_the_triples_that_it_touches():
+    triples = Triples(np.arange(12).reshape(4, 3), np.arange(4.0))
+    into = np.array([0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10])
+    kept = triples.merged(into, links=np.array([[0, 7]]))
+    assert (kept.members.tolist(), kept.prices.tolist()) == ([[8, 9, 10]], [3])
 
 
 def test_the_method_changes_over_when_the_boxes_are_too_many(monkeypatch):

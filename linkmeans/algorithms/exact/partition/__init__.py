@@ -2,7 +2,9 @@
 
 - ``frame`` sets the axes and units;
 - ``gains`` has what a cluster can gain, for the kernels of ``centres`` and, in boxes, ``chords``;
-- ``master`` finds the prices, by the L-BFGS of ``ascent`` on a pool of centres;
+- ``master`` finds the prices, by the L-BFGS of ``ascent`` on the ``lists`` of a pool of centres;
+- ``state`` is what it hands on;
+- ``triples`` are cuts that raise the bound, and ``separation`` finds them;
 - ``boxes`` proves that no other centre gains more;
 - ``reach`` says how fine that proof may be;
 - ``regions`` is the branch on the number of centres in a box;

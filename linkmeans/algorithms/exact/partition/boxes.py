@@ -43,6 +43,8 @@ def search_boxes(
     applies = counts.apply_to(np.array([kind]))[0] & (master.region_prices > 0)
     regions, bonuses = counts.boxes[applies], (counts.signs * master.region_prices)[applies]
     stack, d = _root(master), items.points.shape[1]
+    triples, triple_of = master.triples, np.full(len(items.points), -1)
+    triple_of[triples.members] = np.arange(len(triples.prices))[:, None]
     size = _BOXES_PER_CALL
     tree = Tree._make([np.empty(size, np.int8), *np.empty((2, size)), np.empty((size, d))])
 
@@ -57,6 +59,8 @@ def search_boxes(
         count, done, surprise = split_boxes(
             items,
             master.prices,
+            triples,
+            triple_of,
             kind,
             regions,
             bonuses,

@@ -1,29 +1,49 @@
-"""The kernels for single centres: their smoothed gain g, climbing, and the lists of a pool."""
+"""The kernels for single centres: their smoothed gain g, and climbing it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from linkmeans.algorithms.exact.partition.gains import Items, Scratch, price_load, subroutine
-from linkmeans.algorithms.runtime.compiled import lean
+from linkmeans.algorithms.exact.partition.triples import Triples, pay
+from linkmeans.algorithms.runtime.compiled import inlined, lean
 from linkmeans.data.arrays import Floats, Ints
 
 _CLIMBING_STEPS = 15
-_NEGLIGIBLE = 1e-9  # a centre's weight in the gradient
+_ROAMING = 0.2  # how far a centre may move before its neighbourhood is gathered anew
 
 
-class Lists(NamedTuple):
-    """For each centre of a pool, the closures that may come to gain there, and their links."""
+class Nearby(NamedTuple):
+    """Room for a copy of the closures that can gain near a centre, on which it climbs."""
 
-    starts: Ints  # (centres + 1, 2) in the closures' arrays and in the links
-    closures: np.ndarray  # int32
-    costs: Floats
-    shares: Floats  # α, as last evaluated
-    links: Ints  # places in the centre's own list
+    items: Items
+    prices: Floats
+    triples: Triples
+    anchor: Floats  # where the centre was when they were gathered
+    reach: Floats  # for each of all closures, the squared distance up to which it is nearby
+
+    @classmethod
+    def allocate(cls, items: Items, prices: Floats, triples: Triples, smoothing: float) -> "Nearby":
+        reach = np.full(len(prices), np.inf)  # Under size limits, ν can make any closure gain.
+        if items.max_load_price == 0:
+            radii = np.sqrt((prices + smoothing).clip(min=0) / items.weights.clip(min=1e-100))
+            reach = (radii + _ROAMING) ** 2
+        names = "columns", "weights", "loads", "links"
+        copy = items._replace(**{name: np.empty_like(getattr(items, name)) for name in names})
+        of_triples = Triples._make(map(np.empty_like, triples))
+        return cls(copy, np.empty_like(prices), of_triples, np.empty(len(items.columns)), reach)
+
+
+@inlined
+def hinge(gain: float, smoothing: float) -> tuple[float, float]:
+    """max(t, 0), smoothed to (t + ε)²/4ε around zero, and its slope."""
+    top = gain + smoothing
+    share = min(max(top * (0.5 / smoothing), 0.0), 1.0)
+    return share * (top - smoothing * share), share
 
 
 @subroutine
-def _smoothed_gain(
+def smoothed_gain(
     items: Items,
     kind: int,
     gain: Floats,
@@ -34,7 +54,7 @@ def _smoothed_gain(
     shares: Floats,
     room: Scratch,
 ) -> tuple[float, float]:
-    """g with each hinge smoothed to (t + ε)²/4ε, and its ν. It sets the ``shares``."""
+    """g with each ``hinge`` smoothed, and its ν. It sets the ``shares``."""
     limits = items.lower[kind], items.upper[kind]
     prices = nu, -items.max_load_price, items.max_load_price
     nu, n_active, _ = price_load(
@@ -43,44 +63,73 @@ def _smoothed_gain(
     total = max(nu * limits[0], nu * limits[1])
     for i in range(n_active):
         total += room.delta[i]
-    steepness = 0.5 / smoothing
     for i in range(len(gain)):
-        top = gain[i] - room.charge[i] + smoothing
-        share = min(max(top * steepness, 0.0), 1.0)
-        shares[i] = share
-        total += share * (top - smoothing * share)
+        value, shares[i] = hinge(gain[i] - room.charge[i], smoothing)
+        total += value
     return total, nu
 
 
-@subroutine
-def _gain_at(
-    items: Items,
-    prices: Floats,
-    centre: Floats,
-    kind: int,
-    smoothing: float,
-    nu: float,
-    room: Scratch,
-) -> tuple[float, float]:
-    """``_smoothed_gain`` over all closures. It leaves their shares in ``room.high``."""
-    gain = room.gain
-    for p in range(len(gain)):
-        gain[p] = 0.0
+@inlined
+def _distances(items: Items, centre: Floats, squares: Floats) -> None:
+    for p in range(len(squares)):
+        squares[p] = 0.0
     for axis in range(len(centre)):
         column, at = items.columns[axis], centre[axis]
-        for p in range(len(gain)):
-            gain[p] += (column[p] - at) ** 2
+        for p in range(len(squares)):
+            squares[p] += (column[p] - at) ** 2
+
+
+@subroutine
+def measure(items: Items, prices: Floats, centre: Floats, gain: Floats) -> None:
+    """Set t at the ``centre``, for as many of the closures as ``gain`` has room for."""
+    _distances(items, centre, gain)
     for p in range(len(gain)):
         gain[p] = prices[p] - items.weights[p] * gain[p]
-    return _smoothed_gain(
-        items, kind, gain, items.loads, items.links, smoothing, nu, room.high, room
-    )
+
+
+@subroutine
+def _gather(
+    items: Items, prices: Floats, triples: Triples, centre: Floats, nearby: Nearby, room: Scratch
+) -> tuple[int, int, int]:
+    """Copy what is ``nearby``. Returns the numbers of its closures, links and triples."""
+    slot, copy = room.slot, nearby.items
+    _distances(items, centre, room.gain)
+    for p in range(len(prices)):
+        slot[p] = 0 if room.gain[p] <= nearby.reach[p] else -1
+    n = n_links = n_triples = 0
+    for t in range(len(triples.prices)):
+        p, q, r = triples.members[t, 0], triples.members[t, 1], triples.members[t, 2]
+        if slot[p] + slot[q] + slot[r] >= -1:  # Two are nearby, so the third has to be.
+            slot[p] = slot[q] = slot[r] = 0
+            nearby.triples.members[n_triples, 0] = t
+            n_triples += 1
+    for p in range(len(prices)):
+        if slot[p] == 0:
+            slot[p], nearby.prices[n] = n, prices[p]
+            copy.weights[n], copy.loads[n] = items.weights[p], items.loads[p]
+            for axis in range(len(centre)):
+                copy.columns[axis, n] = items.columns[axis, p]
+            n += 1
+    for link in range(len(items.links)):
+        a, b = slot[items.links[link, 0]], slot[items.links[link, 1]]
+        if a >= 0 and b >= 0:
+            copy.links[n_links, 0], copy.links[n_links, 1] = a, b
+            n_links += 1
+    for i in range(n_triples):
+        t = nearby.triples.members[i, 0]
+        nearby.triples.prices[i] = triples.prices[t]
+        for j in range(3):
+            nearby.triples.members[i, j] = slot[triples.members[t, j]]
+    for axis in range(len(centre)):
+        nearby.anchor[axis] = centre[axis]
+    return n, n_links, n_triples
 
 
 @lean
 def climb(
     items: Items,
     prices: Floats,
+    triples: Triples,
     smoothing: float,
     least_gain: float,
     centres: Floats,
@@ -89,30 +138,42 @@ def climb(
     cells: Floats,
     gains: Floats,
     masses: Floats,
+    nearby: Nearby,
     room: Scratch,
 ) -> None:
     """Move each centre to the mean of its closures, within its cell, while that pays.
 
     It sets the smoothed ``gains``, the ``load_prices`` and the clusters' weights, ``masses``.
     """
-    pulls, target = room.high, room.vector[0]
+    copy, members, target = nearby.items, nearby.triples.members, room.vector[0]
+    n = n_links = n_triples = 0
     for c in range(len(centres)):
         centre = centres[c]
         for step in range(_CLIMBING_STEPS):
-            gains[c], load_prices[c] = _gain_at(
-                items, prices, centre, kinds[c], smoothing, load_prices[c], room
+            roamed = 0.0
+            for axis in range(len(centre)):
+                roamed += (centre[axis] - nearby.anchor[axis]) ** 2
+            if n == 0 or (n < len(prices) and roamed > _ROAMING**2):
+                n, n_links, n_triples = _gather(items, prices, triples, centre, nearby, room)
+            gain, pulls, links = room.gain[:n], room.high[:n], copy.links[:n_links]
+            measure(copy, nearby.prices, centre, gain)
+            gains[c], load_prices[c] = smoothed_gain(
+                copy, kinds[c], gain, copy.loads, links, smoothing, load_prices[c], pulls, room
             )
+            for t in range(n_triples):
+                p, q, r = members[t, 0], members[t, 1], members[t, 2]
+                gains[c] -= pay(p, q, r, nearby.triples.prices[t], gain, smoothing, pulls)[0]
             mass = 0.0
-            for p in range(len(pulls)):
-                pulls[p] *= items.weights[p]
+            for p in range(n):
+                pulls[p] *= copy.weights[p]
                 mass += pulls[p]
             masses[c] = mass
             if mass == 0:
                 break
             distance = 0.0
             for axis in range(len(centre)):
-                column, moment = items.columns[axis], 0.0
-                for p in range(len(pulls)):
+                column, moment = copy.columns[axis], 0.0
+                for p in range(n):
                     moment += pulls[p] * column[p]
                 target[axis] = min(max(moment / mass, cells[c, 0, axis]), cells[c, 1, axis])
                 distance += (target[axis] - centre[axis]) ** 2
@@ -120,84 +181,6 @@ def climb(
                 break
             for axis in range(len(centre)):
                 centre[axis] = target[axis]
-
-
-@lean
-def fill_lists(
-    items: Items,
-    prices: Floats,
-    smoothing: float,
-    reach: Floats,
-    centres: Floats,
-    kinds: Ints,
-    load_prices: Floats,
-    lists: Lists,
-    room: Scratch,
-) -> int:
-    """List the closures that gain more than −``reach``. Returns for how many centres.
-
-    That is fewer than all if there may be no room for the next.
-    """
-    for c in range(len(centres)):
-        start, link_end = lists.starts[c, 0], lists.starts[c, 1]
-        if start + len(prices) > len(lists.costs) or link_end + len(items.links) > len(lists.links):
-            return c
-        _, nu = _gain_at(items, prices, centres[c], kinds[c], smoothing, load_prices[c], room)
-        load_prices[c] = nu
-        end = start
-        for p in range(len(prices)):
-            room.slot[p] = -1
-            if room.gain[p] - nu * items.loads[p] > -reach[p]:
-                room.slot[p] = end - start
-                lists.closures[end] = p
-                lists.costs[end] = prices[p] - room.gain[p]
-                end += 1
-        for link in range(len(items.links)):
-            a, b = room.slot[items.links[link, 0]], room.slot[items.links[link, 1]]
-            if a >= 0 and b >= 0:
-                lists.links[link_end, 0], lists.links[link_end, 1] = a, b
-                link_end += 1
-        lists.starts[c + 1, 0], lists.starts[c + 1, 1] = end, link_end
-    return len(centres)
-
-
-@lean
-def evaluate_pool(
-    items: Items,
-    prices: Floats,
-    smoothing: float,
-    kinds: Ints,
-    load_prices: Floats,
-    lists: Lists,
-    gains: Floats,
-    room: Scratch,
-) -> None:
-    """Set each centre's smoothed gain, its ν, and the shares of its closures."""
-    for c in range(len(kinds)):
-        start, end = lists.starts[c, 0], lists.starts[c + 1, 0]
-        closures, costs = lists.closures[start:end], lists.costs[start:end]
-        gain, loads = room.gain[: end - start], room.loads[: end - start]
-        for i in range(len(gain)):
-            gain[i] = prices[np.uint32(closures[i])] - costs[i]
-        if items.max_load_price > 0:
-            for i in range(len(gain)):
-                loads[i] = items.loads[np.uint32(closures[i])]
-        links = lists.links[lists.starts[c, 1] : lists.starts[c + 1, 1]]
-        shares = lists.shares[start:end]
-        gains[c], load_prices[c] = _smoothed_gain(
-            items, kinds[c], gain, loads, links, smoothing, load_prices[c], shares, room
-        )
-
-
-@lean
-def subtract_cover(lists: Lists, usage: Floats, uncovered: Floats) -> None:
-    """Take from each closure the share of it that the centres, so often used, hold."""
-    for c in range(len(usage)):
-        if usage[c] > _NEGLIGIBLE:
-            start, end = lists.starts[c, 0], lists.starts[c + 1, 0]
-            closures, shares = lists.closures[start:end], lists.shares[start:end]
-            for i in range(len(shares)):
-                uncovered[np.uint32(closures[i])] -= usage[c] * shares[i]
 
 
 @lean

@@ -11,6 +11,7 @@ from linkmeans.algorithms.exact.partition.gains import (
     price_load,
     subroutine,
 )
+from linkmeans.algorithms.exact.partition.triples import Triples, charge_triples, overstatement
 from linkmeans.algorithms.runtime.compiled import lean
 from linkmeans.data.arrays import Floats, Ints
 
@@ -277,6 +278,8 @@ def _split(stack: Stack, top: int, axis: int, cut: float) -> None:
 def split_boxes(
     items: Items,
     prices: Floats,
+    triples: Triples,
+    triple_of: Ints,
     kind: int,
     regions: Floats,
     bonuses: Floats,
@@ -313,8 +316,13 @@ def split_boxes(
         nu, n_active, overload = price_load(
             room.gain[:n], room.high, ramp, room.loads, links, 0.0, limits, guess, room
         )
-        bound = _sum_chords(items, stack, top, room)
+        n_live, bound = 0, 0.0
+        if len(triples.prices) > 0:
+            n_live, bound = charge_triples(triples, triple_of, stack.order[:n], room)
+        bound += _sum_chords(items, stack, top, room)
         excess, looseness, play = _blame_axes(items, prices, stack, top, ramp, room)
+        overstated = overstatement(items, prices, triples, n_live, room.vector[1], room)
+        excess, looseness = excess + overstated, looseness + overstated
         bonus, axis, cut = _region_bonus(box, regions, bonuses)
         bound += bonus + max(nu * limits[0], nu * limits[1])
         magnitude = 2 * abs(nu) * items.total_load  # of what ν and δ add to Λ of [10]

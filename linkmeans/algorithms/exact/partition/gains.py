@@ -44,11 +44,12 @@ class Scratch(NamedTuple):
     loads: Floats
     charge: Floats  # ν·load + Σ δ
     slot: Ints  # each closure's number here
-    linked: Ints  # 1 for those with a live link
+    linked: Ints  # 1 for those with a live link or triple
     links: Ints
     active: Ints  # the links whose ends both gain
     cap: Floats  # for each of these, on δ
     delta: Floats
+    triples: Ints  # those with two open members in a box: their places or −1, and its number
     vector: Floats  # (4, d)
 
     @classmethod
@@ -56,7 +57,9 @@ class Scratch(NamedTuple):
         (m, d), e = items.points.shape, len(items.links)
         floats, ints = np.zeros((7, m)), np.zeros((2, m), np.int64)
         of_links = np.zeros((e, 2), np.int64), np.zeros(e, np.int64), np.zeros(e), np.zeros(e)
-        return cls._make([*floats, *ints, *of_links, np.zeros((4, d))])
+        return cls._make(
+            [*floats, *ints, *of_links, np.zeros((m // 3, 4), np.int64), np.zeros((4, d))]
+        )
 
 
 def subroutine(function: Function) -> Function:

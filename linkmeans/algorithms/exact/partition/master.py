@@ -6,28 +6,27 @@ The weights of that soft maximum are a fractional choice of k centres. Nothing h
 validity, as any prices prove a bound. All numbers are in the units of the ``Frame``.
 """
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from linkmeans.algorithms.exact.partition.ascent import ascend
-from linkmeans.algorithms.exact.partition.centres import (
-    Lists,
-    climb,
-    evaluate_pool,
-    fill_lists,
-    mark_distinct,
-    subtract_cover,
-)
+from linkmeans.algorithms.exact.partition.centres import Nearby, climb, mark_distinct
 from linkmeans.algorithms.exact.partition.frame import Frame
 from linkmeans.algorithms.exact.partition.gains import Items, Scratch
+from linkmeans.algorithms.exact.partition.lists import (
+    Lists,
+    evaluate_pool,
+    fill_lists,
+    subtract_cover,
+)
 from linkmeans.algorithms.exact.partition.regions import Counts
-from linkmeans.data.arrays import Floats, Ints, group_means, squared_norms
+from linkmeans.algorithms.exact.partition.state import MasterState, Pool, Solution
+from linkmeans.algorithms.exact.partition.triples import Triples
+from linkmeans.data.arrays import Floats, Ints
 from linkmeans.data.deadline import Deadline
 
-FIRST_LEVEL = 0.03  # The level is about the share of the SSE that smoothing takes off the bound.
 _COOLING = 0.45  # the factor from one level to the next
 # A level is done with once climbing finds little, and the fractional solution is nearly valid.
 _LITTLE_SURPRISE = 2.5  # in τ
@@ -37,79 +36,34 @@ _ROUNDS_PER_LEVEL = 6  # at most, ...
 _LENIENCE = 3  # ... or so many times that, if a region's price is still on its way or ...
 _GREAT_IMBALANCE = 0.25  # ... the imbalance is above this
 
-_STEPS = 45  # of L-BFGS in a round
 _CROWD = 50  # closures in a cluster
 _WIDEST_TRUST = 0.5  # of a price's size, by which it may move in a round
 _TRUST_PER_ROOT_LEVEL = 3.0
 _MAX_BOOST = 1e6  # on that radius, for a price that keeps running into it
 _USED = 1e-3  # the usage from which a centre counts as part of the solution
-_IDLE_ROUNDS = 4  # after which an unused centre leaves the pool
-_PROMISING = 1.0  # in τ: how far below the best a new centre may be
 _DISTINCT = 1.5  # in τ: what moving a centre to a known one must cost, for it to be new
 _CONVERGED = 0.01  # in τ: the gain at which climbing stops
 _STARTS_PER_CLUSTER, _FURTHER_STARTS = 2, 30  # random closures to climb from, in each round
 _MAX_ENTRIES = 50_000_000  # of the lists, at 20 bytes each, ...
 _LEAST_CENTRES = 3  # ... unless that leaves fewer centres for each cluster
 _CELLS_PER_CALL = 20_000_000  # of climbing, between two looks at the clock
+_SHAKE = 0.15  # the deviation of a start from the centre that it is near
+_TRIPLE_SIZE = 3.0  # of σ, in that of its members' prices, as it starts from zero
 
 
-class Pool(NamedTuple):
-    """Candidate centres."""
+class _Pace(NamedTuple):
+    """How a round goes about its work."""
 
-    centres: Floats  # (N, d)
-    kinds: Ints
-    load_prices: Floats  # the last ν
-    gains: Floats  # the smoothed g, with what the regions add
-    masses: Floats  # the weights of their clusters
-    usage: Floats  # in the fractional solution; it adds up to k
-    idle: Ints  # rounds without use
-
-    @classmethod
-    def of(cls, centres: Floats, kinds: Ints) -> "Pool":
-        zeros = np.zeros((4, len(kinds)))
-        return cls._make([centres, kinds, *zeros, np.zeros(len(kinds), np.int64)])
-
-    def take(self, which: np.ndarray) -> "Pool":
-        return Pool._make(field[which] for field in self)
-
-    def join(self, other: "Pool") -> "Pool":
-        return Pool._make(map(np.concatenate, zip(self, other, strict=True)))
+    steps: int  # of L-BFGS
+    trust: float  # the share of the trust region that is used
+    idle_rounds: int  # after which an unused centre leaves the pool
+    promising: float  # in τ: how far below the best a new centre may be
+    shakes: int  # further starts near each centre in use
 
 
-class Solution(NamedTuple):
-    """The fractional clustering: the centres in use, and their shares of the closures."""
-
-    pool: Pool
-    shares: sparse.csr_array  # (centres, m)
-
-
-@dataclass(frozen=True)
-class MasterState:
-    """Where the master problem starts or has stopped."""
-
-    prices: Floats  # λ
-    sizes: Floats  # of the prices, as a unit for their steps
-    region_prices: Floats  # π ≥ 0
-    pool: Pool
-    level: float
-
-    @classmethod
-    def at(cls, items: Items, labels: Ints, frame: Frame) -> "MasterState":
-        """A clustering, with prices at which all its clusters gain as even discs would."""
-        k = len(frame.kinds)
-        centres = group_means(items.points, items.weights, labels, k)
-        costs = items.weights * squared_norms(items.points - centres[labels])
-        masses = np.bincount(labels, items.weights, k)[labels]
-        shares = items.weights / np.where(masses > 0, masses, 1.0)
-        prices = costs + costs.sum() / k * shares
-        sizes = prices + 0.1 * prices.mean()
-        return cls(prices, sizes, np.empty(0), Pool.of(centres, frame.kinds), FIRST_LEVEL)
-
-    def merged(self, into: Ints) -> "MasterState":
-        """The same state, once its closures are united by ``into``."""
-        prices = np.bincount(into, self.prices).astype(np.float64)
-        sizes = np.bincount(into, self.sizes).astype(np.float64)
-        return replace(self, prices=prices, sizes=sizes)
+_PLAIN = _Pace(steps=45, trust=1.0, idle_rounds=4, promising=1.0, shakes=0)
+# Triples give g many more maxima, close together, and prices soon exploit any that the pool lacks.
+_WITH_TRIPLES = _Pace(steps=100, trust=0.25, idle_rounds=16, promising=3.0, shakes=2)
 
 
 class Master:
@@ -133,14 +87,19 @@ class Master:
         self.level, self.sizes = start.level, start.sizes
         self.m, self.k = len(items.points), len(frame.kinds)
         unpriced = np.zeros(len(counts) - len(start.region_prices))
-        self.variables = np.concatenate([start.prices, start.region_prices, unpriced])
+        self._of_regions = slice(self.m, self.m + len(counts))
+        self._of_triples = slice(self._of_regions.stop, None)
+        self._members = start.triples.members
+        self.variables = np.concatenate(
+            [start.prices, start.region_prices, unpriced, start.triples.prices]
+        )
         self.imbalance = 1.0  # the mean by which a closure is covered too much or too little
         self.miscount = 1.0  # the most by which the centres break a decision on a region
         self.surprise = np.inf  # in τ: by how much new centres beat the pool
         self._boost = np.ones(len(self.variables))
         self._pressed = np.zeros(len(self.variables))  # the side of the trust region, or 0
         self._max_centres = len(pool.kinds)
-        self._capacity = 4 * np.array([self.m, len(items.links)])
+        self._capacity = 4 * np.array([self.m, len(items.links), 0])
         self.rounds = 0  # at this level
         self.work = 0  # entries of the lists that have been evaluated
         self.pool = self._climb(pool, np.inf, Deadline())
@@ -152,7 +111,11 @@ class Master:
 
     @property
     def region_prices(self) -> Floats:
-        return self.variables[self.m :]
+        return self.variables[self._of_regions]
+
+    @property
+    def triples(self) -> Triples:
+        return Triples(self._members, self.variables[self._of_triples])
 
     @property
     def temperature(self) -> float:
@@ -184,8 +147,12 @@ class Master:
     @property
     def is_tired(self) -> bool:
         """Whether the level has had its rounds. It gets more while the prices are far off."""
-        far_off = self.imbalance > _GREAT_IMBALANCE or self._pressed[self.m :].any()
+        far_off = self.imbalance > _GREAT_IMBALANCE or self._pressed[self._of_regions].any()
         return self.rounds >= _ROUNDS_PER_LEVEL * (_LENIENCE if far_off else 1)
+
+    @property
+    def _pace(self) -> _Pace:
+        return _WITH_TRIPLES if len(self._members) else _PLAIN
 
     def cool(self) -> None:
         """Go on to the next level."""
@@ -197,14 +164,27 @@ class Master:
         return self._constant(self.variables) - float(self.frame.counts @ gains)
 
     def state(self) -> MasterState:
-        return MasterState(self.prices, self.sizes, self.region_prices, self.pool, self.level)
+        prices = self.prices, self.sizes, self.region_prices
+        return MasterState(*prices, self.triples, self.pool, self.level)
+
+    def set_triples(self, triples: Triples) -> None:
+        self._members, prices = triples
+        others = slice(self._of_regions.stop)
+        self.variables = np.append(self.variables[others], prices)
+        self._boost = np.append(self._boost[others], np.ones(len(prices)))
+        self._pressed = np.append(self._pressed[others], np.zeros(len(prices)))
 
     def run_round(self, deadline: Deadline) -> None:
         """Improve the prices, and then renew the pool."""
         self.rounds += 1
         self.improve_prices(deadline)
-        self.pool = self.pool.take(self.pool.idle <= _IDLE_ROUNDS)
-        self.add_peaks(self.pool.take(self.pool.idle == 0).join(self._random_starts()), deadline)
+        self.pool = self.pool.take(self.pool.idle <= self._pace.idle_rounds)
+        used = self.pool.take(self.pool.idle == 0)
+        starts = used.join(self._random_starts())
+        for _ in range(self._pace.shakes):
+            shaken = self.rng.normal(used.centres, _SHAKE).clip(*self.frame.box)
+            starts = starts.join(used._replace(centres=shaken))
+        self.add_peaks(starts, deadline)
 
     def improve_prices(self, deadline: Deadline) -> None:
         """Within a trust region, as the pool says little about other prices."""
@@ -213,14 +193,23 @@ class Master:
             self.pool = self.pool.take(np.argsort(lag)[: self._max_centres])
         trust = min(_TRUST_PER_ROOT_LEVEL * self.level**0.5, _WIDEST_TRUST)
         of_regions = np.full(len(self.counts), self.frame.cost / self.k)
-        radii = trust * self._boost * np.concatenate([self.sizes, of_regions])
+        of_triples = _TRIPLE_SIZE * self.sizes[self._members].min(axis=1)
+        if len(of_triples):  # Only a region's price may have far to go now.
+            self._boost[: self.m] = self._boost[self._of_triples] = 1
+        radii = (
+            trust
+            * self._pace.trust
+            * self._boost
+            * np.concatenate([self.sizes, of_regions, of_triples])
+        )
         lower, upper = self.variables - radii, self.variables + radii
         lower[self.m :] = lower[self.m :].clip(min=0)
         lists = self._list(radii[: self.m])
         held = self.counts.hold(self.pool.centres, self.pool.kinds) * self.counts.signs
 
+        per_size = self.smoothing / self.sizes.mean()
         scales = np.concatenate(
-            [self.smoothing * self.sizes / self.sizes.mean(), of_regions * self.level]
+            [per_size * self.sizes, of_regions * self.level, per_size * of_triples]
         )
         self.variables, gradient = ascend(
             lambda x: self._smoothed(x, lists, held),
@@ -228,16 +217,16 @@ class Master:
             lower,
             upper,
             scales,
-            _STEPS,
+            self._pace.steps,
             deadline,
         )
         pressed = (self.variables >= upper) * 1.0 - (self.variables <= lower)
-        pressed[self.m :] *= self.region_prices > 0
+        pressed[self.m :] *= self.variables[self.m :] > 0
         again = pressed * self._pressed > 0
         self._boost = np.where(again, 2 * self._boost, self._boost / 2).clip(1, _MAX_BOOST)
         self._pressed = pressed
         self.imbalance = float(abs(gradient[: self.m]).mean())
-        self.miscount = float(gradient[self.m :].max(initial=0.0))
+        self.miscount = float(gradient[self._of_regions].max(initial=0.0))
         list_length = lists.starts[-1, 0] // len(self.pool.kinds) + 1
         self._max_centres = max(_MAX_ENTRIES // list_length, _LEAST_CENTRES * self.k)
         in_use = self.pool.usage > _USED
@@ -254,7 +243,7 @@ class Master:
         self.surprise = float(lead.max(initial=0.0)) / self.temperature
 
         order = np.argsort(-lead)
-        peaks = peaks.take(order[lead[order] > -_PROMISING * self.temperature])
+        peaks = peaks.take(order[lead[order] > -self._pace.promising * self.temperature])
         pool = known.join(peaks._replace(usage=0 * peaks.usage, idle=0 * peaks.idle))
         places = np.column_stack([pool.kinds, self.counts.hold(pool.centres, pool.kinds)])
         cells = np.unique(places, axis=0, return_inverse=True)[1].ravel()
@@ -272,10 +261,8 @@ class Master:
         return Solution(self.pool.take(used), shares)
 
     def _constant(self, variables: Floats) -> float:
-        counts = self.counts
-        return float(
-            variables[: self.m].sum() + variables[self.m :] @ (counts.signs * counts.limits)
-        )
+        of_regions = variables[self._of_regions] @ (self.counts.signs * self.counts.limits)
+        return float(variables[: self.m].sum() + of_regions - variables[self._of_triples].sum())
 
     def _smoothed(self, variables: Floats, lists: Lists, held: Floats) -> tuple[float, Floats]:
         """The smoothed bound and its gradient. It sets the pool's gains and usage."""
@@ -285,6 +272,7 @@ class Master:
         evaluate_pool(
             self.items,
             variables[: self.m],
+            variables[self._of_triples],
             self.smoothing,
             pool.kinds,
             pool.load_prices,
@@ -292,15 +280,16 @@ class Master:
             gains,
             self.room,
         )
-        gains += held @ variables[self.m :]
+        gains += held @ variables[self._of_regions]
         best = self._by_kind(gains, pool.kinds)
         weights = np.exp((gains - best[pool.kinds]) / tau)
         totals = np.bincount(pool.kinds, weights)
         pool.usage[:] = weights * (counts / totals)[pool.kinds]
 
         gradient = np.ones(len(variables))
-        subtract_cover(lists, pool.usage, gradient)
-        gradient[self.m :] = self.counts.signs * self.counts.limits - pool.usage @ held
+        gradient[self._of_triples] = -1
+        subtract_cover(lists, pool.usage, gradient, gradient[self._of_triples])
+        gradient[self._of_regions] = self.counts.signs * self.counts.limits - pool.usage @ held
         soft_maxima = best + tau * np.log(totals)
         return self._constant(variables) - float(counts @ soft_maxima), gradient
 
@@ -321,6 +310,7 @@ class Master:
         pool = Pool._make(field.copy() for field in starts)
         cells = self.counts.cells(pool.centres, pool.kinds)
         gains = np.full(len(cells), -np.inf)
+        nearby = Nearby.allocate(self.items, self.prices, self.triples, self.smoothing)
         at_once = 1 + _CELLS_PER_CALL // self.items.points.size
         for first in range(0, len(cells), at_once):
             if deadline.expired:
@@ -329,6 +319,7 @@ class Master:
             climb(
                 self.items,
                 self.prices,
+                self.triples,
                 self.smoothing,
                 least_gain,
                 pool.centres[some],
@@ -337,6 +328,7 @@ class Master:
                 cells[some],
                 gains[some],
                 pool.masses[some],
+                nearby,
                 self.room,
             )
         held = self.counts.hold(pool.centres, pool.kinds)
@@ -348,18 +340,13 @@ class Master:
         reach = radii + self.smoothing
         if self.items.max_load_price > 0:  # ν moves too.
             reach = reach + self.items.loads * np.median(radii)
+        self._capacity[2] = max(self._capacity[2], 4 * len(self._members))
         while True:
-            size, n_links = self._capacity
-            lists = Lists(
-                starts=np.zeros((len(pool.kinds) + 1, 2), np.int64),
-                closures=np.empty(size, np.int32),
-                costs=np.empty(size),
-                shares=np.empty(size),
-                links=np.empty((n_links, 2), np.int64),
-            )
+            lists = Lists.allocate(len(pool.kinds), *self._capacity)
             done = fill_lists(
                 self.items,
                 self.prices,
+                self.triples,
                 self.smoothing,
                 reach,
                 pool.centres,

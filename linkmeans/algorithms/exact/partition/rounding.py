@@ -3,9 +3,13 @@
 import numpy as np
 from scipy import sparse
 
+from linkmeans.algorithms.exact.goal import Clustering, Goal
+from linkmeans.algorithms.exact.partition.frame import Frame
 from linkmeans.algorithms.exact.partition.gains import Items
-from linkmeans.algorithms.exact.partition.master import Solution
+from linkmeans.algorithms.exact.partition.state import Solution
 from linkmeans.data.arrays import Bools, Floats, Ints, group_means, squared_norms
+from linkmeans.data.closures import Closures
+from linkmeans.data.deadline import Deadline
 
 _SAMPLE_PER_CLUSTER = 300  # closures, that suffice to tell how far clusters overlap
 _ALIKE_POWER = 8  # Clusters that share nine tenths count nearly half for each other.
@@ -13,6 +17,9 @@ _FREE_POWER = 4  # A cluster of which a sixth is taken is half as welcome.
 _NOISE = 0.5  # the spread of a score's random factor, as a logarithm
 _PATCH_SIZES = 3, 20  # the fewest and the most neighbouring clusters that are replaced together
 _MOST_PATCHES = 3
+_RIVAL_DRAWS = 0.8  # for each cluster, in one turn
+_RIVAL_PATIENCE = 0.5  # for each cluster: the draws that fail in a row before a fresh start
+_NOISE_IN_SSE = 1e-9  # relative
 
 
 class Rounding:
@@ -74,3 +81,28 @@ class Rounding:
             others = self.overlaps.indices[entries]
             free[others] -= self.overlaps.data[entries] / self.masses[others]
         return centres
+
+
+class Rival:
+    """A clustering that is drawn whole and then patched, as patches alone get stuck."""
+
+    def __init__(self, goal: Goal, frame: Frame) -> None:
+        self.goal, self.frame = goal, frame
+        self._best: Clustering | None = None
+        self._failures = 0
+
+    def improve(self, rounding: Rounding, closures: Closures, deadline: Deadline) -> None:
+        """Take a turn at a node with these ``closures``. Every draw is offered to the goal."""
+        k = len(self.frame.kinds)
+        for _ in range(int(_RIVAL_DRAWS * k)):
+            if deadline.expired:
+                return
+            best = self._best if self._failures < _RIVAL_PATIENCE * k else None
+            if best is None:
+                centres = rounding.whole()
+            else:
+                centres = rounding.patched(closures.contract(best.labels))
+            found = self.goal.offer_centres(self.frame.unframed(centres))
+            self._failures += 1
+            if found is not None and (best is None or found.sse < best.sse * (1 - _NOISE_IN_SSE)):
+                self._best, self._failures = found, 0

@@ -1,6 +1,7 @@
 """The set-partitioning bound at the nodes of a tree."""
 
 import math
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
@@ -12,15 +13,12 @@ from linkmeans.algorithms.exact.bounding import UNIT_ROUNDOFF, LeafProof, Subpro
 from linkmeans.algorithms.exact.goal import Goal
 from linkmeans.algorithms.exact.partition.boxes import Boxes, search_boxes
 from linkmeans.algorithms.exact.partition.frame import Frame
-from linkmeans.algorithms.exact.partition.master import (
-    FIRST_LEVEL,
-    Master,
-    MasterState,
-    Pool,
-)
+from linkmeans.algorithms.exact.partition.master import Master
 from linkmeans.algorithms.exact.partition.reach import Reach
 from linkmeans.algorithms.exact.partition.regions import Counts, Region, propose_regions
-from linkmeans.algorithms.exact.partition.rounding import Rounding
+from linkmeans.algorithms.exact.partition.rounding import Rival, Rounding
+from linkmeans.algorithms.exact.partition.separation import renewed_triples
+from linkmeans.algorithms.exact.partition.state import FIRST_LEVEL, MasterState, Pool
 from linkmeans.data.arrays import Floats
 from linkmeans.data.certificate import Leaf
 from linkmeans.data.closures import Closures
@@ -45,6 +43,17 @@ _MOST_DRAWS = 200
 _LEAST_REGION_GAIN = 0.01  # of the gap, for a region to be preferred to a pair
 _LEAST_TRIAL_GAIN = 0.01  # of the gap; so a child that gains nothing does not hide the other
 _PAIR_GAIN = 0.001  # of a closure's mean cost: the least that a pair is expected to gain
+
+# Triples pay where there are many places to mend, and single closures count for something.
+_MANY_CLUSTERS = 15
+_MOST_PER_CLUSTER = 300  # closures
+_CUT_PATIENCE = 15  # rounds, ...
+_CUT_PROGRESS = 0.05  # ... in which triples must close this share of the gap
+_CUT_SPARE = 0.2  # of the tolerance: how far past the target they take the pool's bound
+_CUT_LEVEL = 0.6  # of the gap; a finer level makes the pool too slow to complete
+_LEAST_CUT_LEVEL = 0.3  # of the tolerance
+_HIGHEST_CUT_LEVEL = 1.5e-3  # beyond which smoothing hides σ
+_ROUNDS_PER_SEARCH = 3  # of the boxes, and of a better incumbent
 
 _MAX_BOXES = 4_000_000  # at one node
 _MAX_CORNERS = 90_000_000  # boxes × axes, below the checker's cap
@@ -81,7 +90,7 @@ class PartitionBounding:
         return MasterState.at(items, self.goal.labels, self.frame)
 
     def merged_state(self, parent: Subproblem, closures: Closures) -> MasterState:
-        return parent.state.merged(parent.closures.contract(closures.of_row))
+        return parent.state.merged(parent.closures.contract(closures.of_row), closures.cannot_link)
 
     def floor(self, closures: Closures) -> float:
         return self.safe(closures, 0.0)
@@ -122,17 +131,52 @@ class PartitionSolver:
         at_root = bounding.reach.tree_work == 0
         per_cluster = _DRAWS_AT_ROOT if at_root and node.closures.sizes is None else _DRAWS_AT_CHILD
         self._draws = min(1 + int(per_cluster * self.master.k), _MOST_DRAWS)
+        self._gap = math.inf  # from the pool's bound to the target, before the last new centres
         self._searched_at = 0  # the master's work at the last search of the boxes
         self._work = 0  # of that search
 
     def proofs(self, deadline: Deadline) -> Iterator[LeafProof]:
+        yield from self._cool(deadline)
+        k, m = self.master.k, self.master.m
+        if self.closures.sizes is None and k >= _MANY_CLUSTERS and m <= _MOST_PER_CLUSTER * k:
+            yield from self._cut(deadline)
+            yield from self._cool(deadline)
+
+    def _cut(self, deadline: Deadline) -> Iterator[LeafProof]:
+        """Renew the triples in each round, until that gains little."""
+        master, tolerance, rival = self.master, self.goal.tolerance, Rival(self.goal, self.frame)
+        gaps: deque[float] = deque(maxlen=_CUT_PATIENCE)
+        for number in range(1, _MAX_ROUNDS):
+            gap = self._gap
+            slow = len(gaps) == _CUT_PATIENCE and gaps[0] - gap < _CUT_PROGRESS * abs(gap)
+            if slow or not math.isfinite(gap) or deadline.expired or not self.bounding.can_go_on:
+                return
+            gaps.append(gap)
+            if gap > -_CUT_SPARE * tolerance:
+                master.set_triples(renewed_triples(master))
+            level = _CUT_LEVEL * max(gap, 0) + _LEAST_CUT_LEVEL * tolerance
+            master.level = min(level, _HIGHEST_CUT_LEVEL)
+            self._run_round(deadline)
+            if self._shortfall() > 0 and number % _ROUNDS_PER_SEARCH == 0:
+                rival.improve(self._new_rounding(), self.closures, deadline)
+            if self._shortfall() <= 0 or number % _ROUNDS_PER_SEARCH == 0:
+                yield from self._searches(False, deadline)
+
+    def _run_round(self, deadline: Deadline) -> None:
+        master = self.master
+        master.run_round(deadline)
+        by_new_centres = master.k * master.surprise * master.temperature
+        self._gap = (self._shortfall() - by_new_centres) / self.frame.cost
+
+    def _cool(self, deadline: Deadline) -> Iterator[LeafProof]:
+        """Lower the level until that gains little."""
         master, reach = self.master, self.bounding.reach
         second_looks = 0
         for _ in range(_MAX_ROUNDS):
-            if deadline.expired:
+            if deadline.expired or reach.exceeded:
                 return
             before = self._shortfall()
-            master.run_round(deadline)
+            self._run_round(deadline)
             at_stake = max(abs(before), master.level * self.frame.cost / 2)
             rising = before - self._shortfall() > _STALL_LEVEL * at_stake
             settled = master.is_tired or (master.is_settled and not rising)
@@ -221,12 +265,16 @@ class PartitionSolver:
         ) / self.frame.cost
         return not master.level > max(_STALL_LEVEL * gap, _FINEST_LEVEL * self.goal.tolerance)
 
+    def _new_rounding(self) -> Rounding:
+        master = self.master
+        return Rounding(master.items, master.prices, master.solution, self.frame.kinds, self.rng)
+
     def _round(self, deadline: Deadline) -> None:
         """Offer choices of centres, until so many in a row have not lowered the target."""
-        master, frame, goal = self.master, self.frame, self.goal
+        frame, goal = self.frame, self.goal
         if not self._shortfall() > 0:
             return
-        rounding = Rounding(master.items, master.prices, master.solution, frame.kinds, self.rng)
+        rounding = self._new_rounding()
         patience = 1
         if self._has_stalled():  # A long try pays once, as the solution changes little from here.
             patience, self._draws = self._draws, 1
@@ -300,6 +348,8 @@ class PartitionSolver:
             group_prices=master.prices / m,
             region_prices=master.region_prices / m,
             links=master.items.links.astype(np.int32),
+            triples=master.triples.members.astype(np.int32),
+            triple_prices=master.triples.prices / m,
             axes=axes,
             cuts=np.where(axes < 0, cuts, cuts * frame.length_unit),
         )
