@@ -145,6 +145,7 @@ def test_only_a_proof_with_triples_needs_version_3():
         (lambda leaf: {"triple_prices": leaf.triple_prices + np.inf}, "too large"),
         (lambda leaf: {"triple_prices": leaf.triple_prices[1:]}, "do not fit"),
         (lambda leaf: {"triples": leaf.triples[:, [0, 0, 1]]}, "share a group"),
+        (lambda leaf: {"triples": leaf.triples[:, :2]}, "do not fit"),
         (lambda leaf: {"triples": leaf.triples + 999}, "does not exist"),
     ],
 )

@@ -98,6 +98,7 @@ def gain_bounds(groups: Groups, boxes: Boxes, setting: Setting) -> tuple[ndarray
         run, groups = pending.pop()
         some, count = boxes.take(run), run.stop - run.start
         setting.spend((20 * middles.shape[1] + 30) * (count + len(groups.mass) + CALL))
+        setting.spend(100 * len(groups.links))
         groups, always = sift(groups, some)
         terms = [sum_whole(always, some, middles[run])]
         if count > 1 and count * (len(groups.mass) + len(groups.links)) > CELLS:

@@ -98,7 +98,8 @@ def between_groups(
 
     require_indices(leaf.triples, m)
     require(len(np.unique(leaf.triples)) == leaf.triples.size, "its triples share a group")
-    require(len(leaf.triple_prices) == len(leaf.triples), "its prices do not fit the triples")
+    shapes, t = (leaf.triples.shape, leaf.triple_prices.shape), len(leaf.triples)
+    require(shapes == ((t, 3), (t,)), "its prices do not fit the triples")
     require(leaf.triple_prices >= 0, "a multiplier is negative")
     triple_prices = leaf.triple_prices * setting.scale
 
