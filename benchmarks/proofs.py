@@ -3,6 +3,7 @@
 planar      40 published instances in the plane, to their listed tolerance; `--tolerance` sets one
 rows        20,000 and 100,000 rows with links
 million     a million of them
+overlap     20,000 and 100,000 rows in blobs that overlap
 even        100,000 rows with links and without clear clusters
 many        50 to 150 clusters in uniform, gridded and lumpy points
 balanced    24 published instances with equal sizes
@@ -40,7 +41,13 @@ ROWS = [
     (100_000, 2, 10, 1.0, 4, 1e-3, 120),
 ]
 MILLION = [(1_000_000, 2, 10, 1.0, 10, 1e-3, 600)]
-OVERLAPPING = [(100_000, 2, 10, 3.0, 10, 1e-3, 120)]
+OVERLAPPING = [
+    (20_000, 3, 8, 3.0, 10, 1e-4, 60),
+    (20_000, 3, 8, 4.0, 4, 1e-4, 60),
+    (100_000, 2, 10, 1.5, 4, 1e-3, 120),
+    (100_000, 2, 10, 2.0, 10, 1e-3, 120),
+    (100_000, 2, 10, 3.0, 10, 1e-3, 120),
+]
 DIMENSIONS = [(5_000, d, 5, 3.0, 5, 1e-4, 20) for d in (2, 3, 4, 5, 6, 8)]
 
 
@@ -122,7 +129,6 @@ def even(arguments):
         lines.append(run(X, 10, links, gap_tolerance=1e-3, time_limit=arguments.time_limit or 120))
         show(shape, lines[-1])
     report(lines)
-    blobs(OVERLAPPING, arguments)
 
 
 def many(arguments):
@@ -157,6 +163,7 @@ SUITES = {
     "planar": planar,
     "rows": lambda arguments: blobs(ROWS, arguments),
     "million": lambda arguments: blobs(MILLION, arguments),
+    "overlap": lambda arguments: blobs(OVERLAPPING, arguments),
     "even": even,
     "many": many,
     "balanced": balanced,

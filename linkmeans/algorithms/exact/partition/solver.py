@@ -47,11 +47,11 @@ _PAIR_GAIN = 0.001  # of a closure's mean cost: the least that a pair is expecte
 # Triples pay where there are many places to mend, and single closures count for something.
 _MANY_CLUSTERS = 15
 _MOST_PER_CLUSTER = 300  # closures
-_CUT_PATIENCE = 15  # rounds, ...
+_CUT_PATIENCE = 10  # rounds, ...
 _CUT_PROGRESS = 0.05  # ... in which triples must close this share of the gap
 _CUT_SPARE = 0.2  # of the tolerance: how far past the target they take the pool's bound
-_CUT_LEVEL = 0.6  # of the gap; a finer level makes the pool too slow to complete
-_LEAST_CUT_LEVEL = 0.3  # of the tolerance
+_CUT_LEVEL = 0.7  # of the gap; a finer level makes the pool too slow to complete
+_LEAST_CUT_LEVEL = 0.1  # of the tolerance
 _HIGHEST_CUT_LEVEL = 1.5e-3  # beyond which smoothing hides σ
 _ROUNDS_PER_SEARCH = 3  # of the boxes, and of a better incumbent
 
