@@ -8,8 +8,9 @@ import numpy as np
 
 from linkmeans import InfeasibleConstraintsError, Problem
 from linkmeans.algorithms.exact import proof, relaxation, semidefinite
-from linkmeans.algorithms.exact.partition import master, separation, solver
+from linkmeans.algorithms.exact.partition import master, solver
 from linkmeans.algorithms.exact.partition.regions import Region
+from linkmeans.algorithms.exact.partition.triples import Triples
 from linkmeans.algorithms.runtime.monitor import Monitor
 from linkmeans.validation import verify_certificate
 from tests.limited import limited_arguments, valid_within_limits
@@ -27,6 +28,15 @@ def any_region(node, or_pair, deadline):
     return Region(box, kind, int(rng.integers(len(frame.kinds))))
 
 
+def with_any_triples(node, final, deadline, searches=solver.PartitionSolver._searches):
+    """Random ones at random prices, as tiny problems seldom violate a cut."""
+    if node.closures.sizes is None:
+        free = node.rng.permutation(np.setdiff1d(np.arange(node.master.m), node.master.items.links))
+        members = free[: len(free) // 3 * 3].reshape(-1, 3)
+        node.master.set_triples(Triples(members, 10 ** node.rng.uniform(-3, 0, len(members))))
+    return searches(node, final, deadline)
+
+
 SEMIDEFINITE = [(proof, "_MOST_DIRECTIONS", 0)]
 PARTITION = [
     (proof, "MAX_PART_SIZE", 0),
@@ -36,19 +46,14 @@ PARTITION = [
 # The bounds stop so early that most problems need branching.
 WEAK_ADMM = [(relaxation, "_STEPS", 2), (semidefinite, "_STALL", relaxation.StallRule(1, 1e9))]
 WEAK_MASTER = [(solver, "_FINEST_LEVEL", 1e9), (master, "_ROUNDS_PER_LEVEL", 1)]
-ANY_TRIPLES = [
-    (solver, "_MANY_CLUSTERS", 0),
-    (solver, "_CUT_PATIENCE", 2),
-    (solver, "_CUT_PROGRESS", np.inf),
-    (separation, "_LEAST_VIOLATION", -1),
-]
+ONLY_PAIRS = [*PARTITION, *WEAK_MASTER, (solver, "_PAIR_GAIN", np.inf)]
 WAYS = {
     "unforced": [],
     "semidefinite": SEMIDEFINITE,
     "semidefinite, pairs": SEMIDEFINITE + WEAK_ADMM,
     "partition": PARTITION,
-    "partition, pairs": [*PARTITION, *WEAK_MASTER, (solver, "_PAIR_GAIN", np.inf)],
-    "partition, triples": [*PARTITION, *WEAK_MASTER, *ANY_TRIPLES],
+    "partition, pairs": ONLY_PAIRS,
+    "partition, triples": [*ONLY_PAIRS, (solver.PartitionSolver, "_searches", with_any_triples)],
     "partition, regions": [
         *PARTITION,
         *WEAK_MASTER,

@@ -24,7 +24,7 @@ class Groups(NamedTuple):
     prices: ndarray  # λ
     links: ndarray  # (e, 3) two groups and a turn, in order of turns
     triples: ndarray  # (t, 3) groups, each in at most one
-    triple_prices: ndarray  # σ
+    triple_prices: ndarray  # s
 
     def take(self, kept: ndarray) -> "Groups":
         """The groups that the mask keeps, and the links and triples among them."""

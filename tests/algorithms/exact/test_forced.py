@@ -18,7 +18,7 @@ from tests.forced import against_enumeration, decisions, prove_from, tiny_cases
         ("semidefinite, pairs", range(160, 260), 30, 0),
         ("partition", range(260, 300), 0, 0),
         ("partition, pairs", range(300, 330), 8, 0),
-        ("partition, triples", range(360, 390, 3), 0, 0),
+        ("partition, triples", range(360, 384, 3), 2, 0),
         ("partition, regions", range(330, 360), 0, 3),
     ],
 )

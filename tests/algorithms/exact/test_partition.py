@@ -6,7 +6,7 @@ from sklearn.datasets import make_blobs
 
 from linkmeans import Interrupted, Problem, solve
 from linkmeans.algorithms.exact import proof
-from linkmeans.algorithms.exact.partition import solver
+from linkmeans.algorithms.exact.partition import confirmation
 from linkmeans.algorithms.exact.partition.triples import Triples
 from linkmeans.validation import sample_pairs, verify_certificate
 from tests.forced import decisions, prove_from
@@ -69,13 +69,13 @@ def test_a_decision_on_a_pair_drops_the_triples_that_it_touches():
 
 
 def test_the_method_changes_over_when_the_boxes_are_too_many(monkeypatch):
-    monkeypatch.setattr(solver, "_MAX_BOXES", -1)
+    monkeypatch.setattr(confirmation, "_MAX_BOXES", -1)
     problem = Problem(make_blobs(100, 2, random_state=0)[0], 3)
     assert checked(problem, solve(problem, "exact", random_state=0), False).status == "optimal"
 
 
 def test_parts_take_over_on_a_large_problem(monkeypatch):
-    monkeypatch.setattr(solver, "_MAX_BOXES", -1)
+    monkeypatch.setattr(confirmation, "_MAX_BOXES", -1)
     monkeypatch.setattr(proof, "MAX_PART_SIZE", 0)
     problem = Problem(make_blobs(700, 2, random_state=0)[0], 3, size_max=300)
     result = solve(problem, "exact", random_state=0, gap_tolerance=0.1)
@@ -106,7 +106,7 @@ def test_leading_axes_keep_the_size_limits_of_a_large_problem(monkeypatch):
 
 def test_a_wide_margin_gives_a_bound_where_a_fine_one_is_out_of_reach(monkeypatch):
     monkeypatch.setattr(proof, "MAX_PART_SIZE", 0)
-    monkeypatch.setattr(solver, "_MAX_BOXES", 0)  # so that a search ends after its first call
+    monkeypatch.setattr(confirmation, "_MAX_BOXES", 0)  # so that a search ends after its first call
     problem = Problem(np.random.default_rng(0).random((150, 5)), 3, size_max=50)
     result = checked(problem, solve(problem, "exact", random_state=0))
     assert result.stop_reason == "bound_stalled"

@@ -5,7 +5,7 @@
 - ``master`` finds the prices, by the L-BFGS of ``ascent`` on the ``lists`` of a pool of centres;
 - ``state`` is what it hands on;
 - ``triples`` are cuts that raise the bound, and ``separation`` finds them;
-- ``boxes`` proves that no other centre gains more;
+- ``boxes`` proves that no other centre gains more, and ``confirmation`` makes a leaf of that;
 - ``reach`` says how fine that proof may be;
 - ``regions`` is the branch on the number of centres in a box;
 - ``rounding`` turns the fractional solution into centres;

@@ -22,7 +22,7 @@ class Lists(NamedTuple):
     shares: Floats  # α, as last evaluated
     links: Ints  # places in the centre's own list
     triples: Ints  # three such places, and the triple's number
-    paid: Floats  # the share of its σ, as last evaluated
+    paid: Floats  # the share of its s, as last evaluated
 
     @classmethod
     def allocate(cls, n_centres: int, size: int, n_links: int, n_triples: int) -> "Lists":

@@ -48,7 +48,7 @@ _MAX_ENTRIES = 50_000_000  # of the lists, at 20 bytes each, ...
 _LEAST_CENTRES = 3  # ... unless that leaves fewer centres for each cluster
 _CELLS_PER_CALL = 20_000_000  # of climbing, between two looks at the clock
 _SHAKE = 0.15  # the deviation of a start from the centre that it is near
-_TRIPLE_SIZE = 3.0  # of σ, in that of its members' prices, as it starts from zero
+_TRIPLE_SIZE = 3.0  # of s, in that of its members' prices, as it starts from zero
 
 
 class _Pace(NamedTuple):
@@ -191,17 +191,12 @@ class Master:
         if len(self.pool.kinds) > self._max_centres:
             lag = self.best_gains[self.pool.kinds] - self.pool.gains
             self.pool = self.pool.take(np.argsort(lag)[: self._max_centres])
-        trust = min(_TRUST_PER_ROOT_LEVEL * self.level**0.5, _WIDEST_TRUST)
+        trust = self._pace.trust * min(_TRUST_PER_ROOT_LEVEL * self.level**0.5, _WIDEST_TRUST)
         of_regions = np.full(len(self.counts), self.frame.cost / self.k)
         of_triples = _TRIPLE_SIZE * self.sizes[self._members].min(axis=1)
         if len(of_triples):  # Only a region's price may have far to go now.
             self._boost[: self.m] = self._boost[self._of_triples] = 1
-        radii = (
-            trust
-            * self._pace.trust
-            * self._boost
-            * np.concatenate([self.sizes, of_regions, of_triples])
-        )
+        radii = trust * self._boost * np.concatenate([self.sizes, of_regions, of_triples])
         lower, upper = self.variables - radii, self.variables + radii
         lower[self.m :] = lower[self.m :].clip(min=0)
         lists = self._list(radii[: self.m])

@@ -8,7 +8,7 @@ from linkmeans.algorithms.exact.partition.triples import Triples
 from linkmeans.data.arrays import Bools, Floats, Ints, squared_norms
 
 _LEAST_PRICE = 0.01  # A triple below it makes room for a better one.
-_FIRM = 0.05  # the gain from which a centre holds a closure, rather than let it go to avoid σ
+_FIRM = 0.05  # the gain from which a centre holds a closure, rather than let it go to avoid s
 _STARTS_PER_CLUSTER = 20
 _EXCHANGES = 3  # of a triple's oldest member for the best partner of the other two
 _LEAST_VIOLATION = 0.02

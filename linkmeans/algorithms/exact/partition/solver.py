@@ -11,7 +11,8 @@ import numpy as np
 
 from linkmeans.algorithms.exact.bounding import UNIT_ROUNDOFF, LeafProof, Subproblem
 from linkmeans.algorithms.exact.goal import Goal
-from linkmeans.algorithms.exact.partition.boxes import Boxes, search_boxes
+from linkmeans.algorithms.exact.partition.boxes import Boxes
+from linkmeans.algorithms.exact.partition.confirmation import Confirmation
 from linkmeans.algorithms.exact.partition.frame import Frame
 from linkmeans.algorithms.exact.partition.master import Master
 from linkmeans.algorithms.exact.partition.reach import Reach
@@ -52,15 +53,10 @@ _CUT_PROGRESS = 0.05  # ... in which triples must close this share of the gap
 _CUT_SPARE = 0.2  # of the tolerance: how far past the target they take the pool's bound
 _CUT_LEVEL = 0.7  # of the gap; a finer level makes the pool too slow to complete
 _LEAST_CUT_LEVEL = 0.1  # of the tolerance
-_HIGHEST_CUT_LEVEL = 1.5e-3  # beyond which smoothing hides σ
+_HIGHEST_CUT_LEVEL = 1.5e-3  # beyond which smoothing hides s
 _ROUNDS_PER_SEARCH = 3  # of the boxes, and of a better incumbent
 
-_MAX_BOXES = 4_000_000  # at one node
-_MAX_CORNERS = 90_000_000  # boxes × axes, below the checker's cap
-
-# The checker's allowances [8] and [10] have 8 and 32. Ours lie above, so it confirms our claim.
-_DRIFT_FACTOR = 32
-_ALLOWANCE = 64
+_DRIFT_FACTOR = 32  # The checker's [8] has 8. Ours lies above, so it confirms our claim.
 _SPARE_ROUNDINGS = 4_000  # for the sums that are handed down a tree of boxes
 
 
@@ -132,10 +128,10 @@ class PartitionSolver:
         per_cluster = _DRAWS_AT_ROOT if at_root and node.closures.sizes is None else _DRAWS_AT_CHILD
         self._draws = min(1 + int(per_cluster * self.master.k), _MOST_DRAWS)
         self._gap = math.inf  # from the pool's bound to the target, before the last new centres
-        self._searched_at = 0  # the master's work at the last search of the boxes
-        self._work = 0  # of that search
+        self._confirmation = Confirmation(self.master, bounding.reach, bounding.roundings)
 
     def proofs(self, deadline: Deadline) -> Iterator[LeafProof]:
+        """Bounds from ever finer levels, and then with triples where they suit."""
         yield from self._cool(deadline)
         k, m = self.master.k, self.master.m
         if self.closures.sizes is None and k >= _MANY_CLUSTERS and m <= _MOST_PER_CLUSTER * k:
@@ -184,7 +180,7 @@ class PartitionSolver:
                 self._round(deadline)
             stalled = settled and self._has_stalled()
             # Early searches give the user some bound, and show what climbing misses.
-            since = (master.work - self._searched_at) / _ENTRIES_PER_WORK
+            since = (master.work - self._confirmation.searched_at) / _ENTRIES_PER_WORK
             telling = settled or master.is_surprised
             due = reach.last_work == 0 or (telling and since >= reach.last_work)
             spare = -self._shortfall() / self.frame.cost
@@ -300,7 +296,7 @@ class PartitionSolver:
             gap = self._shortfall() / self.frame.cost
             wanted = max(self._least_margin(), -_SPARE_USED * gap, _MARGIN_PER_GAP * gap)
             margin = max(wanted, reach.finest_margin)
-            trees = self._search(margin, deadline)
+            trees = self._confirmation.search(margin, deadline)
             if trees is None:
                 return None
             yield self._proof(trees)
@@ -308,51 +304,10 @@ class PartitionSolver:
             if margin == wanted or not final or master.is_surprised:
                 return trees
 
-    def _search(self, margin: float, deadline: Deadline) -> list[Boxes] | None:
-        """A tree of boxes for each kind of cluster, unless time or the bound's reach ends."""
-        master, reach, trees = self.master, self.bounding.reach, list[Boxes]()
-        for_each = margin * self.frame.cost / master.k
-        max_boxes = min(_MAX_BOXES, _MAX_CORNERS // self.frame.n_axes)
-        work = n_boxes = 0
-        for kind, gain in enumerate(master.best_gains):
-            room = max_boxes - n_boxes, reach.allowed_work(margin) - work
-            tree = search_boxes(master, kind, gain, for_each, self._rounding, *room, deadline)
-            if tree is None:
-                reach.exceeded = not deadline.expired
-                return None
-            trees.append(tree)
-            work, n_boxes = work + tree.work, n_boxes + len(tree.axes)
-        reach.record(margin, work, replaced_work=self._work)
-        self._work, self._searched_at = work, master.work
-        return trees
-
-    @property
-    def _rounding(self) -> float:
-        """The allowance of [10], for each unit of Λ."""
-        items = self.master.items
-        terms = self.bounding.roundings + len(items.links) + len(self.master.counts)
-        return _ALLOWANCE * UNIT_ROUNDOFF * terms
-
     def _proof(self, trees: list[Boxes]) -> LeafProof:
-        master, frame = self.master, self.frame
-        magnitude = abs(master.variables).sum()
-        maxima = np.array([tree.maximum for tree in trees]) + 2 * self._rounding * magnitude
-        between = master.bound(maxima)
+        between, leaf = self._confirmation.leaf(trees)
         if not math.isfinite(between):  # The iteration has diverged. Branching does without it.
             return LeafProof(0.0, Leaf())
-        axes = np.concatenate([tree.axes for tree in trees])
-        cuts = np.concatenate([tree.cuts for tree in trees])
-        # A certificate counts costs in the whole SSE, and loads in their total.
-        m = frame.cost
-        leaf = Leaf(
-            group_prices=master.prices / m,
-            region_prices=master.region_prices / m,
-            links=master.items.links.astype(np.int32),
-            triples=master.triples.members.astype(np.int32),
-            triple_prices=master.triples.prices / m,
-            axes=axes,
-            cuts=np.where(axes < 0, cuts, cuts * frame.length_unit),
-        )
         return LeafProof(self.bounding.safe(self.closures, between), leaf)
 
     def _add_peaks(self, trees: list[Boxes], deadline: Deadline) -> None:

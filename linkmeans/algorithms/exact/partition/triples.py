@@ -12,14 +12,14 @@ from linkmeans.algorithms.exact.partition.gains import Items, Scratch, subroutin
 from linkmeans.algorithms.runtime.compiled import inlined
 from linkmeans.data.arrays import Floats, Ints
 
-_BEND = 0.2  # in σ: the half width over which the smoothed payment levels off
+_BEND = 0.2  # in s: the half width over which the smoothed payment levels off
 
 
 class Triples(NamedTuple):
-    """Disjoint triples of closures without cannot-links. A cluster pays σ for holding two."""
+    """Disjoint triples of closures without cannot-links. A cluster pays s for holding two."""
 
     members: Ints  # (t, 3)
-    prices: Floats  # σ ≥ 0
+    prices: Floats  # s ≥ 0
 
     @classmethod
     def unpriced(cls, members: Ints) -> "Triples":
