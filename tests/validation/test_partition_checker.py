@@ -238,6 +238,16 @@ def test_the_work_is_capped(monkeypatch, module, limit, reason):
     refused(stored("partition"), reason)
 
 
+def test_links_count_as_work_even_between_groups_that_gain_nothing():
+    links = np.argwhere(np.ones((100, 100, 1))) + np.array([0, 100, 0])
+    no_triples = np.empty((0, 3), int), np.empty(0)
+    groups = boxes.Groups(np.ones((200, 1)), *np.zeros((3, 200)), links, *no_triples)
+    box = boxes.Boxes(np.zeros((1, 1)), np.ones((1, 1)), np.zeros(1), np.zeros(1))
+    setting = basics.Setting(2, 1.0, 1.0, 0)
+    boxes.gain_bounds(groups, box, setting)
+    assert setting.work > 50 * len(links)
+
+
 @pytest.mark.parametrize("cells", [1, 10**9])
 def test_boxes_are_bounded_above_the_gain_of_every_cluster_in_them(monkeypatch, cells):
     """By the definition: all subsets of eight groups, at random centres."""
