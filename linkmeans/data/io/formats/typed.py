@@ -20,7 +20,8 @@ class TypedGrid(Grid):
     def __init__(self, frame: pd.DataFrame, named: bool = True) -> None:
         self.header = list(map(str, frame.columns)) if named else None
         first = 1 if named else 0
-        self._frame = frame.set_axis(range(first, first + len(frame)))
+        self._frame = frame.copy(deep=False)  # set_axis would copy the values before pandas 3
+        self._frame.index = range(first, first + len(frame))
         self._frame.columns = range(frame.shape[1])
         super().__init__()
 
