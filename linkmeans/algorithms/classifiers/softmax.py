@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from linkmeans.algorithms.runtime.pieces import checkpoint
+from linkmeans.algorithms.runtime.workers import one_blas_thread
 from linkmeans.data.arrays import Floats
 
 # A loss takes the (m, k) probabilities, and returns its value and its gradient in the scores.
@@ -47,5 +48,6 @@ def fit_linear(
         return value + np.vdot(pull, offsets) / 2, gradient.ravel()
 
     options = {"maxiter": _ITERATIONS, "ftol": _TOLERANCE}
-    best = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+    with one_blas_thread:  # Its steps are so small that threads would mostly wait.
+        best = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
     return best.x.reshape(start.shape), float(best.fun)
