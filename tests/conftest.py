@@ -19,6 +19,8 @@ def pytest_configure(config):
     """With ``-n``, each worker starts on an equal run of tests, and ends by helping the others."""
     if config.getoption("dist", None) == "load":
         config.option.dist = "worksteal"
+        # The workers fill the cores already, and idle threads of these libraries spin.
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 @pytest.hookimpl(trylast=True)
