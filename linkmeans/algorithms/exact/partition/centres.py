@@ -87,6 +87,17 @@ def measure(items: Items, prices: Floats, centre: Floats, gain: Floats) -> None:
         gain[p] = prices[p] - items.weights[p] * gain[p]
 
 
+@inlined
+def copy_links(links: Ints, slot: Ints, out: Ints, end: int) -> int:
+    """Add the links whose ends both have a ``slot`` to ``out[:end]``. Returns its new end."""
+    for link in range(len(links)):
+        a, b = slot[links[link, 0]], slot[links[link, 1]]
+        if a >= 0 and b >= 0:
+            out[end, 0], out[end, 1] = a, b
+            end += 1
+    return end
+
+
 @subroutine
 def _gather(
     items: Items, prices: Floats, triples: Triples, centre: Floats, nearby: Nearby, room: Scratch
@@ -96,7 +107,7 @@ def _gather(
     _distances(items, centre, room.gain)
     for p in range(len(prices)):
         slot[p] = 0 if room.gain[p] <= nearby.reach[p] else -1
-    n = n_links = n_triples = 0
+    n = n_triples = 0
     for t in range(len(triples.prices)):
         p, q, r = triples.members[t, 0], triples.members[t, 1], triples.members[t, 2]
         if slot[p] + slot[q] + slot[r] >= -1:  # Two are nearby, so the third has to be.
@@ -110,11 +121,7 @@ def _gather(
             for axis in range(len(centre)):
                 copy.columns[axis, n] = items.columns[axis, p]
             n += 1
-    for link in range(len(items.links)):
-        a, b = slot[items.links[link, 0]], slot[items.links[link, 1]]
-        if a >= 0 and b >= 0:
-            copy.links[n_links, 0], copy.links[n_links, 1] = a, b
-            n_links += 1
+    n_links = copy_links(items.links, slot, copy.links, 0)
     for i in range(n_triples):
         t = nearby.triples.members[i, 0]
         nearby.triples.prices[i] = triples.prices[t]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkmeans.algorithms.exact.partition.centres import hinge, measure, smoothed_gain
+from linkmeans.algorithms.exact.partition.centres import copy_links, hinge, measure, smoothed_gain
 from linkmeans.algorithms.exact.partition.gains import Items, Scratch
 from linkmeans.algorithms.exact.partition.triples import Triples, pay
 from linkmeans.algorithms.runtime.compiled import lean
@@ -82,11 +82,7 @@ def fill_lists(
             if slot[p] == 0:
                 slot[p], lists.closures[end], lists.costs[end] = end - start, p, prices[p] - gain[p]
                 end += 1
-        for link in range(len(items.links)):
-            a, b = slot[items.links[link, 0]], slot[items.links[link, 1]]
-            if a >= 0 and b >= 0:
-                lists.links[link_end, 0], lists.links[link_end, 1] = a, b
-                link_end += 1
+        link_end = copy_links(items.links, slot, lists.links, link_end)
         for i in range(first_triple, triple_end):
             for j in range(3):
                 lists.triples[i, j] = slot[triples.members[lists.triples[i, 3], j]]
